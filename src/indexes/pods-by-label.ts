@@ -1,0 +1,84 @@
+import { sameLabels } from '../model/fields.ts';
+import type { Labels, Pod } from '../model/objects.ts';
+import { matches, type Requirement, type Selector } from '../model/selector.ts';
+import { MultiMap } from './multimap.ts';
+import type { Store } from './store.ts';
+
+/** Pod names by label key and value. */
+type NamespaceIndex = Map<string, MultiMap<string, string>>;
+
+/** Finds the pods that a selector matches. It holds names, so a change that keeps the labels costs nothing. */
+export class PodsByLabel<P extends Pod> {
+  readonly #pods: Store<P>;
+  readonly #namespaces = new Map<string, NamespaceIndex>();
+
+  constructor(pods: Store<P>) {
+    this.#pods = pods;
+    pods.onChange((before, after) => {
+      if (before && after && sameLabels(before.labels, after.labels)) return;
+      if (before) this.#remove(before);
+      if (after) this.#add(after);
+    });
+  }
+
+  get size(): number {
+    return this.#namespaces.size;
+  }
+
+  matching(namespace: string, selector: Selector): P[] {
+    const pods = this.#pods.inNamespace(namespace);
+    const found: P[] = [];
+    let verified: Labels | undefined;
+    // A selector that only excludes has no set to start from: its answer is most of the namespace.
+    for (const names of this.#narrowest(namespace, selector) ?? [pods.keys()]) {
+      for (const name of names) {
+        const pod = pods.get(name);
+        if (!pod || (pod.labels !== verified && !matches(selector, pod.labels))) continue;
+        verified = pod.labels;
+        found.push(pod);
+      }
+    }
+    return found;
+  }
+
+  #narrowest(namespace: string, selector: Selector): Iterable<string>[] | undefined {
+    const index = this.#namespaces.get(namespace);
+    let best: ReadonlySet<string>[] | undefined;
+    let bestSize = Infinity;
+    // Gathering every value of a key is dear, so it is the last resort.
+    const byValue = selector.filter(({ operator }) => operator === 'in');
+    for (const requirement of byValue.length > 0 ? byValue : selector.filter(needsKey)) {
+      const values = index?.get(requirement.key);
+      if (!values) return [];
+      const sets =
+        byValue.length > 0 ? requirement.values.map((value) => values.get(value)) : [...values.sets()];
+      const size = sets.reduce((total, set) => total + set.size, 0);
+      if (size < bestSize) [best, bestSize] = [sets, size];
+    }
+    return best;
+  }
+
+  #add({ namespace, name, labels }: P): void {
+    for (const [key, value] of labels) {
+      let index = this.#namespaces.get(namespace);
+      if (!index) this.#namespaces.set(namespace, (index = new Map() as NamespaceIndex));
+      let values = index.get(key);
+      if (!values) index.set(key, (values = new MultiMap()));
+      values.add(value, name);
+    }
+  }
+
+  #remove({ namespace, name, labels }: P): void {
+    const index = this.#namespaces.get(namespace);
+    for (const [key, value] of labels) {
+      const values = index?.get(key);
+      values?.delete(value, name);
+      if (values?.size === 0) index?.delete(key);
+    }
+    if (index?.size === 0) this.#namespaces.delete(namespace);
+  }
+}
+
+function needsKey({ operator }: Requirement): boolean {
+  return operator !== 'notin' && operator !== 'absent';
+}

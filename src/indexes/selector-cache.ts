@@ -1,0 +1,59 @@
+import { keyOf, type Named, type Pod } from '../model/objects.ts';
+import { matches, type Selector } from '../model/selector.ts';
+import { MultiMap } from './multimap.ts';
+
+interface Entry {
+  readonly key: string;
+  readonly selector: Selector;
+  readonly buckets: readonly string[];
+}
+
+const pairBucket = (namespace: string, key: string, value: string): string => `${namespace} ${key}=${value}`;
+
+/** Finds the Services that select a pod, at a cost that does not grow with the number of Services. */
+export class SelectorCache {
+  readonly #entries = new Map<string, Entry>();
+  /** By label pair; or by namespace alone, for selectors with no equality term. */
+  readonly #buckets = new MultiMap<string, Entry>();
+
+  get size(): number {
+    return this.#entries.size + this.#buckets.size;
+  }
+
+  /** Without a selector, the Service is forgotten. */
+  set(service: Named, selector: Selector | undefined): void {
+    const key = keyOf(service);
+    const old = this.#entries.get(key);
+    if (old) for (const bucket of old.buckets) this.#buckets.delete(bucket, old);
+    this.#entries.delete(key);
+    if (!selector) return;
+    const entry = { key, selector, buckets: this.#emptiestBuckets(service.namespace, selector) };
+    this.#entries.set(key, entry);
+    for (const bucket of entry.buckets) this.#buckets.add(bucket, entry);
+  }
+
+  /** Their keys. A pod has one value a label, so it meets each entry at most once. */
+  selecting({ namespace, labels }: Pick<Pod, 'namespace' | 'labels'>): string[] {
+    const keys: string[] = [];
+    const visit = (bucket: string): void => {
+      for (const { key, selector } of this.#buckets.get(bucket))
+        if (matches(selector, labels)) keys.push(key);
+    };
+    visit(namespace);
+    for (const [key, value] of labels) visit(pairBucket(namespace, key, value));
+    return keys;
+  }
+
+  /** Choosing the emptiest keeps a label that all selectors share from collecting them all. */
+  #emptiestBuckets(namespace: string, selector: Selector): readonly string[] {
+    let best = [namespace];
+    let bestLoad = Infinity;
+    for (const { key, operator, values } of selector) {
+      if (operator !== 'in') continue;
+      const buckets = values.map((value) => pairBucket(namespace, key, value));
+      const load = buckets.reduce((total, bucket) => total + this.#buckets.get(bucket).size, 0);
+      if (load < bestLoad) [best, bestLoad] = [buckets, load];
+    }
+    return best;
+  }
+}

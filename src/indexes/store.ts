@@ -1,0 +1,62 @@
+import type { Meta, Named } from '../model/objects.ts';
+
+/** One of the two may be undefined. They differ in UID when an object was replaced under its name. */
+export type Listener<T> = (before: T | undefined, after: T | undefined) => void;
+
+/** The objects of one kind. Listeners run in the order they were added, so indexes go before handlers. */
+export class Store<T extends Meta> {
+  readonly #namespaces = new Map<string, Map<string, T>>();
+  readonly #listeners: Listener<T>[] = [];
+
+  onChange(listener: Listener<T>): void {
+    this.#listeners.push(listener);
+  }
+
+  get({ namespace, name }: Named): T | undefined {
+    return this.#namespaces.get(namespace)?.get(name);
+  }
+
+  /** By name. */
+  inNamespace(namespace: string): ReadonlyMap<string, T> {
+    return this.#namespaces.get(namespace) ?? new Map<string, T>();
+  }
+
+  /** Of every namespace, unless one is named. */
+  list(namespace?: string): T[] {
+    if (namespace !== undefined) return [...this.inNamespace(namespace).values()];
+    return [...this.#namespaces.values()].flatMap((objects) => [...objects.values()]);
+  }
+
+  put(object: T): void {
+    let objects = this.#namespaces.get(object.namespace);
+    if (!objects) this.#namespaces.set(object.namespace, (objects = new Map<string, T>()));
+    const before = objects.get(object.name);
+    if (before && object.resourceVersion !== '' && isSameVersion(before, object)) return;
+    objects.set(object.name, object);
+    for (const listener of this.#listeners) listener(before, object);
+  }
+
+  delete({ namespace, name }: Named): void {
+    const objects = this.#namespaces.get(namespace);
+    const before = objects?.get(name);
+    if (!objects || !before) return;
+    objects.delete(name);
+    if (objects.size === 0) this.#namespaces.delete(namespace);
+    for (const listener of this.#listeners) listener(before, undefined);
+  }
+
+  /** Swaps in a complete list. Deletions that a watch missed reach the listeners like any other. */
+  replace(objects: readonly T[], namespace?: string): void {
+    const missing = new Set(this.list(namespace));
+    for (const object of objects) {
+      const before = this.get(object);
+      if (before) missing.delete(before);
+      this.put(object);
+    }
+    for (const object of missing) this.delete(object);
+  }
+}
+
+export function isSameVersion(a: Meta, b: Meta): boolean {
+  return a.resourceVersion === b.resourceVersion && a.uid === b.uid;
+}

@@ -1,0 +1,62 @@
+// Readers for the fields that all kinds share.
+import { Interner, shared } from './intern.ts';
+import type { Labels, Meta } from './objects.ts';
+import type { WireCondition, WireObject, WireQuantity, WireTime } from './wire.ts';
+
+export const NO_LABELS: Labels = new Map();
+export const NONE: readonly never[] = [];
+
+const labelSets = new Interner<Labels>(16_384);
+
+export function metaOf({ metadata }: WireObject): Meta {
+  return {
+    namespace: shared(metadata?.namespace),
+    name: metadata?.name ?? '',
+    uid: metadata?.uid ?? '',
+    resourceVersion: metadata?.resourceVersion ?? '',
+  };
+}
+
+/** The pods of a workload share one Map. */
+export function labelsOf(pairs: Readonly<Record<string, string>> | null | undefined): Labels {
+  if (!pairs) return NO_LABELS;
+  return labelSets.get(
+    JSON.stringify(pairs),
+    () => new Map(Object.entries(pairs).map(([key, value]) => [shared(key), shared(value)])),
+  );
+}
+
+export function sameLabels(a: Labels, b: Labels): boolean {
+  if (a === b) return true;
+  if (a.size !== b.size) return false;
+  for (const [key, value] of a) if (b.get(key) !== value) return false;
+  return true;
+}
+
+/** 0 when absent. */
+export function secondsOf(time: WireTime): number {
+  if (!time) return 0;
+  return typeof time === 'string' ? Date.parse(time) / 1000 || 0 : time.seconds;
+}
+
+export function conditionOf(
+  conditions: readonly WireCondition[] | null | undefined,
+  type: string | null | undefined,
+): WireCondition | undefined {
+  return conditions?.find((condition) => condition.type === type);
+}
+
+const MILLI_PER_UNIT = new Map([
+  ['n', 1e-6],
+  ['u', 1e-3],
+  ['m', 1],
+  ['', 1e3],
+  ['k', 1e6],
+  ['Ki', 1_024e3],
+]);
+
+export function milliOf(quantity: WireQuantity): number {
+  const text = typeof quantity === 'object' ? quantity.string : String(quantity ?? 0);
+  const [, amount, unit = ''] = /^([\d.]+(?:e[+-]?\d+)?)(\D*)$/i.exec(text) ?? [];
+  return Math.round(Number(amount) * (MILLI_PER_UNIT.get(unit) ?? 0)) || 0;
+}

@@ -1,0 +1,51 @@
+import ipaddr from 'ipaddr.js';
+
+export type Family = 'IPv4' | 'IPv6';
+
+const CANONICAL_V4 = /^(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.(?!$)|$)){4}$/;
+const PADDED_V4 = /^\d{1,3}(?:\.\d{1,3}){3}$/;
+
+/** The spelling that Kubernetes writes, or '' if the text is no IP address. */
+export function canonicalIp(text: string): string {
+  if (CANONICAL_V4.test(text)) return text;
+  if (PADDED_V4.test(text)) {
+    // Kubernetes reads leading zeros as decimal, where ipaddr.js would read octal.
+    const octets = text.split('.').map(Number);
+    return octets.every((octet) => octet <= 255) ? octets.join('.') : '';
+  }
+  if (text.includes('%') || !ipaddr.IPv6.isValid(text)) return '';
+  const address = ipaddr.IPv6.parse(text);
+  return address.isIPv4MappedAddress() ? address.toIPv4Address().toString() : address.toRFC5952String();
+}
+
+export function familyOf(canonical: string): Family {
+  return canonical.includes(':') ? 'IPv6' : 'IPv4';
+}
+
+const UNPUBLISHABLE = /^(?:127\.|169\.254\.|224\.0\.0\.|0\.0\.0\.0$|::1?$|fe[89ab][\da-f]:|ff[\da-f]2:)/;
+
+/** The API refuses a whole object for one loopback, link-local or unspecified address. */
+export function isPublishable(canonical: string): boolean {
+  return !UNPUBLISHABLE.test(canonical);
+}
+
+export type Cidr = readonly [ipaddr.IPv4 | ipaddr.IPv6, number];
+
+export function parseCidr(text: string): Cidr | undefined {
+  const [address = '', bits = '', ...rest] = text.split('/');
+  const canonical = `${canonicalIp(address)}/${bits}`;
+  return rest.length === 0 && ipaddr.isValidCIDR(canonical) ? ipaddr.parseCIDR(canonical) : undefined;
+}
+
+export function cidrContains([base, bits]: Cidr, canonical: string): boolean {
+  const address = ipaddr.parse(canonical);
+  return address.kind() === base.kind() && address.match(base, bits);
+}
+
+/** Reads an address as logs print it: with a port, in brackets, with a zone. '' if there is none. */
+export function ipFromLog(text: string): string {
+  const host = /^\[(.+)\](?::\d{1,5})?$/.exec(text)?.[1] ?? /^([^:]+):\d{1,5}$/.exec(text)?.[1] ?? text;
+  const bare = host.replace(/%[\w.-]+$/, '');
+  // Node and Java print an IPv4-mapped peer with its port and without brackets.
+  return canonicalIp(bare) || canonicalIp(/^(.+\.\d+):\d{1,5}$/.exec(bare)?.[1] ?? '');
+}

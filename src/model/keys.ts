@@ -1,0 +1,35 @@
+export const Label = {
+  serviceName: 'kubernetes.io/service-name',
+  sliceManager: 'endpointslice.kubernetes.io/managed-by',
+  endpointsManager: 'endpoints.kubernetes.io/managed-by',
+  skipMirror: 'endpointslice.kubernetes.io/skip-mirror',
+  headless: 'service.kubernetes.io/headless',
+  zone: 'topology.kubernetes.io/zone',
+} as const;
+
+export const OUR_PREFIX = 'endpointer.dev/';
+
+export const Annotation = {
+  selector: 'endpointer.dev/selector',
+  active: 'endpointer.dev/active',
+  readyContainers: 'endpointer.dev/ready-containers',
+  network: 'endpointer.dev/network',
+  topologyMode: 'service.kubernetes.io/topology-mode',
+  topologyAwareHints: 'service.kubernetes.io/topology-aware-hints',
+  triggerTime: 'endpoints.kubernetes.io/last-change-trigger-time',
+  overCapacity: 'endpoints.kubernetes.io/over-capacity',
+  networkStatus: 'k8s.v1.cni.cncf.io/network-status',
+} as const;
+
+/** Values of the two managed-by labels. */
+export const Manager = {
+  ours: 'endpointer.dev',
+  stockSlices: 'endpointslice-controller.k8s.io',
+  stockEndpoints: 'endpoint-controller',
+} as const;
+
+/** The field manager that the API server records for our writes. */
+export const OUR_WRITER = 'endpointer';
+
+/** The field managers of the stock controllers. k3s runs them inside its own binary. */
+export const STOCK_WRITERS: ReadonlySet<string> = new Set(['kube-controller-manager', 'k3s']);

@@ -1,0 +1,183 @@
+// Projections: the few fields of each API object that matter here. They are never changed once made.
+// An absent string is '', so that null, absent and empty compare equal.
+import type { Family } from './ip.ts';
+import type { Selector } from './selector.ts';
+
+/** A Map, because `constructor` is a legal label key. */
+export type Labels = ReadonlyMap<string, string>;
+
+export interface Named {
+  /** '' for a cluster-scoped object. */
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface Meta extends Named {
+  readonly uid: string;
+  readonly resourceVersion: string;
+}
+
+export interface Port {
+  readonly name: string;
+  readonly port: number;
+  readonly protocol: string;
+  readonly appProtocol: string;
+}
+
+export interface ServicePort extends Port {
+  readonly targetPort: number | string;
+}
+
+export interface Service extends Meta {
+  readonly labels: Labels;
+  /** Only the annotations that can affect endpoints. */
+  readonly annotations: Labels;
+  /** Seconds since the epoch, like every time in a projection. */
+  readonly created: number;
+  readonly deleting: boolean;
+  readonly type: string;
+  readonly clusterIP: string;
+  /** Empty in manifests and in objects that predate dual stack. */
+  readonly families: readonly Family[];
+  readonly requiresDualStack: boolean;
+  readonly selector: Selector | undefined;
+  readonly ports: readonly ServicePort[];
+  readonly publishNotReady: boolean;
+  readonly trafficDistribution: string;
+}
+
+export interface ContainerPort {
+  readonly name: string;
+  readonly port: number;
+  readonly protocol: string;
+}
+
+/** A container that runs for the pod's whole life: a regular one or a native sidecar. */
+export interface Container {
+  readonly name: string;
+  readonly ready: boolean;
+}
+
+export interface NetworkAttachment {
+  readonly network: string;
+  readonly ips: readonly string[];
+}
+
+export interface Pod extends Meta {
+  readonly labels: Labels;
+  readonly created: number;
+  readonly terminating: boolean;
+  /** Succeeded or Failed. */
+  readonly finished: boolean;
+  readonly ready: boolean;
+  readonly readyChanged: number;
+  /** A readiness gate is not True. */
+  readonly gated: boolean;
+  readonly ipv4: string;
+  readonly ipv6: string;
+  readonly nodeName: string;
+  readonly hostname: string;
+  readonly subdomain: string;
+  readonly ports: readonly ContainerPort[];
+  readonly containers: readonly Container[];
+  readonly networks: readonly NetworkAttachment[] | 'absent' | 'malformed';
+}
+
+export interface Node extends Meta {
+  readonly zone: string;
+  /** The status of the Ready condition: True, False, Unknown, or '' before the first report. */
+  readonly readiness: string;
+  readonly controlPlane: boolean;
+  readonly milliCpu: number;
+}
+
+export interface Address {
+  readonly ip: string;
+  readonly hostname: string;
+  readonly nodeName: string;
+  readonly podNamespace: string;
+  /** '' when the address refers to no pod. */
+  readonly podName: string;
+  readonly podUid: string;
+}
+
+/** Other writers may give several addresses or hints. Those are joined by commas. */
+export interface Endpoint extends Address {
+  readonly ready: boolean;
+  readonly serving: boolean;
+  readonly terminating: boolean;
+  readonly zone: string;
+  readonly forZone: string;
+  readonly forNode: string;
+}
+
+export interface OwnerReference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly controller?: boolean;
+  readonly blockOwnerDeletion?: boolean;
+}
+
+/** Holds all the metadata that an update has to carry through. */
+export interface PublishedMeta extends Meta {
+  readonly generateName: string;
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  readonly finalizers: readonly string[];
+  readonly owners: readonly OwnerReference[];
+  readonly deleting: boolean;
+  /** The field manager that last wrote the addresses. */
+  readonly writer: string;
+}
+
+export interface Subset {
+  readonly ports: readonly Port[];
+  readonly ready: readonly Address[];
+  readonly notReady: readonly Address[];
+}
+
+export interface Endpoints extends PublishedMeta {
+  readonly kind: 'Endpoints';
+  readonly subsets: readonly Subset[];
+}
+
+export interface Slice extends PublishedMeta {
+  readonly kind: 'EndpointSlice';
+  readonly addressType: string;
+  readonly ports: readonly Port[];
+  readonly endpoints: readonly Endpoint[];
+}
+
+export type Published = Endpoints | Slice;
+
+export interface Lease extends Meta {
+  /** '' once released. */
+  readonly holder: string;
+  readonly renewed: number;
+  readonly durationSeconds: number;
+}
+
+/** What a Lease that a Service names says right now. `unknown`: it could not be read yet. */
+export type LeaseState =
+  | { readonly status: 'held'; readonly holder: string }
+  | { readonly status: 'missing' | 'released' | 'expired' | 'unknown' };
+
+export function keyOf({ namespace, name }: Named): string {
+  return `${namespace}/${name}`;
+}
+
+export function fromKey(key: string): Named {
+  const slash = key.indexOf('/');
+  return { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
+}
+
+/** By code unit, so that no order depends on the locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+export function byName(a: Named, b: Named): number {
+  return compareText(a.namespace, b.namespace) || compareText(a.name, b.name);
+}

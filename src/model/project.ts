@@ -1,0 +1,172 @@
+// Projections of the planner's inputs. They also apply the API server's defaults, which manifests lack.
+import { conditionOf, labelsOf, metaOf, milliOf, NO_LABELS, secondsOf } from './fields.ts';
+import { Interner, shared } from './intern.ts';
+import { canonicalIp, familyOf } from './ip.ts';
+import { Annotation, Label, OUR_PREFIX } from './keys.ts';
+import type {
+  Container,
+  ContainerPort,
+  Lease,
+  LeaseState,
+  Node,
+  Pod,
+  Service,
+  ServicePort,
+} from './objects.ts';
+import { selectorFromPairs } from './selector.ts';
+import type { WireContainer, WireLease, WireNode, WirePod, WireService, WireServicePort } from './wire.ts';
+
+const portLists = new Interner<readonly ContainerPort[]>(4_096);
+const containerLists = new Interner<readonly Container[]>(4_096);
+
+export function projectPod(pod: WirePod): Pod {
+  const { metadata, spec, status } = pod;
+  const { namespace, name, uid, resourceVersion } = metaOf(pod);
+  const ready = conditionOf(status?.conditions, 'Ready');
+  const listed = status?.podIPs?.length ? status.podIPs : [{ ip: status?.podIP }];
+  const ips = listed.map(({ ip }) => (ip ? canonicalIp(ip) : ''));
+  const running = longRunningContainers(pod);
+  return {
+    namespace,
+    name,
+    uid,
+    resourceVersion,
+    labels: labelsOf(metadata?.labels),
+    created: secondsOf(metadata?.creationTimestamp),
+    terminating: Boolean(metadata?.deletionTimestamp),
+    finished: status?.phase === 'Succeeded' || status?.phase === 'Failed',
+    ready: ready?.status === 'True',
+    readyChanged: secondsOf(ready?.lastTransitionTime),
+    gated: (spec?.readinessGates ?? []).some(
+      (gate) => conditionOf(status?.conditions, gate.conditionType)?.status !== 'True',
+    ),
+    ipv4: ips.find((ip) => ip !== '' && familyOf(ip) === 'IPv4') ?? '',
+    ipv6: ips.find((ip) => familyOf(ip) === 'IPv6') ?? '',
+    nodeName: shared(spec?.nodeName),
+    hostname: spec?.hostname ?? '',
+    subdomain: shared(spec?.subdomain),
+    ports: containerPorts(running),
+    containers: containerReadiness(running, pod),
+    networks: networkAttachments(metadata?.annotations?.[Annotation.networkStatus]),
+  };
+}
+
+/** Regular containers come first: their ports win over a sidecar's of the same name. */
+export function longRunningContainers({ spec }: WirePod): readonly WireContainer[] {
+  const regular = spec?.containers ?? [];
+  if (!spec?.initContainers?.length) return regular;
+  return [...regular, ...spec.initContainers.filter((container) => container.restartPolicy === 'Always')];
+}
+
+function containerPorts(containers: readonly WireContainer[]): readonly ContainerPort[] {
+  const ports: ContainerPort[] = [];
+  for (const container of containers) {
+    for (const { name, containerPort, protocol } of container.ports ?? []) {
+      ports.push({ name: name ?? '', port: containerPort ?? 0, protocol: protocol || 'TCP' });
+    }
+  }
+  return portLists.get(JSON.stringify(ports), () => ports);
+}
+
+function containerReadiness(running: readonly WireContainer[], { status }: WirePod): readonly Container[] {
+  const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
+  const containers = running.map(({ name }) => ({
+    name: name ?? '',
+    ready: statuses.some((container) => container.name === name && container.ready === true),
+  }));
+  return containerLists.get(JSON.stringify(containers), () => containers);
+}
+
+/** Pod authors can write this annotation, so nothing about its shape is taken for granted. */
+function networkAttachments(text: string | undefined): Pod['networks'] {
+  if (text === undefined) return 'absent';
+  let entries: unknown;
+  try {
+    entries = JSON.parse(text);
+  } catch {
+    return 'malformed';
+  }
+  if (!Array.isArray(entries)) return 'malformed';
+  const attachments = [];
+  for (const entry of entries as ({ name?: unknown; ips?: unknown } | null)[]) {
+    const listed = entry?.ips ?? [];
+    if (typeof entry?.name !== 'string' || !Array.isArray(listed)) return 'malformed';
+    const ips = listed.map((ip) => (typeof ip === 'string' ? canonicalIp(ip) : ''));
+    if (ips.includes('')) return 'malformed';
+    attachments.push({ network: entry.name, ips });
+  }
+  return attachments;
+}
+
+export function projectService(service: WireService): Service {
+  const { metadata, spec } = service;
+  const selector = selectorFromPairs(spec?.selector ?? {});
+  const annotations = Object.entries(metadata?.annotations ?? {}).filter(
+    ([key]) =>
+      key.startsWith(OUR_PREFIX) || key === Annotation.topologyMode || key === Annotation.topologyAwareHints,
+  );
+  return {
+    ...metaOf(service),
+    labels: labelsOf(metadata?.labels),
+    annotations: annotations.length > 0 ? new Map(annotations) : NO_LABELS,
+    created: secondsOf(metadata?.creationTimestamp),
+    deleting: Boolean(metadata?.deletionTimestamp),
+    type: shared(spec?.type || 'ClusterIP'),
+    clusterIP: spec?.clusterIP || spec?.clusterIPs?.[0] || '',
+    families: (spec?.ipFamilies ?? []).map((family) => (family === 'IPv6' ? 'IPv6' : 'IPv4')),
+    requiresDualStack: spec?.ipFamilyPolicy === 'RequireDualStack',
+    selector: selector.length > 0 ? selector : undefined,
+    ports: (spec?.ports ?? []).map(servicePort),
+    publishNotReady: spec?.publishNotReadyAddresses === true,
+    trafficDistribution: shared(spec?.trafficDistribution),
+  };
+}
+
+function servicePort({
+  name,
+  port,
+  protocol,
+  appProtocol,
+  targetPort: target,
+}: WireServicePort): ServicePort {
+  const targetPort = typeof target === 'object' ? target?.strVal || target?.intVal : target;
+  return {
+    name: shared(name),
+    port: port ?? 0,
+    protocol: shared(protocol || 'TCP'),
+    appProtocol: shared(appProtocol),
+    targetPort: targetPort || (port ?? 0),
+  };
+}
+
+export function projectNode(node: WireNode): Node {
+  const labels = node.metadata?.labels ?? {};
+  return {
+    ...metaOf(node),
+    zone: shared(labels[Label.zone]),
+    readiness: shared(conditionOf(node.status?.conditions, 'Ready')?.status),
+    controlPlane:
+      'node-role.kubernetes.io/control-plane' in labels || 'node-role.kubernetes.io/master' in labels,
+    milliCpu: milliOf(node.status?.allocatable?.['cpu']),
+  };
+}
+
+export function projectLease(lease: WireLease): Lease {
+  return {
+    ...metaOf(lease),
+    holder: lease.spec?.holderIdentity ?? '',
+    renewed: secondsOf(lease.spec?.renewTime ?? lease.spec?.acquireTime),
+    durationSeconds: lease.spec?.leaseDurationSeconds ?? 0,
+  };
+}
+
+/** In milliseconds since the epoch. A Lease that states no duration or no time never expires. */
+export function leaseExpiry({ renewed, durationSeconds }: Lease): number {
+  return renewed > 0 && durationSeconds > 0 ? (renewed + durationSeconds) * 1000 : Infinity;
+}
+
+export function leaseStateAt(lease: Lease | undefined, now: number): LeaseState {
+  if (!lease) return { status: 'missing' };
+  if (lease.holder === '') return { status: 'released' };
+  return now < leaseExpiry(lease) ? { status: 'held', holder: lease.holder } : { status: 'expired' };
+}

@@ -1,0 +1,190 @@
+// Endpoints and EndpointSlices, from the wire and back to it.
+import { labelsOf, metaOf, NO_LABELS, NONE } from './fields.ts';
+import { shared } from './intern.ts';
+import type { Address, Endpoint, Endpoints, Port, Published, PublishedMeta, Slice } from './objects.ts';
+import type {
+  WireAddress,
+  WireEndpoint,
+  WireEndpoints,
+  WireMeta,
+  WireObject,
+  WirePort,
+  WireSlice,
+  WireTarget,
+} from './wire.ts';
+
+export function projectEndpoints(endpoints: WireEndpoints): Endpoints {
+  return {
+    kind: 'Endpoints',
+    ...publishedMeta(endpoints, 'f:subsets'),
+    subsets: (endpoints.subsets ?? []).map((subset) => ({
+      ports: (subset.ports ?? []).map(projectPort),
+      ready: (subset.addresses ?? []).map(projectAddress),
+      notReady: (subset.notReadyAddresses ?? []).map(projectAddress),
+    })),
+  };
+}
+
+export function projectSlice(slice: WireSlice): Slice {
+  return {
+    kind: 'EndpointSlice',
+    ...publishedMeta(slice, 'f:endpoints'),
+    addressType: shared(slice.addressType),
+    ports: (slice.ports ?? []).map(projectPort),
+    endpoints: (slice.endpoints ?? []).map(projectEndpoint),
+  };
+}
+
+function publishedMeta(object: WireObject, addressField: string): PublishedMeta {
+  const { metadata } = object;
+  const annotations = Object.entries(metadata?.annotations ?? {});
+  const writer = metadata?.managedFields?.find(
+    ({ fieldsV1: fields }) =>
+      fields &&
+      (typeof fields.raw === 'string' ? fields.raw.includes(`"${addressField}"`) : addressField in fields),
+  );
+  return {
+    ...metaOf(object),
+    generateName: metadata?.generateName ?? '',
+    labels: labelsOf(metadata?.labels),
+    annotations: annotations.length > 0 ? new Map(annotations) : NO_LABELS,
+    finalizers: metadata?.finalizers?.length ? metadata.finalizers : NONE,
+    owners: (metadata?.ownerReferences ?? []).map((owner) => ({
+      apiVersion: shared(owner.apiVersion),
+      kind: shared(owner.kind),
+      name: owner.name ?? '',
+      uid: owner.uid ?? '',
+      controller: owner.controller || undefined,
+      blockOwnerDeletion: owner.blockOwnerDeletion || undefined,
+    })),
+    deleting: Boolean(metadata?.deletionTimestamp),
+    writer: shared(writer?.manager),
+  };
+}
+
+function projectPort({ name, port, protocol, appProtocol }: WirePort): Port {
+  return {
+    name: shared(name),
+    port: port ?? 0,
+    protocol: shared(protocol || 'TCP'),
+    appProtocol: shared(appProtocol),
+  };
+}
+
+function projectAddress({ ip, hostname, nodeName, targetRef }: WireAddress): Address {
+  const pod = targetRef?.kind === 'Pod' ? targetRef : undefined;
+  return {
+    ip: ip ?? '',
+    hostname: hostname ?? '',
+    nodeName: shared(nodeName),
+    podNamespace: shared(pod?.namespace),
+    podName: pod?.name ?? '',
+    podUid: pod?.uid ?? '',
+  };
+}
+
+function projectEndpoint(endpoint: WireEndpoint): Endpoint {
+  const { addresses, conditions, hints, targetRef } = endpoint;
+  const pod = targetRef?.kind === 'Pod' ? targetRef : undefined;
+  return {
+    ip: addresses?.join(',') ?? '',
+    hostname: endpoint.hostname ?? '',
+    nodeName: shared(endpoint.nodeName),
+    podNamespace: shared(pod?.namespace),
+    podName: pod?.name ?? '',
+    podUid: pod?.uid ?? '',
+    // The API defines an absent `ready` or `serving` as true.
+    ready: conditions?.ready ?? true,
+    serving: conditions?.serving ?? true,
+    terminating: conditions?.terminating ?? false,
+    zone: shared(endpoint.zone),
+    forZone: shared(hints?.forZones?.map(({ name }) => name).join(',')),
+    forNode: shared(hints?.forNodes?.map(({ name }) => name).join(',')),
+  };
+}
+
+/** The object as the API takes it. It has no managedFields, which tells the server to keep them. */
+export function toWire(object: Published): WireEndpoints | WireSlice {
+  const metadata = wireMeta(object);
+  if (object.kind === 'EndpointSlice') {
+    return {
+      apiVersion: 'discovery.k8s.io/v1',
+      kind: object.kind,
+      metadata,
+      addressType: object.addressType,
+      ports: object.ports.map((port) => ({ ...wirePort(port), name: port.name })),
+      endpoints: object.endpoints.map(wireEndpoint),
+    };
+  }
+  const subsets = object.subsets.map(({ ports, ready, notReady }) => ({
+    addresses: unlessEmpty(ready.map(wireAddress)),
+    notReadyAddresses: unlessEmpty(notReady.map(wireAddress)),
+    ports: unlessEmpty(ports.map(wirePort)),
+  }));
+  return { apiVersion: 'v1', kind: object.kind, metadata, subsets: unlessEmpty(subsets) };
+}
+
+function unlessEmpty<T>(list: readonly T[]): readonly T[] | undefined {
+  return list.length > 0 ? list : undefined;
+}
+
+function wireMeta(object: PublishedMeta): WireMeta {
+  return {
+    name: object.name,
+    generateName: object.generateName || undefined,
+    namespace: object.namespace,
+    uid: object.uid || undefined,
+    resourceVersion: object.resourceVersion || undefined,
+    labels: object.labels.size > 0 ? Object.fromEntries(object.labels) : undefined,
+    annotations: object.annotations.size > 0 ? Object.fromEntries(object.annotations) : undefined,
+    finalizers: unlessEmpty(object.finalizers),
+    ownerReferences: unlessEmpty(object.owners),
+  };
+}
+
+function wirePort({ name, port, protocol, appProtocol }: Port): WirePort {
+  return { name: name || undefined, port, protocol, appProtocol: appProtocol || undefined };
+}
+
+function wireTarget({ podNamespace, podName, podUid }: Address): WireTarget {
+  return { kind: 'Pod', namespace: podNamespace, name: podName, uid: podUid || undefined };
+}
+
+function wireAddress(address: Address): WireAddress {
+  return {
+    ip: address.ip,
+    hostname: address.hostname || undefined,
+    nodeName: address.nodeName || undefined,
+    targetRef: wireTarget(address),
+  };
+}
+
+function wireEndpoint(endpoint: Endpoint): WireEndpoint {
+  const { ready, serving, terminating, forZone, forNode } = endpoint;
+  return {
+    addresses: [endpoint.ip],
+    conditions: { ready, serving, terminating },
+    hostname: endpoint.hostname || undefined,
+    nodeName: endpoint.nodeName || undefined,
+    zone: endpoint.zone || undefined,
+    targetRef: wireTarget(endpoint),
+    hints:
+      forZone || forNode
+        ? {
+            forZones: forZone ? [{ name: forZone }] : undefined,
+            forNodes: forNode ? [{ name: forNode }] : undefined,
+          }
+        : undefined,
+  };
+}
+
+/** Every address of either kind, ready or not. */
+export function addressesOf(object: Published): readonly Address[] {
+  if (object.kind === 'EndpointSlice') return object.endpoints;
+  return object.subsets.flatMap(({ ready, notReady }) => [...ready, ...notReady]);
+}
+
+export function readyAddressesOf(object: Published): readonly Address[] {
+  if (object.kind === 'EndpointSlice') return object.endpoints.filter(({ ready }) => ready);
+  return object.subsets.flatMap(({ ready }) => ready);
+}

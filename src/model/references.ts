@@ -1,0 +1,76 @@
+// What pods and volumes refer to. Only names are taken, from specs.
+import { shared } from './intern.ts';
+import type { Named } from './objects.ts';
+import type { WirePod, WireVolume } from './wire.ts';
+
+export interface Reference extends Named {
+  readonly kind: string;
+}
+
+export function referenceKey({ kind, namespace, name }: Reference): string {
+  return `${kind}/${namespace}/${name}`;
+}
+
+interface Source {
+  readonly name?: unknown;
+  readonly namespace?: unknown;
+  readonly [field: string]: unknown;
+}
+
+const asSource = (value: unknown): Source => (typeof value === 'object' && value ? (value as Source) : {});
+
+function reference(kind: string, namespace: unknown, name: unknown): Reference[] {
+  if (typeof name !== 'string' || name === '') return [];
+  return [{ kind, namespace: shared(typeof namespace === 'string' ? namespace : ''), name: shared(name) }];
+}
+
+/** Sorted and free of repeats, so that two lists can be compared. */
+export function podReferences({ metadata, spec }: WirePod): Reference[] {
+  const namespace = metadata?.namespace ?? '';
+  const secret = (name: unknown): Reference[] => reference('Secret', namespace, name);
+  const configMap = (name: unknown): Reference[] => reference('ConfigMap', namespace, name);
+  const claim = (name: unknown): Reference[] => reference('PersistentVolumeClaim', namespace, name);
+
+  const found = reference('ServiceAccount', namespace, spec?.serviceAccountName);
+  for (const { name } of spec?.imagePullSecrets ?? []) found.push(...secret(name));
+  for (const containers of [spec?.containers, spec?.initContainers, spec?.ephemeralContainers]) {
+    for (const { env, envFrom } of containers ?? []) {
+      for (const { valueFrom } of env ?? []) {
+        found.push(...secret(valueFrom?.secretKeyRef?.name), ...configMap(valueFrom?.configMapKeyRef?.name));
+      }
+      for (const from of envFrom ?? [])
+        found.push(...secret(from.secretRef?.name), ...configMap(from.configMapRef?.name));
+    }
+  }
+  for (const volume of spec?.volumes ?? []) {
+    found.push(...volumeSecrets(volume, namespace), ...configMap(asSource(volume['configMap']).name));
+    found.push(...claim(asSource(volume['persistentVolumeClaim'])['claimName']));
+    if (volume['ephemeral']) found.push(...claim(`${metadata?.name}-${String(volume['name'])}`));
+    const { sources } = asSource(volume['projected']);
+    for (const source of Array.isArray(sources) ? sources.map(asSource) : []) {
+      found.push(
+        ...secret(asSource(source['secret']).name),
+        ...configMap(asSource(source['configMap']).name),
+      );
+    }
+  }
+  return distinctReferences(found);
+}
+
+/** Every volume driver names its Secrets in `secretName` or in a field that ends in `secretRef`. */
+export function volumeSecrets(volume: WireVolume, defaultNamespace: string): Reference[] {
+  return Object.values(volume)
+    .map(asSource)
+    .flatMap((source) => [
+      ...reference('Secret', source['secretNamespace'] || defaultNamespace, source['secretName']),
+      ...Object.keys(source)
+        .filter((field) => /secretRef$/i.test(field))
+        .map((field) => asSource(source[field]))
+        .flatMap(({ namespace, name }) => reference('Secret', namespace || defaultNamespace, name)),
+    ]);
+}
+
+export function distinctReferences(references: readonly Reference[]): Reference[] {
+  const byKey = new Map(references.map((item) => [referenceKey(item), item]));
+  return [...byKey.keys()].sort().flatMap((key) => byKey.get(key) ?? []);
+}
