@@ -1,0 +1,25 @@
+// Both kinds at once, for those who look and do not write.
+import type { Published } from '../model/objects.ts';
+import type { Assessment } from './assess.ts';
+import { desiredEndpoints, planEndpoints } from './endpoints.ts';
+import { desiredSlices, planSlices } from './slices.ts';
+import type { Write } from './write.ts';
+
+/** The Service's objects as they would be created. */
+export function desiredObjects(assessment: Assessment): Published[] {
+  if (assessment.action !== 'manage') return [];
+  const { maintainsEndpoints, maintainsSlices } = assessment.settings;
+  return [
+    ...(maintainsEndpoints ? [desiredEndpoints(assessment)] : []),
+    ...(maintainsSlices ? desiredSlices(assessment) : []),
+  ];
+}
+
+/** What the controller would write now. */
+export function pendingWrites(assessment: Assessment): Write[] {
+  const { maintainsEndpoints, maintainsSlices } = assessment.settings;
+  return [
+    ...(maintainsEndpoints ? planEndpoints(assessment).writes : []),
+    ...(maintainsSlices ? planSlices(assessment).writes : []),
+  ];
+}

@@ -1,0 +1,54 @@
+import objectHash from 'object-hash';
+import { Interner } from '../model/intern.ts';
+import { compareText, type ContainerPort, type Port, type ServicePort } from '../model/objects.ts';
+
+export interface PortSet {
+  /** The port-map key: equal for the same ports in any order. */
+  readonly key: string;
+  readonly ports: readonly Port[];
+}
+
+// Hashing costs far more than a sync of a small Service, and clusters have few distinct port sets.
+const portMapKeys = new Interner<string>(4_096);
+
+export function portId({ name, port, protocol, appProtocol }: Port): string {
+  return `${name}:${port}/${protocol}/${appProtocol}`;
+}
+
+export function portSet(ports: readonly Port[]): PortSet {
+  const normalised = ports.map(portId).sort(compareText);
+  return { key: portMapKeys.get(normalised.join(' '), () => objectHash(normalised)), ports };
+}
+
+export const NO_PORTS = portSet([]);
+
+/** The pod's port behind a Service port. A name must match in name and protocol. */
+export function resolvePort(
+  servicePort: ServicePort,
+  declared: readonly ContainerPort[],
+): number | undefined {
+  const { targetPort, protocol } = servicePort;
+  if (typeof targetPort === 'number') return targetPort;
+  return declared.find((port) => port.name === targetPort && port.protocol === protocol)?.port;
+}
+
+/** Pods of one workload share their list of ports, so each distinct list is resolved once. */
+export function portResolver(
+  servicePorts: readonly ServicePort[],
+): (declared: readonly ContainerPort[]) => PortSet {
+  const resolved = new Map<readonly ContainerPort[], PortSet>();
+  return (declared) => {
+    let set = resolved.get(declared);
+    if (!set) {
+      set = portSet(
+        servicePorts.flatMap((servicePort) => {
+          const { name, protocol, appProtocol } = servicePort;
+          const port = resolvePort(servicePort, declared);
+          return port === undefined ? [] : [{ name, port, protocol, appProtocol }];
+        }),
+      );
+      resolved.set(declared, set);
+    }
+    return set;
+  };
+}

@@ -1,0 +1,47 @@
+import type { Cidr } from '../model/ip.ts';
+import type { Endpoints, LeaseState, Named, Node, Pod, Service, Slice } from '../model/objects.ts';
+import type { Selector } from '../model/selector.ts';
+import type { ZoneCapacity } from '../model/zones.ts';
+
+/** Everything the planner may read. Planning is synchronous, so one plan sees one state. */
+export interface World<P extends Pod = Pod> {
+  /** When false, pods are published without zones, and none is dropped for a missing Node. */
+  readonly knowsNodes: boolean;
+  service(id: Named): Service | undefined;
+  endpoints(id: Named): Endpoints | undefined;
+  /** Every slice labelled with the Service's name, whoever manages it. */
+  slicesOf(service: Named): readonly Slice[];
+  slice(id: Named): Slice | undefined;
+  pod(id: Named): P | undefined;
+  podsMatching(namespace: string, selector: Selector): readonly P[];
+  node(name: string): Node | undefined;
+  zoneCapacity(): ZoneCapacity;
+  lease(id: Named): LeaseState;
+}
+
+export type AllowedNetworks = ReadonlyMap<string, readonly Cidr[]>;
+
+export interface Settings {
+  readonly scope: 'annotated' | 'all';
+  readonly maintainsEndpoints: boolean;
+  readonly maintainsSlices: boolean;
+  readonly maxEndpointsPerSlice: number;
+  readonly stockLabelsEndpoints: boolean;
+  readonly allowedNetworks: AllowedNetworks;
+}
+
+/** Stock labels its Endpoints from Kubernetes 1.33 on. An older one would strip the label again. */
+export function stockLabelsEndpoints(serverMinorVersion: number): boolean {
+  return serverMinorVersion >= 33;
+}
+
+/** Something that the Service's author should hear about. `reason` is the Event's. */
+export interface Warning {
+  readonly reason:
+    | 'InvalidAnnotation'
+    | 'UnknownAnnotation'
+    | 'AnnotationIgnored'
+    | 'ForeignEndpoints'
+    | 'UnpublishableAddress';
+  readonly message: string;
+}
