@@ -1,0 +1,82 @@
+import { indexBy } from '../indexes/keyed-index.ts';
+import { PodsByLabel } from '../indexes/pods-by-label.ts';
+import { Store } from '../indexes/store.ts';
+import { Label } from '../model/keys.ts';
+import {
+  type Endpoints,
+  keyOf,
+  type LeaseState,
+  type Named,
+  type Node,
+  type Pod,
+  type Published,
+  type Service,
+  type Slice,
+} from '../model/objects.ts';
+import type { Selector } from '../model/selector.ts';
+import { type ZoneCapacity, zoneCapacity } from '../model/zones.ts';
+
+/** The key of the Service that a published object belongs to; none for a slice without the label. */
+export function serviceKeysOf(object: Published): string[] {
+  const name = object.kind === 'Endpoints' ? object.name : object.labels.get(Label.serviceName);
+  return name ? [keyOf({ namespace: object.namespace, name })] : [];
+}
+
+/** One view of a cluster with its indexes, whether informers fill it or manifests. The planner reads it. */
+export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends Node = Node> {
+  readonly stores = {
+    pods: new Store<P>(),
+    services: new Store<S>(),
+    nodes: new Store<N>(),
+    endpoints: new Store<Endpoints>(),
+    slices: new Store<Slice>(),
+  };
+  /** Only the Leases that Services name, by key. */
+  readonly leases = new Map<string, LeaseState>();
+  readonly podsByNode = indexBy(this.stores.pods, ({ nodeName }) => [nodeName]);
+  knowsNodes = true;
+
+  readonly #podsByLabel = new PodsByLabel(this.stores.pods);
+  readonly #slicesByService = indexBy(this.stores.slices, serviceKeysOf);
+  #zoneCapacity: ZoneCapacity | undefined;
+
+  constructor() {
+    this.stores.nodes.onChange(() => (this.#zoneCapacity = undefined));
+  }
+
+  service(id: Named): S | undefined {
+    return this.stores.services.get(id);
+  }
+
+  endpoints(id: Named): Endpoints | undefined {
+    return this.stores.endpoints.get(id);
+  }
+
+  slicesOf(service: Named): Slice[] {
+    return [...this.#slicesByService.get(keyOf(service))];
+  }
+
+  slice(id: Named): Slice | undefined {
+    return this.stores.slices.get(id);
+  }
+
+  pod(id: Named): P | undefined {
+    return this.stores.pods.get(id);
+  }
+
+  podsMatching(namespace: string, selector: Selector): P[] {
+    return this.#podsByLabel.matching(namespace, selector);
+  }
+
+  node(name: string): N | undefined {
+    return this.stores.nodes.get({ namespace: '', name });
+  }
+
+  zoneCapacity(): ZoneCapacity {
+    return (this.#zoneCapacity ??= zoneCapacity(this.stores.nodes.list()));
+  }
+
+  lease(id: Named): LeaseState {
+    return this.leases.get(keyOf(id)) ?? { status: 'unknown' };
+  }
+}

@@ -1,0 +1,211 @@
+import type { Meta, Named } from '../model/objects.ts';
+import type { WireObject } from '../model/wire.ts';
+import { encodeProtobuf, JSON_TYPE, type Page, PROTOBUF_TYPE, type WatchEvent } from './codec.ts';
+import { ApiError, ConnectionError, DecodeError, hasCode } from './errors.ts';
+import { FrameReader } from './frames.ts';
+import { pathOf, type Resource } from './resources.ts';
+import type { Request, Transport } from './transport.ts';
+
+/** Short enough that a hung request is retried within ten seconds. */
+export const REQUEST_TIMEOUT_MS = 8_000;
+const PAGE_SIZE = 500;
+
+/** Which objects of a resource: by default, all in all namespaces. */
+export interface Scope {
+  readonly namespace?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  readonly labelSelector?: string | undefined;
+}
+
+export type CallOptions = Partial<Pick<Request, 'timeoutMs' | 'signal' | 'beforeSend'>>;
+
+export interface WatchOptions {
+  readonly resourceVersion: string;
+  /** When the server is to end the watch. */
+  readonly seconds: number;
+  readonly idleMs: number;
+  readonly signal: AbortSignal;
+  readonly onOpen: () => void;
+  readonly onEvent: (event: Exclude<WatchEvent, { type: 'ERROR' }>) => void;
+}
+
+/** The Kubernetes verbs. What they return is already projected. */
+export class Api {
+  readonly #transport: Transport;
+
+  constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  async minorVersion(): Promise<number> {
+    const { codec, body } = await this.#fetch({ method: 'GET', path: '/version', accept: JSON_TYPE });
+    const { gitVersion } = (codec.object(body, undefined) ?? {}) as { gitVersion?: string };
+    const minor = /^v1\.(\d+)/.exec(gitVersion ?? '')?.[1];
+    if (!minor) throw new DecodeError(`${this.#transport.origin} is not a Kubernetes API server`);
+    return Number(minor);
+  }
+
+  async get<T>(
+    resource: Resource<T>,
+    { namespace, name }: Named,
+    options?: CallOptions,
+  ): Promise<T | undefined> {
+    try {
+      return await this.#call(resource, {
+        method: 'GET',
+        path: pathOf(resource, namespace, name),
+        ...options,
+      });
+    } catch (error) {
+      if (hasCode(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** A consistent list, page by page. Returns its resourceVersion. */
+  async list<T>(
+    resource: Resource<T>,
+    scope: Scope,
+    onObject: (object: T) => void,
+    options?: CallOptions,
+  ): Promise<string> {
+    let next = this.#page(resource, scope, { limit: PAGE_SIZE }, options);
+    for (;;) {
+      const page = await next;
+      if (page.continue) {
+        next = this.#page(resource, scope, { limit: PAGE_SIZE, continue: page.continue }, options);
+        // It is awaited below, unless this page turns out to be undecodable.
+        next.catch(() => undefined);
+        // Let the request leave, so that the server works while this page is decoded.
+        await new Promise(setImmediate);
+      }
+      for (const item of page.items) onObject(resource.project(item));
+      if (!page.continue) return page.resourceVersion;
+    }
+  }
+
+  /** The store's resourceVersion right now. */
+  async head(resource: Resource<unknown>, scope: Scope, options: CallOptions): Promise<string> {
+    return (await this.#page(resource, scope, { limit: 1 }, options)).resourceVersion;
+  }
+
+  /** Resolves when the server ends the watch in good order. */
+  async watch(resource: Resource<unknown>, scope: Scope, options: WatchOptions): Promise<void> {
+    const { resourceVersion, seconds, idleMs, signal } = options;
+    const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds: seconds };
+    const path = collectionPath(resource, scope, query);
+    let frames: FrameReader | undefined;
+    const request = { path, accept: acceptOf(resource), timeoutMs: REQUEST_TIMEOUT_MS, idleMs, signal };
+    await this.#transport.stream({ method: 'GET', ...request }, (codec) => {
+      options.onOpen();
+      frames = new FrameReader(codec.framing, (frame) => {
+        const event = codec.event(frame, resource.message);
+        if (event.type === 'ERROR') throw new ApiError(event.object);
+        options.onEvent(event);
+      });
+      return frames.push.bind(frames);
+    });
+    if (frames?.midFrame) throw new ConnectionError('the watch ended in the middle of a frame');
+  }
+
+  create<T>(resource: Resource<T>, object: WireObject, options?: CallOptions): Promise<T> {
+    const path = pathOf(resource, object.metadata?.namespace ?? '');
+    return this.#call(resource, { method: 'POST', path, body: bodyOf(resource, object), ...options });
+  }
+
+  update<T>(resource: Resource<T>, object: WireObject, options?: CallOptions): Promise<T> {
+    const path = pathOf(resource, object.metadata?.namespace ?? '', object.metadata?.name ?? '');
+    return this.#call(resource, { method: 'PUT', path, body: bodyOf(resource, object), ...options });
+  }
+
+  patch<T>(
+    resource: Resource<T>,
+    { namespace, name }: Named,
+    patch: object,
+    options?: CallOptions,
+  ): Promise<T> {
+    const body = jsonBody(patch, 'application/merge-patch+json');
+    return this.#call(resource, {
+      method: 'PATCH',
+      path: pathOf(resource, namespace, name),
+      body,
+      ...options,
+    });
+  }
+
+  /** Deletes this very version of the object, or nothing. That it is gone already is no error. */
+  async delete(resource: Resource<unknown>, object: Meta, options?: CallOptions): Promise<void> {
+    const { namespace, name, uid, resourceVersion } = object;
+    const body = jsonBody({
+      apiVersion: 'v1',
+      kind: 'DeleteOptions',
+      preconditions: { uid, resourceVersion },
+    });
+    try {
+      await this.#fetch({
+        method: 'DELETE',
+        path: pathOf(resource, namespace, name),
+        accept: JSON_TYPE,
+        body,
+        ...options,
+      });
+    } catch (error) {
+      if (!hasCode(error, 404)) throw error;
+    }
+  }
+
+  #fetch(request: Omit<Request, 'timeoutMs'> & CallOptions): ReturnType<Transport['fetch']> {
+    return this.#transport.fetch({ timeoutMs: REQUEST_TIMEOUT_MS, ...request });
+  }
+
+  async #call<T>(
+    resource: Resource<T>,
+    request: Omit<Request, 'accept' | 'timeoutMs'> & CallOptions,
+  ): Promise<T> {
+    const { codec, body } = await this.#fetch({ accept: acceptOf(resource), ...request });
+    const object = codec.object(body, resource.message) as WireObject | null;
+    if (!object?.metadata?.resourceVersion) throw new DecodeError(`the reply is not a ${resource.kind}`);
+    return resource.project(object);
+  }
+
+  async #page(resource: Resource<unknown>, scope: Scope, query: Query, options?: CallOptions): Promise<Page> {
+    const path = collectionPath(resource, scope, query);
+    const { codec, body } = await this.#fetch({
+      method: 'GET',
+      path,
+      accept: acceptOf(resource),
+      ...options,
+    });
+    return codec.page(body, resource.message);
+  }
+}
+
+type Query = Record<string, string | number | boolean | undefined>;
+
+function collectionPath(
+  resource: Resource<unknown>,
+  { namespace, ...selectors }: Scope,
+  query: Query,
+): string {
+  const parameters = new URLSearchParams();
+  for (const [key, value] of Object.entries<Query[string]>({ ...selectors, ...query })) {
+    if (value !== undefined) parameters.set(key, String(value));
+  }
+  return `${pathOf(resource, namespace)}?${parameters.toString()}`;
+}
+
+function acceptOf({ message }: Resource<unknown>): string {
+  return message ? `${PROTOBUF_TYPE},${JSON_TYPE}` : JSON_TYPE;
+}
+
+function jsonBody(value: object, type = JSON_TYPE): Request['body'] {
+  return { type, bytes: Buffer.from(JSON.stringify(value)) };
+}
+
+function bodyOf({ message }: Resource<unknown>, object: WireObject): Request['body'] {
+  return message ? { type: PROTOBUF_TYPE, bytes: encodeProtobuf(message, object) } : jsonBody(object);
+}
+
+export function onlyNamed({ namespace, name }: Named): Scope {
+  return { namespace, fieldSelector: `metadata.name=${name}` };
+}

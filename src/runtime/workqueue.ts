@@ -1,0 +1,152 @@
+import PQueue from 'p-queue';
+import { type Backoff, backoffDelay } from './backoff.ts';
+import type { Cancel, Clock } from './clock.ts';
+
+export const Priority = { background: 0, change: 1 } as const;
+export type Priority = (typeof Priority)[keyof typeof Priority];
+
+export type Outcome = 'done' | { readonly retryNoSoonerThanMs: number };
+
+export interface WorkqueueOptions {
+  readonly clock: Clock;
+  readonly workers: number;
+  readonly backoff: Backoff;
+  /** Must not reject. */
+  readonly work: (key: string) => Promise<Outcome>;
+  readonly observer?: WorkqueueObserver;
+}
+
+export interface WorkqueueObserver {
+  added(): void;
+  retried(): void;
+  worked(waitedMs: number, workedMs: number): void;
+}
+
+interface Item {
+  /** Set while the key waits for a worker, or for its present run to end. */
+  wanted: { readonly priority: Priority; readonly since: number } | undefined;
+  startedAt: number | undefined;
+  timer: { readonly due: number; readonly cancel: Cancel } | undefined;
+  failures: number;
+  /** The server's Retry-After. Unlike the backoff, it holds for new changes too. */
+  embargoUntil: number;
+}
+
+/**
+ * A key waits once however often it is added, is never worked on twice at a time, and runs again if it
+ * was added meanwhile. A failing key backs off and is never given up.
+ */
+export class Workqueue {
+  readonly #options: WorkqueueOptions;
+  readonly #items = new Map<string, Item>();
+  readonly #pool: PQueue;
+  /** Failing keys have workers of their own, so that they cannot keep healthy ones waiting. */
+  readonly #retryPool: PQueue;
+  #closed = false;
+
+  constructor(options: WorkqueueOptions) {
+    this.#options = options;
+    this.#pool = new PQueue({ concurrency: options.workers });
+    this.#retryPool = new PQueue({ concurrency: Math.ceil(options.workers / 2) });
+  }
+
+  /** How many keys wait for a worker, and for how many milliseconds each running one has run. */
+  stats(): { depth: number; running: number[] } {
+    const now = this.#options.clock.now();
+    const items = [...this.#items.values()];
+    return {
+      depth: items.filter(({ wanted }) => wanted).length,
+      running: items.flatMap(({ startedAt }) => (startedAt === undefined ? [] : [now - startedAt])),
+    };
+  }
+
+  add(key: string, priority: Priority = Priority.change): void {
+    if (this.#closed) return;
+    const item = this.#item(key);
+    if (item.wanted && item.wanted.priority >= priority) return;
+    if (!item.wanted) this.#options.observer?.added();
+    item.wanted = { priority, since: item.wanted?.since ?? this.#options.clock.now() };
+    if (item.startedAt === undefined) this.#dispatch(key, item);
+  }
+
+  /** Of several delays the earliest wins. A run that starts sooner takes the delayed one's place. */
+  addAfter(key: string, ms: number, priority: Priority = Priority.change): void {
+    if (ms <= 0) return this.add(key, priority);
+    if (this.#closed) return;
+    const item = this.#item(key);
+    const due = this.#options.clock.now() + ms;
+    if (item.timer && item.timer.due <= due) return;
+    item.timer?.cancel();
+    const cancel = this.#options.clock.after(ms, () => {
+      item.timer = undefined;
+      this.add(key, priority);
+    });
+    item.timer = { due, cancel };
+  }
+
+  /** Drops what waits, and resolves when what runs has ended. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const { timer } of this.#items.values()) timer?.cancel();
+    this.#pool.clear();
+    this.#retryPool.clear();
+    await Promise.all([this.#pool.onIdle(), this.#retryPool.onIdle()]);
+  }
+
+  #item(key: string): Item {
+    let item = this.#items.get(key);
+    if (!item) {
+      item = { wanted: undefined, startedAt: undefined, timer: undefined, failures: 0, embargoUntil: 0 };
+      this.#items.set(key, item);
+    }
+    return item;
+  }
+
+  #dispatch(key: string, item: Item): void {
+    const { wanted } = item;
+    if (!wanted) return;
+    const embargo = item.embargoUntil - this.#options.clock.now();
+    if (embargo > 0) {
+      item.wanted = undefined;
+      return this.addAfter(key, embargo, wanted.priority);
+    }
+    const pool = item.failures > 0 ? this.#retryPool : this.#pool;
+    // Raising a task's priority is a linear search in p-queue. So a second task is added, and the first lapses.
+    void pool.add(
+      async () => {
+        // p-queue starts a task inside `add`. The caller must first finish the change that it is reporting.
+        await Promise.resolve();
+        if (item.wanted === wanted && !this.#closed) await this.#run(key, item, wanted.since);
+      },
+      { priority: wanted.priority },
+    );
+  }
+
+  async #run(key: string, item: Item, waitingSince: number): Promise<void> {
+    const { clock, work, backoff, observer } = this.#options;
+    const startedAt = clock.now();
+    item.timer?.cancel();
+    item.timer = item.wanted = undefined;
+    item.startedAt = startedAt;
+    const outcome = await work(key);
+    const elapsed = clock.now() - startedAt;
+    item.startedAt = undefined;
+    observer?.worked(startedAt - waitingSince, elapsed);
+    if (this.#closed) return;
+
+    item.failures = outcome === 'done' ? 0 : item.failures + 1;
+    if (outcome !== 'done') {
+      observer?.retried();
+      item.embargoUntil = clock.now() + outcome.retryNoSoonerThanMs;
+      // Time spent hanging counts as waiting, or recovery would take a timeout plus a backoff.
+      const delay = Math.max(1, backoffDelay(backoff, item.failures) - elapsed, outcome.retryNoSoonerThanMs);
+      this.addAfter(key, delay, Priority.background);
+    }
+    this.#afterRun(key, item);
+  }
+
+  #afterRun(key: string, item: Item): void {
+    if (item.wanted) this.#dispatch(key, item);
+    else if (!item.timer) this.#items.delete(key);
+  }
+}
