@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import { createServer, type Server, type ServerResponse } from 'node:http';
+import type { Registry } from 'prom-client';
+import { messageOf, UserError } from '../runtime/errors.ts';
+
+export interface ListenAddress {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** Serves /healthz, /readyz and /metrics, and nothing that the cluster's objects could be read from. */
+export async function serveHealth(
+  address: ListenAddress,
+  isReady: () => boolean,
+  registry: Registry,
+): Promise<Server> {
+  const server = createServer((request, response) => {
+    switch (request.url?.split('?')[0]) {
+      case '/healthz':
+        return reply(response, 200, 'ok\n');
+      case '/readyz':
+        return isReady() ? reply(response, 200, 'ok\n') : reply(response, 503, 'caches are not synced\n');
+      case '/metrics':
+        return void registry.metrics().then(
+          (text) => reply(response, 200, text, registry.contentType),
+          (error: unknown) => reply(response, 500, `${messageOf(error)}\n`),
+        );
+      default:
+        return reply(response, 404, 'not found\n');
+    }
+  });
+  try {
+    await once(server.listen(address.port, address.host || undefined), 'listening');
+  } catch (error) {
+    throw new UserError(`cannot serve health and metrics (--listen): ${messageOf(error)}`);
+  }
+  return server;
+}
+
+function reply(response: ServerResponse, status: number, body: string, type = 'text/plain'): void {
+  response.writeHead(status, { 'Content-Type': type }).end(body);
+}

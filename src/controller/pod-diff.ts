@@ -1,0 +1,38 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { SelectorCache } from '../indexes/selector-cache.ts';
+import { sameLabels } from '../model/fields.ts';
+import type { Meta, Pod } from '../model/objects.ts';
+
+/** Compares whole projections. A hand-kept list of fields is how a controller comes to miss a change. */
+export function differs<T extends Meta>(a: T, b: T, except?: keyof T): boolean {
+  for (const field in a) {
+    if (field === 'resourceVersion' || field === except || a[field] === b[field]) continue;
+    if (typeof a[field] !== 'object' || !isDeepStrictEqual(a[field], b[field])) return true;
+  }
+  return false;
+}
+
+/** The keys of the Services whose endpoints this change to a pod can affect. */
+export function affectedServices(
+  before: Pod | undefined,
+  after: Pod | undefined,
+  selectors: SelectorCache,
+): string[] {
+  if (!before || !after) {
+    const pod = before ?? after;
+    return pod ? selectors.selecting(pod) : [];
+  }
+  const changed = differs(before, after, 'labels');
+  if (sameLabels(before.labels, after.labels)) return changed ? selectors.selecting(after) : [];
+
+  const [old, now] = [new Set(selectors.selecting(before)), new Set(selectors.selecting(after))];
+  const union = [...new Set([...old, ...now])];
+  return changed ? union : union.filter((key) => old.has(key) !== now.has(key));
+}
+
+/** When the pod's Ready condition changed, if this change carries that; else 0. */
+export function readyTransition(before: Pod | undefined, after: Pod | undefined): number {
+  if (!after) return 0;
+  const isNew = !before || before.ready !== after.ready || after.readyChanged > before.readyChanged;
+  return isNew ? after.readyChanged : 0;
+}

@@ -1,0 +1,209 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { OwnWrites } from '../cluster/own-writes.ts';
+import { hasCode, retryAfterOf } from '../kube/errors.ts';
+import type { EventRecorder } from '../kube/events.ts';
+import type { Connection } from '../kube/informer.ts';
+import { type Resource, SERVICES } from '../kube/resources.ts';
+import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
+import { fromKey, type Published } from '../model/objects.ts';
+import { assess, type Assessment } from '../plan/assess.ts';
+import { claimService } from '../plan/claim.ts';
+import { sameContent } from '../plan/compare.ts';
+import type { Settings } from '../plan/world.ts';
+import type { Plan } from '../plan/write.ts';
+import type { Backoff } from '../runtime/backoff.ts';
+import { messageOf } from '../runtime/errors.ts';
+import type { RateLimiter } from '../runtime/rate-limiter.ts';
+import { type Outcome, Priority, Workqueue } from '../runtime/workqueue.ts';
+import { Backlog } from './backlog.ts';
+import { Contention } from './contention.ts';
+import type { KindMetrics, SyncerStats } from './metrics.ts';
+import { differs } from './pod-diff.ts';
+import { type Permit, Writer } from './writer.ts';
+
+export interface SyncerOptions<T extends Published> {
+  readonly connection: Connection;
+  readonly cluster: Cluster;
+  readonly settings: Settings;
+  readonly workers: number;
+  readonly limiter: RateLimiter;
+  readonly permit: Permit;
+  readonly events: EventRecorder;
+  readonly resource: Resource<T>;
+  readonly feed: OwnWrites<T>;
+  readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
+  readonly metrics: KindMetrics;
+  readonly onSynced: (key: string, assessment: Assessment, wrote: boolean) => void;
+}
+
+/** The cap is what bounds the time to recover once a fault has ended. */
+const RETRY: Backoff = { firstMs: 50, maxMs: 5_000 };
+/** A failure that passes sooner is nobody's business. */
+const LASTING_MS = 2_500;
+
+class StaleService extends Error {}
+
+/** Keeps one kind of published object right, Service by Service, for one term of leadership. */
+export class Syncer<T extends Published> {
+  readonly #options: SyncerOptions<T>;
+  readonly #queue: Workqueue;
+  readonly #writer: Writer<T>;
+  readonly #backlog: Backlog;
+  readonly #contention: Contention;
+  /** The UID that each managed Service had at its last successful sync. */
+  readonly #synced = new Map<string, string>();
+  readonly #failingSince = new Map<string, number>();
+
+  constructor(options: SyncerOptions<T>) {
+    const { connection, workers, metrics } = options;
+    const { api, clock, log } = connection;
+    this.#options = options;
+    this.#backlog = new Backlog(clock);
+    this.#contention = new Contention(clock);
+    this.#queue = new Workqueue({
+      clock,
+      workers,
+      backoff: RETRY,
+      observer: metrics,
+      work: (key) => this.#work(key),
+    });
+    this.#writer = new Writer({
+      ...options,
+      api,
+      onWritten: (write, before) => {
+        metrics.written(write, before);
+        log.debug(write.verb, {
+          kind: write.object.kind,
+          namespace: write.object.namespace,
+          name: write.object.name,
+        });
+      },
+    });
+  }
+
+  get kind(): string {
+    return this.#options.resource.kind;
+  }
+
+  stats(): SyncerStats {
+    return {
+      ...this.#queue.stats(),
+      oldestUnsyncedMs: this.#backlog.oldestAgeMs,
+      failing: [...this.#failingSince.keys()].filter((key) => this.#isLasting(key)).length,
+      contended: this.#contention.contended.length,
+    };
+  }
+
+  enqueue(key: string, priority: Priority = Priority.change, delayMs = 0, triggerTime = 0): void {
+    this.#backlog.note(key, triggerTime);
+    this.#queue.addAfter(key, delayMs, priority);
+  }
+
+  /** Someone else changed an object of this kind. */
+  repair(key: string, before: Published | undefined, after: Published | undefined): void {
+    const { cluster, settings, events } = this.#options;
+    const claim = claimService(cluster.service(fromKey(key)), undefined, settings);
+    if (claim.action !== 'manage') return this.enqueue(key);
+
+    // The recorded writer is that of the addresses, so it speaks for this change only if they changed.
+    const rewritten = after && !(before && sameContent({ ...before, labels: after.labels }, after));
+    const writer = rewritten ? after.writer : '';
+    if (writer === OUR_WRITER) return this.enqueue(key);
+    const byStock = STOCK_WRITERS.has(writer) && !claim.annotated;
+    this.#queue.addAfter(
+      key,
+      this.#contention.disturbed(key, byStock ? 'stock' : after ? 'other' : 'deleter'),
+    );
+    if (byStock) {
+      const advice =
+        'Turn off its endpoints and endpointslice controllers, or run endpointer with --scope annotated.';
+      events.warn(
+        claim.service,
+        'OtherWriter',
+        `Another writer, ${writer}, manages this Service too. ${advice}`,
+      );
+    } else if (writer && this.#contention.isContended(key)) {
+      events.warn(
+        claim.service,
+        'OtherWriter',
+        `Another writer, ${writer}, keeps changing the ${this.kind}.`,
+      );
+    }
+  }
+
+  async stop(): Promise<void> {
+    await this.#queue.close();
+    this.#contention.stop();
+  }
+
+  async #work(key: string): Promise<Outcome> {
+    const { connection, metrics } = this.#options;
+    const debt = this.#backlog.begin(key);
+    try {
+      const wrote = await this.#sync(key, debt.triggerTime);
+      this.#backlog.end(key, true);
+      if (wrote) metrics.published(connection.clock.now() - debt.since);
+      if (this.#isLasting(key)) connection.log.info('sync works again', { service: key, kind: this.kind });
+      this.#failingSince.delete(key);
+      return 'done';
+    } catch (error) {
+      this.#backlog.end(key, false);
+      this.#reportFailure(key, error);
+      return { retryNoSoonerThanMs: retryAfterOf(error) };
+    }
+  }
+
+  async #sync(key: string, readyTransition: number): Promise<boolean> {
+    const { cluster, settings, events, metrics, onSynced } = this.#options;
+    await this.#writer.resolveDoubts(key);
+    const assessment = assess(fromKey(key), cluster, settings);
+    const { service } = assessment;
+    if (service) for (const { reason, message } of assessment.warnings) events.warn(service, reason, message);
+
+    const isKnown = this.#synced.get(key) === service?.uid;
+    const plan = this.#options.plan(assessment, isKnown ? readyTransition : (service?.created ?? 0));
+    const wrote = plan.writes.length > 0;
+    // An object that we did not expect, or one that vanished, may mean that the Service watch is behind.
+    const isRisky = plan.writes.some(
+      ({ verb, object }) =>
+        verb === 'delete' || (verb === 'create' && isKnown && object.kind === 'Endpoints'),
+    );
+    if (isRisky) await this.#confirmService(assessment);
+    if (wrote) await this.#writer.apply(key, plan.writes);
+    if (plan.partial) this.enqueue(key, Priority.change, 0, readyTransition);
+
+    if (assessment.action === 'manage') this.#synced.set(key, assessment.service.uid);
+    else this.#synced.delete(key);
+    this.#contention.synced(key, wrote);
+    metrics.synced(key, assessment, plan);
+    onSynced(key, assessment, wrote);
+    return wrote;
+  }
+
+  async #confirmService({ id, service }: Assessment): Promise<void> {
+    const live = await this.#options.connection.api.get(SERVICES, id);
+    if (live && service ? differs(live, service) : live !== service) {
+      throw new StaleService('the cached Service is out of date');
+    }
+  }
+
+  #isLasting(key: string): boolean {
+    return this.#options.connection.clock.now() - (this.#failingSince.get(key) ?? Infinity) >= LASTING_MS;
+  }
+
+  #reportFailure(key: string, error: unknown): void {
+    const { connection, cluster, events, metrics, permit } = this.#options;
+    if (permit.ended.aborted) return;
+    const isStale = hasCode(error, 404, 409) || error instanceof StaleService;
+    metrics.failed(isStale ? 'stale' : 'error');
+    const isFirst = !this.#failingSince.has(key);
+    if (isFirst) this.#failingSince.set(key, connection.clock.now());
+    const fields = { service: key, kind: this.kind, error: messageOf(error) };
+    connection.log[isFirst && !isStale ? 'warn' : 'debug']('sync failed; retrying', fields);
+
+    const service = cluster.service(fromKey(key));
+    if (!service || !this.#isLasting(key)) return;
+    const reason = this.kind === 'Endpoints' ? 'FailedToUpdateEndpoint' : 'FailedToUpdateEndpointSlices';
+    events.warn(service, reason, `Cannot write the ${this.kind}: ${messageOf(error)}`);
+  }
+}
