@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import { type Change, changedFields, confirmed, diffService, type ServiceDiff } from '../../inspect/diff.ts';
+import { KINDS } from '../../inspect/kinds.ts';
+import type { Row } from '../../inspect/rows.ts';
+import { keyOf } from '../../model/objects.ts';
+import { plural } from '../../runtime/text.ts';
+import { type Format, outputOption } from '../flags.ts';
+import { type Cell, columns, print, printData, show, styled } from '../output.ts';
+import { addSourceFlags, Source, type SourceFlags } from '../source.ts';
+
+export function define(command: Command): void {
+  command
+    .description('compare what is published (-) with what is desired (+)')
+    .argument('[service...]', 'NAME or svc/NAME; default: all')
+    .addOption(outputOption());
+  addSourceFlags(command).action(diff);
+}
+
+const differs = ({ changes }: ServiceDiff): boolean => changes.length > 0;
+
+async function diff(names: string[], flags: SourceFlags & { output: Format }): Promise<void> {
+  const { pods, services, nodes, endpoints, slices } = KINDS;
+  const source = new Source(flags, {
+    required: [services, pods, endpoints, slices],
+    optional: [nodes],
+    leases: true,
+  });
+  await source.read({ standIns: true });
+  const covered = source.services(names).filter((service) => source.inventory.rulesOf(service));
+  const look = (): ServiceDiff[] => covered.map((service) => diffService(source.inventory, service));
+  let diffs = look();
+  if (source.live && diffs.some(differs)) {
+    await source.lookAgain();
+    diffs = confirmed(diffs, look());
+  }
+  const drifting = diffs.filter(differs);
+  if (drifting.length > 0) process.exitCode = 1;
+  if (flags.output !== 'table') return printData({ services: diffs }, flags.output);
+
+  for (const service of drifting) {
+    print([
+      show(styled('bold', `Service ${keyOf(service)}`)),
+      ...columns(service.changes.flatMap(changeRows)),
+      '',
+    ]);
+  }
+  print([`${plural(diffs.length, 'Service')} compared, ${drifting.length} with drift.`]);
+}
+
+function changeRows({ published, desired }: Change): Cell[][] {
+  const changed = published && desired ? changedFields(published, desired) : [];
+  const details = changed.filter((field) => field !== 'ports' && field !== 'conditions');
+  const line = (sign: '-' | '+', row: Row): Cell[] => {
+    const extra = details.map((field) => `${field}=${row[field] || '(none)'}`).join(' ');
+    const cells = [`${sign} ${row.kind}`, row.address, row.pod, row.ports, row.conditions, extra];
+    return cells.map((text) => text && styled(sign === '-' ? 'red' : 'green', text));
+  };
+  return [...(published ? [line('-', published)] : []), ...(desired ? [line('+', desired)] : [])];
+}

@@ -1,0 +1,114 @@
+import type { Command } from 'commander';
+import { type Edge, NodeGraph } from '../../indexes/node-graph.ts';
+import { KINDS, OWNER_KINDS } from '../../inspect/kinds.ts';
+import { type DrainEffect, type NodeReport, reportNode } from '../../inspect/node.ts';
+import { groupBy } from '../../model/group.ts';
+import { keyOf } from '../../model/objects.ts';
+import { type Reference, referenceKey } from '../../model/references.ts';
+import { plural } from '../../runtime/text.ts';
+import { type Format, outputOption } from '../flags.ts';
+import { asFact, lookUp } from '../lookup.ts';
+import { columns, show, styled, type Tree, tree } from '../output.ts';
+import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
+
+interface Flags extends SourceFlags {
+  readonly output: Format | 'dot' | 'mermaid';
+  readonly watch?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .description('say what a drain of a Node would do, and what the Node depends on')
+    .argument('<name>', 'NAME or node/NAME')
+    .addOption(watchOption())
+    .addOption(outputOption('output format; table is a tree', 'dot', 'mermaid'));
+  addSourceFlags(command).action(run);
+}
+
+async function run(argument: string, flags: Flags): Promise<void> {
+  const name = argument.replace(/^(?:no|nodes?)\//i, '');
+  const optional = [...Object.values(KINDS).filter((kind) => kind !== KINDS.endpoints), ...OWNER_KINDS];
+  const source = new Source(
+    { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
+    { optional, leases: true },
+  );
+  const graph = new NodeGraph(source.inventory.stores);
+  const draw = flags.output === 'dot' ? dot : flags.output === 'mermaid' ? mermaid : undefined;
+  await lookUp(source, flags, () => {
+    const report = reportNode(source.inventory, graph, name);
+    const isKnown = report.exists || report.edges.length > 0;
+    return {
+      data: report,
+      lines: () =>
+        isKnown ? (draw?.(report).map(show) ?? nodeTree(report, source.inventory.cluster.knowsNodes)) : [],
+      facts: draw
+        ? undefined
+        : () => [...report.services.map(drainRow).map(asFact), ...report.edges.map(edgeFact)],
+      misses: isKnown ? [] : [`Found no Node "${name}", and no pod on one of that name.`],
+    };
+  });
+}
+
+function title({ kind, namespace, name }: Reference): string {
+  return `${kind} ${namespace && `${namespace}/`}${name}`;
+}
+
+function edgeFact({ from, to }: Edge): string {
+  return `${title(from)} → ${title(to)}`;
+}
+
+function drainRow(effect: DrainEffect): [string, string, string] {
+  const { ready, readyElsewhere, standbysElsewhere } = effect;
+  const standbys = standbysElsewhere > 0 ? `, ${plural(standbysElsewhere, 'standby')} to take over` : '';
+  const rest = readyElsewhere > 0 ? `${readyElsewhere} ready elsewhere` : `none left${standbys}`;
+  return [`Service ${keyOf(effect)}`, `${ready} ready here`, rest];
+}
+
+function nodeTree({ name, exists, services, edges }: NodeReport, knowsNodes: boolean): string[] {
+  const outgoing = groupBy(edges, ({ from }) => referenceKey(from));
+  const below = (parent: Reference): Tree[] =>
+    (outgoing.get(referenceKey(parent)) ?? []).map(({ to }) => ({
+      label: show(title(to)),
+      children: below(to),
+    }));
+  const drain = columns(
+    services.map((effect) =>
+      drainRow(effect).map((text) => styled(effect.readyElsewhere === 0 ? 'red' : undefined, text)),
+    ),
+  );
+  return tree({
+    label: show(styled('bold', `Node ${name}${exists || !knowsNodes ? '' : ' (deleted)'}`)),
+    children: [
+      {
+        label: drain.length > 0 ? 'a drain affects' : 'a drain affects no Service',
+        children: drain.map((label) => ({ label })),
+      },
+      { label: 'pods and references', children: below({ kind: 'Node', namespace: '', name }) },
+    ],
+  });
+}
+
+function dot({ name, edges }: NodeReport): string[] {
+  const quoted = (reference: Reference): string => `"${title(reference).replace(/["\\]/g, '\\$&')}"`;
+  const links = edges.map(({ from, to }) => `  ${quoted(from)} -> ${quoted(to)};`);
+  return [
+    'digraph references {',
+    '  rankdir=LR;',
+    '  node [shape=box];',
+    `  ${quoted({ kind: 'Node', namespace: '', name })};`,
+    ...links,
+    '}',
+  ];
+}
+
+function mermaid({ name, edges }: NodeReport): string[] {
+  const titles = [...new Set([`Node ${name}`, ...edges.map(({ to }) => title(to))])];
+  const ids = new Map(titles.map((text, index) => [text, `n${index}`]));
+  const escaped = (text: string): string =>
+    text.replace(/[^\w ./-]/g, (character) => `#${character.charCodeAt(0)};`);
+  return [
+    'graph LR',
+    ...titles.map((text) => `  ${ids.get(text)}["${escaped(text)}"]`),
+    ...edges.map(({ from, to }) => `  ${ids.get(title(from))} --> ${ids.get(title(to))}`),
+  ];
+}

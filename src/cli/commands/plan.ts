@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import { KINDS } from '../../inspect/kinds.ts';
+import { keyOf } from '../../model/objects.ts';
+import { desiredObjects } from '../../plan/desired.ts';
+import { asList, desiredTable } from '../desired-view.ts';
+import { type Format, outputOption } from '../flags.ts';
+import { print, printData, remark } from '../output.ts';
+import { addSourceFlags, Source, type SourceFlags } from '../source.ts';
+
+export function define(command: Command): void {
+  command
+    .description('print the desired Endpoints and EndpointSlices')
+    .argument('[service...]', 'NAME or svc/NAME; default: all')
+    .addOption(outputOption());
+  addSourceFlags(command).action(plan);
+}
+
+async function plan(names: string[], flags: SourceFlags & { output: Format }): Promise<void> {
+  const { pods, services, nodes, endpoints, slices } = KINDS;
+  const source = new Source(flags, {
+    required: [services, pods],
+    optional: [nodes, endpoints, slices],
+    leases: true,
+  });
+  await source.read({ standIns: true });
+  const { inventory } = source;
+  const planned = source.services(names).map((service) => {
+    const assessment = inventory.assess(service);
+    for (const { message } of assessment.warnings) remark(`Service ${keyOf(service)}: ${message}`);
+    if (names.length > 0 && assessment.action !== 'manage')
+      remark(`Service ${keyOf(service)} has no selector in force.`);
+    return { service, objects: desiredObjects(assessment) };
+  });
+  if (inventory.stores.pods.list().some(({ standIn }) => standIn)) {
+    remark(
+      'Pods are stand-ins made from the manifests. Their addresses, from the documentation ranges, are not real.',
+    );
+  }
+  if (flags.output !== 'table')
+    return printData(asList(planned.flatMap(({ objects }) => objects)), flags.output);
+  for (const { service, objects } of planned) {
+    const isStandIn = (name: string): boolean =>
+      inventory.cluster.pod({ namespace: service.namespace, name })?.standIn ?? false;
+    if (objects.length > 0) print(desiredTable(keyOf(service), objects, isStandIn));
+  }
+}

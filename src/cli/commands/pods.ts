@@ -1,0 +1,68 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { KINDS, OWNER_KINDS } from '../../inspect/kinds.ts';
+import { findPods, parseTarget } from '../../inspect/pods.ts';
+import { parseSelector } from '../../model/selector-parser.ts';
+import type { Selector } from '../../model/selector.ts';
+import { messageOf, UserError } from '../../runtime/errors.ts';
+import { type Format, outputOption } from '../flags.ts';
+import { asFact, lookUp, ownerLabel } from '../lookup.ts';
+import { table } from '../output.ts';
+import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
+
+interface Flags extends SourceFlags {
+  readonly selector?: Selector;
+  readonly node?: string;
+  readonly bySelector?: boolean;
+  readonly output: Format;
+  readonly watch?: boolean;
+}
+
+const HEADINGS = ['NAMESPACE', 'NAME', 'STATUS', 'IP', 'NODE', 'OWNER', 'SERVICES', 'NOTE'];
+
+export function define(command: Command): void {
+  command
+    .description('list pods with their owners and the Services that they serve')
+    .argument('[type/name]', 'only the pods that this workload owns, such as deploy/web')
+    .option('--by-selector', "go by the workload's selector, and mark the pods that it does not own")
+    .option('-l, --selector <selector>', 'only pods with these labels', labelSelector)
+    .option('--node <name>', 'only pods on this Node')
+    .addOption(watchOption())
+    .addOption(outputOption());
+  addSourceFlags(command).action(run);
+}
+
+function labelSelector(text: string, previous: Selector = []): Selector {
+  try {
+    return [...previous, ...parseSelector(text)];
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+async function run(argument: string | undefined, flags: Flags): Promise<void> {
+  const { selector = [], node, bySelector = false } = flags;
+  const target = argument === undefined ? undefined : parseTarget(argument);
+  if (bySelector && !target) throw new UserError('--by-selector needs a workload, such as deploy/web');
+  const optional = [KINDS.services, ...OWNER_KINDS, ...(target?.kind ? [target.kind] : [])];
+  const source = new Source(flags, { required: [KINDS.pods], optional });
+  await lookUp(source, flags, () => {
+    const pods = findPods(source.inventory, {
+      namespace: source.namespace,
+      target,
+      bySelector,
+      selector,
+      node,
+    });
+    const rows = pods.map((pod) => [
+      ...[pod.namespace, pod.name, pod.status, pod.ips.join(','), pod.node, ownerLabel(pod.owner)],
+      pod.services.join(','),
+      pod.owned === false ? 'not owned' : '',
+    ]);
+    return {
+      data: { pods },
+      lines: () => (rows.length > 0 ? table(HEADINGS, rows) : []),
+      facts: () => rows.map(asFact),
+      misses: pods.length === 0 ? ['No pod matches.'] : [],
+    };
+  });
+}

@@ -1,0 +1,183 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { type Command, Option } from 'commander';
+import { runController } from '../../controller/controller.ts';
+import type { DesiredPrinter } from '../../controller/dry-run.ts';
+import type { ListenAddress } from '../../controller/health.ts';
+import { checkTimings } from '../../kube/election.ts';
+import { type ClusterFlags, findContext } from '../../kube/kubeconfig.ts';
+import { isDnsName } from '../../model/selector-parser.ts';
+import type { Settings } from '../../plan/world.ts';
+import { createLogger, type LogLevel } from '../../runtime/logger.ts';
+import { asList, desiredTable } from '../desired-view.ts';
+import {
+  addClusterFlags,
+  addPlannerFlags,
+  duration,
+  type Format,
+  namespaceName,
+  outputOption,
+  type PlannerFlags,
+  refuse,
+  repeatable,
+  wholeNumber,
+} from '../flags.ts';
+import { print, printData } from '../output.ts';
+
+interface Flags extends ClusterFlags, PlannerFlags {
+  readonly scope: Settings['scope'];
+  readonly resources: readonly string[];
+  readonly namespace?: readonly string[];
+  readonly nodes: boolean;
+  readonly dryRun?: boolean;
+  readonly output: Format;
+  readonly workers: number;
+  readonly kubeApiQps: number;
+  readonly kubeApiBurst: number;
+  readonly batchPeriod: number;
+  readonly leaderElect: boolean;
+  readonly leaderElectNamespace?: string;
+  readonly leaderElectResourceName: string;
+  readonly leaderElectLeaseDuration: number;
+  readonly leaderElectRenewDeadline: number;
+  readonly leaderElectRetryPeriod: number;
+  readonly listen: ListenAddress;
+  readonly logLevel: LogLevel;
+  readonly logFormat?: 'json' | 'text';
+}
+
+export function define(command: Command): void {
+  const parsed = <T>(
+    flags: string,
+    description: string,
+    parse: (text: string) => T,
+    preset: string,
+  ): Option => new Option(flags, description).argParser(parse).default(parse(preset), preset);
+  command
+    .description('keep Endpoints and EndpointSlices right')
+    .addOption(
+      new Option('--scope <scope>', 'opted-in Services beside the stock controllers, or all in their place')
+        .choices(['annotated', 'all'])
+        .default('annotated'),
+    )
+    .addOption(
+      parsed('--resources <kinds>', 'which kinds to maintain', resources, 'endpoints,endpointslices'),
+    )
+    .option('-n, --namespace <name>', 'watch only this namespace; repeatable', repeatable(namespaceName))
+    .addOption(
+      new Option('-A, --all-namespaces', 'watch every namespace, as by default').conflicts('namespace'),
+    )
+    .option('--no-nodes', 'do not watch Nodes, and publish without zones')
+    .option('--dry-run', 'print desired objects as they change; no write, Event or Lease')
+    .addOption(outputOption('format of the dry run'))
+    .option('--workers <count>', 'Services synced at a time, for each kind', wholeNumber(1, 1000), 8)
+    .option('--kube-api-qps <rate>', 'writes a second', positiveNumber, 200)
+    .option('--kube-api-burst <count>', 'writes in a burst', wholeNumber(1, 1_000_000), 400)
+    .addOption(parsed('--batch-period <duration>', 'gather pod changes for this long', duration, '0s'))
+    .addOption(
+      parsed('--leader-elect [true|false]', 'write only while holding a Lease', boolean, 'true').preset(
+        'true',
+      ),
+    )
+    .option('--leader-elect-namespace <name>', "the Lease's namespace; default: the context's", namespaceName)
+    .option('--leader-elect-resource-name <name>', "the Lease's name", leaseName, 'endpointer')
+    .addOption(
+      parsed('--leader-elect-lease-duration <duration>', 'how long a standby waits', duration, '15s'),
+    )
+    .addOption(
+      parsed(
+        '--leader-elect-renew-deadline <duration>',
+        'how long a leader goes on unrenewed',
+        duration,
+        '10s',
+      ),
+    )
+    .addOption(parsed('--leader-elect-retry-period <duration>', 'time between attempts', duration, '2s'))
+    .addOption(
+      parsed('--listen <host:port>', 'for /healthz, /readyz and /metrics', listenAddress, '127.0.0.1:8080'),
+    )
+    .addOption(
+      new Option('--log-level <level>', 'least severe to log')
+        .choices(['error', 'warn', 'info', 'debug'])
+        .default('info'),
+    )
+    .addOption(
+      new Option('--log-format <format>', 'default: text on a terminal, else json').choices(['json', 'text']),
+    );
+  addClusterFlags(addPlannerFlags(command)).action(run);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const timings = {
+    leaseDurationMs: flags.leaderElectLeaseDuration,
+    renewDeadlineMs: flags.leaderElectRenewDeadline,
+    retryPeriodMs: flags.leaderElectRetryPeriod,
+  };
+  checkTimings(timings);
+  const context = findContext(flags);
+  const lease = {
+    namespace: flags.leaderElectNamespace ?? context.namespace,
+    name: flags.leaderElectResourceName,
+  };
+  // On the host network, the host name is the Node's.
+  const identity = `${process.env['POD_NAME'] ?? hostname()}_${randomUUID()}`;
+  const stop = new AbortController();
+  // A second signal finds no handler, and so ends the process at once.
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
+
+  await runController(
+    {
+      context,
+      log: createLogger(flags.logLevel, flags.logFormat ?? (process.stderr.isTTY ? 'text' : 'json')),
+      settings: {
+        scope: flags.scope,
+        maintainsEndpoints: flags.resources.includes('endpoints'),
+        maintainsSlices: flags.resources.includes('endpointslices'),
+        maxEndpointsPerSlice: flags.maxEndpointsPerSlice,
+        allowedNetworks: flags.allowNetwork,
+      },
+      watch: { namespaces: [...new Set(flags.namespace)], nodes: flags.nodes },
+      pacing: {
+        workers: flags.workers,
+        qps: flags.kubeApiQps,
+        burst: flags.kubeApiBurst,
+        batchPeriodMs: flags.batchPeriod,
+      },
+      listen: flags.listen,
+      election: flags.leaderElect ? { lease, identity, ...timings } : undefined,
+      dryRun: flags.dryRun ? printer(flags.output) : undefined,
+    },
+    stop.signal,
+  );
+}
+
+function printer(format: Format): DesiredPrinter {
+  return (service, objects) =>
+    format === 'table'
+      ? print(desiredTable(service, objects))
+      : printData({ ...asList(objects), service }, format, true);
+}
+
+function resources(text: string): string[] {
+  const kinds = text.split(',');
+  const isKnown = (kind: string): boolean => kind === 'endpoints' || kind === 'endpointslices';
+  return kinds.every(isKnown) ? kinds : refuse('endpoints, endpointslices, or both with a comma');
+}
+
+function positiveNumber(text: string): number {
+  return Number.isFinite(Number(text)) && Number(text) > 0 ? Number(text) : refuse('a number above 0');
+}
+
+function boolean(text: string): boolean {
+  return text === 'true' || (text === 'false' ? false : refuse('true or false'));
+}
+
+function leaseName(text: string): string {
+  return isDnsName(text) ? text : refuse('a name of lower-case letters, digits, "-" and "."');
+}
+
+function listenAddress(text: string): ListenAddress {
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535) refuse('HOST:PORT, such as 127.0.0.1:8080 or :8080');
+  return { host: bracketed ?? plain ?? '', port: Number(port) };
+}

@@ -1,0 +1,69 @@
+import { text as readText } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { indexAddresses } from '../../indexes/addresses.ts';
+import { KINDS, OWNER_KINDS } from '../../inspect/kinds.ts';
+import { whois } from '../../inspect/whois.ts';
+import { ipFromLog } from '../../model/ip.ts';
+import { UserError } from '../../runtime/errors.ts';
+import { type Format, outputOption } from '../flags.ts';
+import { asFact, lookUp, ownerLabel } from '../lookup.ts';
+import { table } from '../output.ts';
+import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
+
+interface Flags extends SourceFlags {
+  readonly output: Format;
+  readonly watch?: boolean;
+}
+
+const HEADINGS = ['IP', 'KIND', 'NAMESPACE', 'NAME', 'STATUS', 'AS', 'NODE', 'OWNER', 'SERVICES'];
+
+export function define(command: Command): void {
+  command
+    .description('say who has an address, in any namespace unless -n names one')
+    .argument('<ip...>', 'as logs print it, with or without a port; - reads them from standard input')
+    .addOption(watchOption())
+    .addOption(outputOption());
+  addSourceFlags(command).action(run);
+}
+
+async function run(args: string[], flags: Flags): Promise<void> {
+  const ips = await addressesIn(args, flags);
+  const { pods, services, nodes, endpoints, slices } = KINDS;
+  const optional = [pods, services, nodes, endpoints, slices, ...OWNER_KINDS];
+  const source = new Source(
+    { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
+    { optional },
+  );
+  const index = indexAddresses(source.inventory.stores);
+  await lookUp(source, flags, () => {
+    const matches = ips.flatMap((ip) => whois(source.inventory, index, ip));
+    const found = new Set(matches.map(({ ip }) => ip));
+    const rows = matches.map(
+      ({ ip, kind, namespace, name, status, role, node = '', owner, services: served }) => [
+        ...[ip, kind, namespace, name, status, role, node],
+        kind === 'Pod' ? ownerLabel(owner) : '',
+        served.join(','),
+      ],
+    );
+    return {
+      data: { matches },
+      lines: () => (rows.length > 0 ? table(HEADINGS, rows) : []),
+      facts: () => rows.map(asFact),
+      misses: ips.filter((ip) => !found.has(ip)).map((ip) => `Nothing has ${ip}.`),
+    };
+  });
+}
+
+async function addressesIn(args: readonly string[], { filename }: Flags): Promise<string[]> {
+  const fromStdin = args.includes('-');
+  if (fromStdin && filename?.includes('-'))
+    throw new UserError('standard input cannot carry both addresses and manifests');
+  const piped = fromStdin ? (await readText(process.stdin)).split(/[\s,]+/).filter(Boolean) : [];
+  const ips = [...args.filter((arg) => arg !== '-'), ...piped].map((text) => {
+    const ip = ipFromLog(text);
+    if (ip === '') throw new UserError(`"${text.slice(0, 80)}" is not an IP address`);
+    return ip;
+  });
+  if (ips.length === 0) throw new UserError('standard input has no address');
+  return [...new Set(ips)];
+}

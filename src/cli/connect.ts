@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import { Api } from '../kube/api.ts';
+import type { Connection } from '../kube/informer.ts';
+import { type ClusterFlags, findContext } from '../kube/kubeconfig.ts';
+import { Transport } from '../kube/transport.ts';
+import { systemClock } from '../runtime/clock.ts';
+import { UserError } from '../runtime/errors.ts';
+import { namespaceName } from './flags.ts';
+import { remark } from './output.ts';
+
+export interface NamespaceFlags {
+  readonly namespace?: string | undefined;
+  readonly allNamespaces?: boolean;
+}
+
+export function addNamespaceFlags(command: Command): Command {
+  return command
+    .option(
+      '-n, --namespace <name>',
+      "default: the context's; with -f, that of objects that name none",
+      namespaceName,
+    )
+    .option('-A, --all-namespaces', 'look in every namespace');
+}
+
+/** For a command that a person waits on. The namespace is undefined for all of them. */
+export function connect(flags: ClusterFlags & NamespaceFlags): {
+  connection: Connection;
+  namespace: string | undefined;
+} {
+  const context = findContext(flags);
+  const say = (message: string, fields: object = {}): void =>
+    remark([message, ...(Object.values(fields) as unknown[])].join(': '));
+  const log = { error: say, warn: say, info: say, debug: () => undefined };
+  return {
+    connection: { api: new Api(new Transport(context)), clock: systemClock, log },
+    namespace: flags.allNamespaces ? undefined : (flags.namespace ?? context.namespace),
+  };
+}
+
+export function serviceName(argument: string): string {
+  const name = argument.replace(/^(?:svc|services?)\//i, '');
+  if (name === '' || name.includes('/'))
+    throw new UserError(`expected a Service as NAME or svc/NAME, but got "${argument}"`);
+  return name;
+}

@@ -1,0 +1,34 @@
+import { byRow, rowsOf } from '../inspect/rows.ts';
+import type { Published } from '../model/objects.ts';
+import { toWire } from '../model/published.ts';
+import { show, styled, table } from './output.ts';
+
+export function asList(objects: readonly Published[]): object {
+  return { apiVersion: 'v1', kind: 'List', items: objects.map(toWire) };
+}
+
+export function desiredTable(
+  serviceKey: string,
+  objects: readonly Published[],
+  isStandIn?: (pod: string) => boolean,
+): string[] {
+  const rows = objects.flatMap((object) => {
+    const title = `${object.kind}/${object.name}`;
+    const own = rowsOf(object).sort(byRow);
+    if (own.length === 0) return [[title, styled('dim', '(none)')]];
+    return own.map(({ address, ports, conditions, pod, hostname, node, zone, hints }, index) => [
+      index === 0 ? title : '',
+      address,
+      ports,
+      styled(conditions.startsWith('ready') ? 'green' : 'yellow', conditions),
+      isStandIn?.(pod) ? `${pod} (stand-in)` : pod,
+      hostname,
+      node,
+      zone,
+      hints,
+    ]);
+  });
+  const headings = ['OBJECT', 'ADDRESS', 'PORTS', 'CONDITIONS', 'POD', 'HOSTNAME', 'NODE', 'ZONE', 'HINTS'];
+  const body = rows.length > 0 ? table(headings, rows) : ['(no objects)'];
+  return [show(styled('bold', `Service ${serviceKey}`)), ...body.map((line) => `  ${line}`), ''];
+}

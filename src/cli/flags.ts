@@ -1,0 +1,81 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Cidr, parseCidr } from '../model/ip.ts';
+import { isDnsLabel } from '../model/selector-parser.ts';
+import { isNetworkName } from '../plan/annotations.ts';
+import type { AllowedNetworks } from '../plan/world.ts';
+
+export function refuse(expected: string): never {
+  throw new InvalidArgumentError(`Expected ${expected}.`);
+}
+
+export function repeatable<T>(
+  parse: (text: string) => T,
+): (text: string, previous: readonly T[] | undefined) => T[] {
+  return (text, previous = []) => [...previous, parse(text)];
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) =>
+    /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max
+      ? Number(text)
+      : refuse(`a whole number from ${min} to ${max}`);
+}
+
+const MS_PER_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
+
+/** Go's spelling, as in Kubernetes' own flags. Returns milliseconds. */
+export function duration(text: string): number {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
+  if (text !== '0' && (text === '' || parts.map(([part]) => part).join('') !== text)) {
+    refuse('a duration such as 500ms, 15s or 1m30s');
+  }
+  return parts.reduce((total, [, amount, unit = '']) => total + Number(amount) * (MS_PER_UNIT[unit] ?? 0), 0);
+}
+
+export function namespaceName(text: string): string {
+  // commander leaves the sign of `-n=name` in the value.
+  const name = text.replace(/^=/, '');
+  return isDnsLabel(name) ? name : refuse('a namespace name: lower-case letters, digits and "-"');
+}
+
+function allowNetwork(text: string, previous: AllowedNetworks): AllowedNetworks {
+  const [name = '', ranges = '', ...rest] = text.split('=');
+  const cidrs = ranges.split(',').map(parseCidr);
+  if (!isNetworkName(name) || rest.length > 0 || cidrs.includes(undefined)) {
+    refuse('NAMESPACE/NAME=CIDR, such as default/storage=10.10.0.0/16');
+  }
+  return new Map(previous).set(name, [...(previous.get(name) ?? []), ...(cidrs as Cidr[])]);
+}
+
+export function addClusterFlags(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'default: $KUBECONFIG, then ~/.kube/config, then in-cluster credentials')
+    .option('--context <name>', 'the kubeconfig context to use');
+}
+
+export interface PlannerFlags {
+  readonly allowNetwork: AllowedNetworks;
+  readonly maxEndpointsPerSlice: number;
+}
+
+export function addPlannerFlags(command: Command): Command {
+  return command
+    .option('--max-endpoints-per-slice <count>', 'the size of a full slice', wholeNumber(1, 1000), 100)
+    .addOption(
+      new Option(
+        '--allow-network <namespace/name=cidr>',
+        'a secondary network that Services may publish; repeatable',
+      )
+        .argParser(allowNetwork)
+        .default(new Map(), 'none'),
+    );
+}
+
+export type Format = 'table' | 'json' | 'yaml';
+
+export function outputOption(description = 'output format', ...extra: string[]): Option {
+  const formats = ['table', 'json', 'yaml', ...extra];
+  const parse = (text: string): string =>
+    formats.find((format) => format === text.replace(/^=/, '')) ?? refuse(formats.join(', '));
+  return new Option('-o, --output <format>', description).choices(formats).argParser(parse).default('table');
+}
