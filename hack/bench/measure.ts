@@ -1,0 +1,138 @@
+import { readFileSync } from 'node:fs';
+import { Store } from '../../src/indexes/store.ts';
+import { Api } from '../../src/kube/api.ts';
+import { Informer } from '../../src/kube/informer.ts';
+import { findContext } from '../../src/kube/kubeconfig.ts';
+import { ENDPOINTS, type Resource, SLICES } from '../../src/kube/resources.ts';
+import { Transport } from '../../src/kube/transport.ts';
+import type { Published } from '../../src/model/objects.ts';
+import { addressesOf } from '../../src/model/published.ts';
+import { systemClock } from '../../src/runtime/clock.ts';
+import { createLogger } from '../../src/runtime/logger.ts';
+import { ControlPlane } from '../lab/control-plane.ts';
+import { publishedContent } from '../lab/oracle.ts';
+import { eventually, type Process, sleep } from '../lab/process.ts';
+import { conditions, podId, type Shape } from './shapes.ts';
+
+export interface Figures {
+  cpuMs: number;
+  rssMiB: number;
+  coldStartS: number;
+  latencyMs: number;
+  latencyP99Ms: number;
+  apiCpuMs: number;
+}
+
+const FLIPS = 1000;
+const FLIP_EVERY_MS = 20;
+const PATIENCE_MS = 300_000;
+
+export const quantile = (values: number[], q: number) => {
+  const sorted = values.toSorted((a, b) => a - b);
+  const at = (sorted.length - 1) * q;
+  return (sorted[Math.floor(at)] + sorted[Math.ceil(at)]) / 2;
+};
+
+/** User and system time of all threads. Linux counts it in ticks of 10 ms. */
+function cpuMsOf({ child }: Process) {
+  const fields = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
+const peakRssOf = ({ child }: Process) =>
+  Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))![1]) / 1024;
+
+async function untilQuiet(...processes: Process[]) {
+  const total = () => processes.reduce((sum, one) => sum + cpuMsOf(one), 0);
+  await eventually(async () => {
+    const before = total();
+    await sleep(1000);
+    return total() - before < 100;
+  }, PATIENCE_MS);
+}
+
+/** Watches in protobuf, which takes far less of the shared cores than JSON would. */
+async function observe<T extends Published>(transport: Transport, resource: Resource<T>) {
+  const store = new Store<T>();
+  const connection = { api: new Api(transport), clock: systemClock, log: createLogger('error', 'text') };
+  const informer = new Informer(connection, resource, {}, store);
+  const tally = { addresses: 0 };
+  store.onChange(
+    (before, after) =>
+      (tally.addresses +=
+        (after ? addressesOf(after).length : 0) - (before ? addressesOf(before).length : 0)),
+  );
+  await informer.synced;
+  return { store, informer, tally };
+}
+
+/** One cold start and one stretch of churn, on a freshly restored cluster. */
+export async function measure(
+  shape: Shape,
+  snapshot: string,
+  launch: (plane: ControlPlane) => Promise<Process>,
+) {
+  const plane = await ControlPlane.start({ restore: snapshot });
+  const transport = new Transport(findContext({ kubeconfig: plane.kubeconfig }));
+  const [slices, endpoints] = [await observe(transport, SLICES), await observe(transport, ENDPOINTS)];
+  await untilQuiet(plane.apiServer);
+
+  const launched = performance.now();
+  const contender = await launch(plane);
+  const inEndpoints = Math.min(shape.pods, shape.services * 1000);
+  await eventually(
+    () => slices.tally.addresses === shape.pods && endpoints.tally.addresses === inEndpoints,
+    PATIENCE_MS,
+    10,
+  );
+  const coldStartS = (performance.now() - launched) / 1000;
+  endpoints.informer.stop();
+  await untilQuiet(plane.apiServer, contender);
+
+  const sentAt = new Map<string, number>();
+  const latencies: number[] = [];
+  slices.store.onChange((_, slice) => {
+    for (const { podName, ready } of slice?.endpoints ?? []) {
+      const sent = ready ? undefined : sentAt.get(podName);
+      if (sent !== undefined && sentAt.delete(podName)) latencies.push(performance.now() - sent);
+    }
+  });
+  const [cpuBefore, apiCpuBefore, churnStart] = [
+    cpuMsOf(contender),
+    cpuMsOf(plane.apiServer),
+    performance.now(),
+  ];
+  const patches = [];
+  for (let flip = 0; flip < FLIPS; flip++) {
+    await sleep(Math.max(0, churnStart + flip * FLIP_EVERY_MS - performance.now()));
+    // A prime stride visits distinct pods all over the cluster.
+    const metadata = podId(shape, (flip * 7919) % shape.pods);
+    sentAt.set(metadata.name, performance.now());
+    const status = { conditions: conditions(false, new Date().toISOString()) };
+    patches.push(plane.kube.patch({ kind: 'Pod', metadata }, { status }));
+  }
+  await Promise.all(patches);
+  await eventually(() => latencies.length === FLIPS, PATIENCE_MS);
+  await untilQuiet(plane.apiServer, contender);
+
+  const figures: Figures = {
+    cpuMs: (cpuMsOf(contender) - cpuBefore) / FLIPS,
+    rssMiB: peakRssOf(contender),
+    coldStartS,
+    latencyMs: quantile(latencies, 0.5),
+    latencyP99Ms: quantile(latencies, 0.99),
+    apiCpuMs: (cpuMsOf(plane.apiServer) - apiCpuBefore) / FLIPS,
+  };
+  // At its default rate limit, stock can still owe Endpoints when all looks quiet.
+  let content = '';
+  await eventually(
+    async () => content === (content = JSON.stringify(await publishedContent(plane.kube))),
+    PATIENCE_MS,
+    0,
+  );
+  await contender.stop('SIGTERM');
+  slices.informer.stop();
+  transport.close();
+  await plane.stop();
+  return { figures, content };
+}

@@ -1,0 +1,131 @@
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { program } from '../programs.ts';
+import { Client, type Json } from './client.ts';
+import { eventually, freePort, Process } from './process.ts';
+
+export const STOCK_CONTROLLERS = ['endpoints-controller', 'endpointslice-controller'];
+export const UNLIMITED = ['--kube-api-qps', '5000', '--kube-api-burst', '5000'];
+
+/** A real etcd and kube-apiserver on loopback. Without a kubelet, pods get their status by hand. */
+export class ControlPlane {
+  readonly folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
+  readonly token = randomUUID();
+  readonly certificate = join(this.folder, 'certs', 'apiserver.crt');
+  readonly key = join(this.folder, 'certs', 'apiserver.key');
+  url!: string;
+  kubeconfig!: string;
+  kube!: Client;
+  apiServer!: Process;
+  #etcd!: Process;
+  #apiServerArgs: string[] = [];
+  readonly #remove = () => rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+
+  /** `restore` is a copy of etcd's data, as `stop` can keep one. */
+  static async start({ restore = '', apiServerArgs = [] as string[] } = {}) {
+    const plane = new ControlPlane();
+    process.on('exit', plane.#remove);
+    const file = (name: string) => join(plane.folder, name);
+    if (restore) cpSync(restore, file('etcd'), { recursive: true });
+    const [etcdUrl, peerUrl] = [
+      `http://127.0.0.1:${await freePort()}`,
+      `http://127.0.0.1:${await freePort()}`,
+    ];
+    plane.#etcd = new Process(await program('etcd'), [
+      ...[
+        `--data-dir=${file('etcd')}`,
+        `--listen-client-urls=${etcdUrl}`,
+        `--advertise-client-urls=${etcdUrl}`,
+      ],
+      ...[`--listen-peer-urls=${peerUrl}`, '--unsafe-no-fsync'],
+    ]);
+    const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    writeFileSync(file('sa.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
+    writeFileSync(file('tokens.csv'), `${plane.token},admin,admin,system:masters\n`);
+    const port = await freePort();
+    plane.url = `https://127.0.0.1:${port}`;
+    plane.#apiServerArgs = [
+      ...[
+        `--etcd-servers=${etcdUrl}`,
+        '--bind-address=127.0.0.1',
+        '--advertise-address=127.0.0.1',
+        `--secure-port=${port}`,
+      ],
+      ...[
+        '--endpoint-reconciler-type=none',
+        `--cert-dir=${file('certs')}`,
+        `--token-auth-file=${file('tokens.csv')}`,
+      ],
+      ...[
+        `--service-account-key-file=${file('sa.key')}`,
+        `--service-account-signing-key-file=${file('sa.key')}`,
+      ],
+      ...['--service-account-issuer=https://kubernetes.default.svc', '--authorization-mode=RBAC'],
+      ...[
+        '--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112',
+        '--disable-admission-plugins=ServiceAccount',
+      ],
+      ...apiServerArgs,
+    ];
+    await plane.startApiServer();
+    plane.kubeconfig = plane.writeKubeconfig();
+    return plane;
+  }
+
+  async startApiServer() {
+    this.apiServer = new Process(await program('kube-apiserver'), this.#apiServerArgs);
+    await eventually(async () => {
+      if (this.apiServer.hasExited || this.#etcd.hasExited) return;
+      this.kube?.close();
+      this.kube = new Client(this.url, this.token, readFileSync(this.certificate));
+      await this.kube.call('GET', '/readyz');
+      await this.kube.call('GET', '/api/v1/namespaces/default/services/kubernetes');
+    }, 120_000);
+    const dead = [this.#etcd, this.apiServer].find(({ hasExited }) => hasExited);
+    if (dead) throw new Error(`the control plane did not start:\n${dead.stderr.slice(-2000)}`);
+  }
+
+  writeKubeconfig({
+    cluster = {} as Json,
+    user = { token: this.token } as Json,
+    namespace = 'default',
+  } = {}) {
+    const path = join(this.folder, `kubeconfig-${randomUUID().slice(0, 8)}`);
+    const config = {
+      apiVersion: 'v1',
+      kind: 'Config',
+      clusters: [
+        { name: 'lab', cluster: { server: this.url, 'certificate-authority': this.certificate, ...cluster } },
+      ],
+      users: [{ name: 'lab', user }],
+      contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'lab', namespace } }],
+      'current-context': 'lab',
+    };
+    writeFileSync(path, JSON.stringify(config), { mode: 0o600 });
+    return path;
+  }
+
+  /** The real kube-controller-manager. */
+  async startStock({ controllers = STOCK_CONTROLLERS, args = UNLIMITED } = {}) {
+    return new Process(await program('kube-controller-manager'), [
+      ...[
+        `--kubeconfig=${this.kubeconfig}`,
+        '--secure-port=0',
+        '--leader-elect=false',
+        `--controllers=${controllers}`,
+      ],
+      ...args,
+    ]);
+  }
+
+  async stop({ keepDataIn = '' } = {}) {
+    this.kube.close();
+    await this.apiServer.stop();
+    await this.#etcd.stop(keepDataIn ? 'SIGTERM' : 'SIGKILL');
+    if (keepDataIn) cpSync(join(this.folder, 'etcd'), keepDataIn, { recursive: true });
+    process.off('exit', this.#remove);
+    this.#remove();
+  }
+}

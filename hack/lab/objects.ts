@@ -1,0 +1,66 @@
+// Small API objects, for tests and tools.
+import type { Json } from './client.ts';
+
+export const readiness = (ready: boolean, at = new Date()) => ({
+  conditions: [
+    {
+      type: 'Ready',
+      status: ready ? 'True' : 'False',
+      lastTransitionTime: at.toISOString().replace(/\.\d+/, ''),
+    },
+  ],
+});
+
+export const addresses = (...ips: string[]) => ({ podIP: ips[0], podIPs: ips.map((ip) => ({ ip })) });
+
+export function pod(namespace: string, name: string, options: Json = {}): Json {
+  const {
+    ips = [],
+    ready = true,
+    labels = { app: 'web' },
+    ports = [{ name: 'http', containerPort: 8080 }],
+  } = options;
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { namespace, name, labels, ...options.metadata },
+    spec: {
+      nodeName: options.node ?? 'node-a',
+      containers: [{ name: 'app', image: 'app', ports }],
+      ...options.spec,
+    },
+    status: { phase: 'Running', ...addresses(...ips), ...readiness(ready), ...options.status },
+  };
+}
+
+/** It selects `app=web`; by annotation, if there are `annotations` under endpointer.dev/. */
+export function service(namespace: string, name: string, { ours, spec, metadata }: Json = {}): Json {
+  const annotations =
+    ours &&
+    Object.entries({ selector: 'app=web', ...ours }).map(([key, value]) => [`endpointer.dev/${key}`, value]);
+  return {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { namespace, name, annotations: annotations && Object.fromEntries(annotations), ...metadata },
+    spec: {
+      selector: ours ? undefined : { app: 'web' },
+      ports: [{ name: 'http', port: 80, targetPort: 'http' }],
+      ...spec,
+    },
+  };
+}
+
+export function node(name: string, zone?: string, cpu = '4'): Json {
+  return {
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name, labels: zone ? { 'topology.kubernetes.io/zone': zone } : {} },
+    status: { allocatable: { cpu }, capacity: { cpu }, conditions: [{ type: 'Ready', status: 'True' }] },
+  };
+}
+
+export const namespace = (name: string): Json => ({
+  apiVersion: 'v1',
+  kind: 'Namespace',
+  metadata: { name },
+});

@@ -1,0 +1,104 @@
+import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export { sleep };
+
+const running = new Set<ChildProcess>();
+process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+
+/** Lets Ctrl-C run the exit handlers, which end the children and remove their folders. */
+export function cleanUpOnSignals() {
+  process.once('SIGINT', () => process.exit(130));
+  process.once('SIGTERM', () => process.exit(143));
+}
+
+/** A child process that does not outlive this one. */
+export class Process {
+  stdout = '';
+  stderr = '';
+  readonly child: ChildProcess;
+  readonly exited: Promise<number | null>;
+
+  constructor(file: string, args: string[], options: SpawnOptions = {}) {
+    this.child = spawn(file, args, options);
+    running.add(this.child);
+    this.child.stdin?.on('error', () => undefined);
+    this.child.stdout?.setEncoding('utf8').on('data', (text) => (this.stdout += text));
+    this.child.stderr?.setEncoding('utf8').on('data', (text) => {
+      this.stderr =
+        this.stderr.length > 4_000_000 ? this.stderr.slice(-1_000_000) + text : this.stderr + text;
+    });
+    this.exited = once(this.child, 'close')
+      .then(([code]) => code)
+      .finally(() => running.delete(this.child));
+  }
+
+  get hasExited() {
+    return this.child.exitCode !== null || this.child.signalCode !== null;
+  }
+
+  stop(signal: NodeJS.Signals = 'SIGKILL') {
+    this.child.kill(signal);
+    return this.exited;
+  }
+}
+
+export interface RunOptions extends SpawnOptions {
+  input?: string | Buffer;
+}
+
+export async function run(file: string, args: string[], { input, ...options }: RunOptions = {}) {
+  const child = new Process(file, args, options);
+  child.child.stdin?.end(input);
+  const code = await child.exited;
+  return { code, stdout: child.stdout, stderr: child.stderr };
+}
+
+/** Its standard output. Throws unless it succeeds. */
+export async function succeed(file: string, args: string[], options?: RunOptions) {
+  const { code, stdout, stderr } = await run(file, args, options);
+  if (code !== 0) throw new Error(`${[file, ...args].join(' ')} exited with ${code}:\n${stderr}${stdout}`);
+  return stdout;
+}
+
+/** Retries until the check neither throws nor returns false. */
+export async function eventually<T>(
+  check: () => T | Promise<T>,
+  timeoutMs = 30_000,
+  everyMs = 100,
+): Promise<T> {
+  for (const deadline = performance.now() + timeoutMs; ; await sleep(everyMs)) {
+    try {
+      const result = await check();
+      if (result === false) throw new Error(`still false after ${timeoutMs} ms: ${check}`);
+      return result;
+    } catch (error) {
+      if (performance.now() > deadline) throw error;
+    }
+  }
+}
+
+/** Picks below the range of outgoing ports, so that none of those can take it while its server restarts. */
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(20_000 + Math.floor(Math.random() * 12_000), '127.0.0.1');
+  try {
+    await once(server, 'listening');
+  } catch {
+    return freePort();
+  }
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+export async function inParallel<T>(items: Iterable<T>, width: number, work: (item: T) => Promise<unknown>) {
+  const queue = items[Symbol.iterator]();
+  const worker = async () => {
+    for (let next = queue.next(); !next.done; next = queue.next()) await work(next.value);
+  };
+  await Promise.all(Array.from({ length: width }, worker));
+}
+
+export const range = (count: number) => Array.from({ length: count }, (_, index) => index);
