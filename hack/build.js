@@ -2,6 +2,22 @@
 import { chmod, rm } from 'node:fs/promises';
 import { build } from 'esbuild';
 
+/**
+ * Of client-node only KubeConfig's credentials are used. It also imports the generated API client and
+ * node-fetch, for methods that are never called here. They would be half of the controller's code.
+ */
+const withoutGeneratedClient = {
+  name: 'without-generated-client',
+  setup(bundle) {
+    bundle.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) =>
+      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
+    );
+    bundle.onLoad({ filter: /./, namespace: 'unused' }, () => ({
+      contents: 'export let Headers, createConfiguration, ServerConfiguration;',
+    }));
+  },
+};
+
 await rm('dist', { recursive: true, force: true });
 await build({
   entryPoints: { endpointer: 'src/cli/main.ts' },
@@ -19,6 +35,7 @@ await build({
   banner: {
     js: "#!/usr/bin/env node\nimport { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+  plugins: [withoutGeneratedClient],
   logLevel: 'warning',
 });
 await chmod('dist/endpointer.mjs', 0o755);

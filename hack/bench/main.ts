@@ -9,8 +9,10 @@ import { cleanUpOnSignals, range } from '../lab/process.ts';
 import { kubernetesVersion } from '../programs.ts';
 import { type Bar, drawChart } from './chart.ts';
 import { measureFailOver, SIGNALS } from './fail-over.ts';
-import { type Figures, measure, quantile } from './measure.ts';
-import { SHAPES, snapshotOf } from './shapes.ts';
+import { quantile } from './gauges.ts';
+import { type Figures, measure } from './measure.ts';
+import { SHAPES } from './shapes.ts';
+import { snapshotOf } from './snapshot.ts';
 
 const { values: flags } = parseArgs({
   options: {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { ok } from 'node:assert';
 import { Store } from '../../src/indexes/store.ts';
 import { Api } from '../../src/kube/api.ts';
 import { Informer } from '../../src/kube/informer.ts';
@@ -12,6 +12,7 @@ import { createLogger } from '../../src/runtime/logger.ts';
 import { ControlPlane } from '../lab/control-plane.ts';
 import { publishedContent } from '../lab/oracle.ts';
 import { eventually, type Process, sleep } from '../lab/process.ts';
+import { cpuMsOf, peakRssOf, quantile } from './gauges.ts';
 import { conditions, podId, type Shape } from './shapes.ts';
 
 export interface Figures {
@@ -27,23 +28,8 @@ const FLIPS = 1000;
 const FLIP_EVERY_MS = 20;
 const PATIENCE_MS = 300_000;
 
-export const quantile = (values: number[], q: number) => {
-  const sorted = values.toSorted((a, b) => a - b);
-  const at = (sorted.length - 1) * q;
-  return (sorted[Math.floor(at)] + sorted[Math.ceil(at)]) / 2;
-};
-
-/** User and system time of all threads. Linux counts it in ticks of 10 ms. */
-function cpuMsOf({ child }: Process) {
-  const fields = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(') ')[1].split(' ');
-  return (Number(fields[11]) + Number(fields[12])) * 10;
-}
-
-const peakRssOf = ({ child }: Process) =>
-  Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))![1]) / 1024;
-
 async function untilQuiet(...processes: Process[]) {
-  const total = () => processes.reduce((sum, one) => sum + cpuMsOf(one), 0);
+  const total = () => processes.reduce((sum, one) => sum + cpuMsOf(one.child.pid!), 0);
   await eventually(async () => {
     const before = total();
     await sleep(1000);
@@ -79,6 +65,10 @@ export async function measure(
 
   const launched = performance.now();
   const contender = await launch(plane);
+  let isFinished = false;
+  void contender.exited.then(() =>
+    ok(isFinished, `the controller has exited:\n${contender.stderr.slice(-2000)}`),
+  );
   const inEndpoints = Math.min(shape.pods, shape.services * 1000);
   await eventually(
     () => slices.tally.addresses === shape.pods && endpoints.tally.addresses === inEndpoints,
@@ -98,8 +88,8 @@ export async function measure(
     }
   });
   const [cpuBefore, apiCpuBefore, churnStart] = [
-    cpuMsOf(contender),
-    cpuMsOf(plane.apiServer),
+    cpuMsOf(contender.child.pid!),
+    cpuMsOf(plane.apiServer.child.pid!),
     performance.now(),
   ];
   const patches = [];
@@ -116,12 +106,12 @@ export async function measure(
   await untilQuiet(plane.apiServer, contender);
 
   const figures: Figures = {
-    cpuMs: (cpuMsOf(contender) - cpuBefore) / FLIPS,
-    rssMiB: peakRssOf(contender),
+    cpuMs: (cpuMsOf(contender.child.pid!) - cpuBefore) / FLIPS,
+    rssMiB: peakRssOf(contender.child.pid!),
     coldStartS,
     latencyMs: quantile(latencies, 0.5),
     latencyP99Ms: quantile(latencies, 0.99),
-    apiCpuMs: (cpuMsOf(plane.apiServer) - apiCpuBefore) / FLIPS,
+    apiCpuMs: (cpuMsOf(plane.apiServer.child.pid!) - apiCpuBefore) / FLIPS,
   };
   // At its default rate limit, stock can still owe Endpoints when all looks quiet.
   let content = '';
@@ -130,6 +120,7 @@ export async function measure(
     PATIENCE_MS,
     0,
   );
+  isFinished = true;
   await contender.stop('SIGTERM');
   slices.informer.stop();
   transport.close();

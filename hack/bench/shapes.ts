@@ -1,10 +1,6 @@
-import { existsSync, renameSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Json } from '../lab/client.ts';
-import { ControlPlane } from '../lab/control-plane.ts';
-import { addresses, namespace, node, service } from '../lab/objects.ts';
-import { inParallel, range } from '../lab/process.ts';
-import { cacheFolder, kubernetesVersion } from '../programs.ts';
+import { addresses, node, service } from '../lab/objects.ts';
+import { range } from '../lab/process.ts';
 
 export interface Shape {
   name: string;
@@ -19,14 +15,14 @@ export const SHAPES: Shape[] = [
   { name: 'giant', pods: 5_000, services: 1, namespaces: 1 },
 ];
 
-const NODES = 100;
+export const NODES = 100;
 const START = '2026-01-01T00:00:00Z';
 
 export function podId(shape: Shape, index: number) {
   const app = index % shape.services;
   return {
     namespace: `bench-${app % shape.namespaces}`,
-    name: `app-${app}-6d9f7c5b48-${index.toString(36).padStart(5, 'x')}`,
+    name: `app-${app}-6d9f7c5b48-${index.toString(36).padStart(5, '0')}`,
   };
 }
 
@@ -105,22 +101,3 @@ export function benchService(shape: Shape, index: number): Json {
 }
 
 export const benchNode = (index: number) => node(`node-${index}`, `zone-${index % 3}`, '8');
-
-/** The folder with etcd's data for this shape. It is filled once, and kept in the cache. */
-export async function snapshotOf(shape: Shape, progress: (text: string) => void) {
-  const folder = join(cacheFolder(), `bench-${shape.name}-${kubernetesVersion()}`);
-  if (existsSync(folder)) return folder;
-  const plane = await ControlPlane.start();
-  const { kube } = plane;
-  await inParallel(range(shape.namespaces), 8, (index) => kube.create(namespace(`bench-${index}`)));
-  await inParallel(range(NODES), 8, (index) => kube.create(benchNode(index)));
-  await inParallel(range(shape.services), 4, (index) => kube.create(benchService(shape, index)));
-  await inParallel(range(shape.pods), 16, async (index) => {
-    await kube.create(benchPod(shape, index));
-    if (index % 2000 === 0) progress(`${shape.name}: filling etcd, ${index} of ${shape.pods} pods`);
-  });
-  rmSync(`${folder}.partial`, { recursive: true, force: true });
-  await plane.stop({ keepDataIn: `${folder}.partial` });
-  renameSync(`${folder}.partial`, folder);
-  return folder;
-}

@@ -69,7 +69,7 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
   }
 
   node(name: string): N | undefined {
-    return this.stores.nodes.get({ namespace: '', name });
+    return this.stores.nodes.inNamespace('').get(name);
   }
 
   zoneCapacity(): ZoneCapacity {

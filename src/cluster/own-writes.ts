@@ -1,6 +1,6 @@
-import { isSameVersion, type Listener, type Store } from '../indexes/store.ts';
+import type { Listener, Store } from '../indexes/store.ts';
 import type { Feed } from '../kube/informer.ts';
-import { fromKey, keyOf, type Named, type Published } from '../model/objects.ts';
+import { fromKey, isSameVersion, keyOf, type Named, type Published } from '../model/objects.ts';
 
 /** What a reply has told us and the watch has not: a version that exists, or an object that is gone. */
 type Lead = { readonly version: number } | { readonly deletedUid: string };

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { fromKey, type Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
-import { assess } from '../plan/assess.ts';
+import { assess, type Assessment } from '../plan/assess.ts';
 import { desiredObjects, pendingWrites } from '../plan/desired.ts';
 import { Priority, Workqueue } from '../runtime/workqueue.ts';
 import type { Parts, Worker } from './publisher.ts';
+import { restAfter } from './syncer.ts';
 
 /** No objects: the Service is gone, or no longer ours. */
 export type DesiredPrinter = (serviceKey: string, objects: readonly Published[]) => void;
@@ -26,10 +27,11 @@ export class DryRun implements Worker {
       workers: 1,
       backoff: { firstMs: 0, maxMs: 0 },
       work: async (key) => {
-        this.#look(key);
+        const assessment = assess(fromKey(key), parts.cluster, parts.settings);
+        this.#look(key, assessment);
         // Yield, or the first pass over a large cluster would hold up watches and probes.
         await new Promise(setImmediate);
-        return 'done';
+        return { failed: false, restMs: restAfter(assessment, 'Endpoints') };
       },
     });
   }
@@ -54,9 +56,8 @@ export class DryRun implements Worker {
     return this.#queue.close();
   }
 
-  #look(key: string): void {
-    const { cluster, settings, metrics, connection } = this.#parts;
-    const assessment = assess(fromKey(key), cluster, settings);
+  #look(key: string, assessment: Assessment): void {
+    const { metrics, connection } = this.#parts;
     if (pendingWrites(assessment).length > 0) this.#drifting.add(key);
     else this.#drifting.delete(key);
     metrics.drift.set(this.#drifting.size);

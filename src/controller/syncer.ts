@@ -41,6 +41,16 @@ const RETRY: Backoff = { firstMs: 50, maxMs: 5_000 };
 /** A failure that passes sooner is nobody's business. */
 const LASTING_MS = 2_500;
 
+/**
+ * A sync costs in proportion to the Service's size. So a huge one rests after each, and the changes of that
+ * time share the next. A change that comes alone still goes at once. Its Endpoints rests longer: that is
+ * truncated anyway, and the dearest write that the API server gets from us.
+ */
+export function restAfter(assessment: Assessment, kind: string): number {
+  const size = assessment.action === 'manage' ? assessment.members.length : 0;
+  return size > 1_000 ? Math.min(size / (kind === 'Endpoints' ? 10 : 50), 500) : 0;
+}
+
 class StaleService extends Error {}
 
 /** Keeps one kind of published object right, Service by Service, for one term of leadership. */
@@ -140,20 +150,20 @@ export class Syncer<T extends Published> {
     const { connection, metrics } = this.#options;
     const debt = this.#backlog.begin(key);
     try {
-      const wrote = await this.#sync(key, debt.triggerTime);
+      const { wrote, restMs } = await this.#sync(key, debt.triggerTime);
       this.#backlog.end(key, true);
       if (wrote) metrics.published(connection.clock.now() - debt.since);
       if (this.#isLasting(key)) connection.log.info('sync works again', { service: key, kind: this.kind });
       this.#failingSince.delete(key);
-      return 'done';
+      return { failed: false, restMs };
     } catch (error) {
       this.#backlog.end(key, false);
       this.#reportFailure(key, error);
-      return { retryNoSoonerThanMs: retryAfterOf(error) };
+      return { failed: true, restMs: retryAfterOf(error) };
     }
   }
 
-  async #sync(key: string, readyTransition: number): Promise<boolean> {
+  async #sync(key: string, readyTransition: number): Promise<{ wrote: boolean; restMs: number }> {
     const { cluster, settings, events, metrics, onSynced } = this.#options;
     await this.#writer.resolveDoubts(key);
     const assessment = assess(fromKey(key), cluster, settings);
@@ -177,7 +187,7 @@ export class Syncer<T extends Published> {
     this.#contention.synced(key, wrote);
     metrics.synced(key, assessment, plan);
     onSynced(key, assessment, wrote);
-    return wrote;
+    return { wrote, restMs: restAfter(assessment, this.kind) };
   }
 
   async #confirmService({ id, service }: Assessment): Promise<void> {

@@ -1,7 +1,9 @@
-import type { Meta, Named } from '../model/objects.ts';
+import { isSameVersion, type Meta, type Named } from '../model/objects.ts';
 
 /** One of the two may be undefined. They differ in UID when an object was replaced under its name. */
 export type Listener<T> = (before: T | undefined, after: T | undefined) => void;
+
+const NOTHING: ReadonlyMap<string, never> = new Map<string, never>();
 
 /** The objects of one kind. Listeners run in the order they were added, so indexes go before handlers. */
 export class Store<T extends Meta> {
@@ -18,7 +20,7 @@ export class Store<T extends Meta> {
 
   /** By name. */
   inNamespace(namespace: string): ReadonlyMap<string, T> {
-    return this.#namespaces.get(namespace) ?? new Map<string, T>();
+    return this.#namespaces.get(namespace) ?? NOTHING;
   }
 
   /** Of every namespace, unless one is named. */
@@ -31,7 +33,9 @@ export class Store<T extends Meta> {
     let objects = this.#namespaces.get(object.namespace);
     if (!objects) this.#namespaces.set(object.namespace, (objects = new Map<string, T>()));
     const before = objects.get(object.name);
-    if (before && object.resourceVersion !== '' && isSameVersion(before, object)) return;
+    // Manifests have no version.
+    if (before === object || (before && object.resourceVersion !== '' && isSameVersion(before, object)))
+      return;
     objects.set(object.name, object);
     for (const listener of this.#listeners) listener(before, object);
   }
@@ -55,8 +59,4 @@ export class Store<T extends Meta> {
     }
     for (const object of missing) this.delete(object);
   }
-}
-
-export function isSameVersion(a: Meta, b: Meta): boolean {
-  return a.resourceVersion === b.resourceVersion && a.uid === b.uid;
 }

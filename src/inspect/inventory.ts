@@ -35,6 +35,8 @@ export class Inventory {
   /** The plurals of the kinds that could not be read. */
   readonly forbidden = new Set<string>();
   offline = false;
+  /** Of manifests: some Pod among them has a status. */
+  hasRealPods = false;
   settings: Settings;
 
   readonly #workloads = new Map<string, Store<Workload>>();

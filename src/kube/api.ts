@@ -1,7 +1,7 @@
 import type { Meta, Named } from '../model/objects.ts';
 import type { WireObject } from '../model/wire.ts';
 import { encodeProtobuf, JSON_TYPE, type Page, PROTOBUF_TYPE, type WatchEvent } from './codec.ts';
-import { ApiError, ConnectionError, DecodeError, hasCode } from './errors.ts';
+import { ConnectionError, DecodeError, hasCode } from './errors.ts';
 import { FrameReader } from './frames.ts';
 import { pathOf, type Resource } from './resources.ts';
 import type { Request, Transport } from './transport.ts';
@@ -26,7 +26,7 @@ export interface WatchOptions {
   readonly idleMs: number;
   readonly signal: AbortSignal;
   readonly onOpen: () => void;
-  readonly onEvent: (event: Exclude<WatchEvent, { type: 'ERROR' }>) => void;
+  readonly onEvent: (event: WatchEvent) => void;
 }
 
 /** The Kubernetes verbs. What they return is already projected. */
@@ -98,11 +98,9 @@ export class Api {
     const request = { path, accept: acceptOf(resource), timeoutMs: REQUEST_TIMEOUT_MS, idleMs, signal };
     await this.#transport.stream({ method: 'GET', ...request }, (codec) => {
       options.onOpen();
-      frames = new FrameReader(codec.framing, (frame) => {
-        const event = codec.event(frame, resource.message);
-        if (event.type === 'ERROR') throw new ApiError(event.object);
-        options.onEvent(event);
-      });
+      frames = new FrameReader(codec.framing, (frame) =>
+        options.onEvent(codec.event(frame, resource.message)),
+      );
       return frames.push.bind(frames);
     });
     if (frames?.midFrame) throw new ConnectionError('the watch ended in the middle of a frame');

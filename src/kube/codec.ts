@@ -1,5 +1,7 @@
+import { metaOf } from '../model/fields.ts';
+import type { Meta } from '../model/objects.ts';
 import type { WireObject } from '../model/wire.ts';
-import { DecodeError, type Status } from './errors.ts';
+import { ApiError, DecodeError, type Status } from './errors.ts';
 import { decodeMessage, encodeMessage, type MessageName } from './schema.ts';
 
 export const JSON_TYPE = 'application/json';
@@ -12,15 +14,19 @@ export interface Page {
   readonly items: Iterable<WireObject>;
 }
 
-export type WatchEvent =
-  | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; readonly object: WireObject }
-  | { readonly type: 'ERROR'; readonly object: Status };
+export interface WatchEvent {
+  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  readonly meta: Meta;
+  /** Decodes the whole object, which the echo of our own write does not need. */
+  readonly read: () => WireObject;
+}
 
 /** `message` names the protobuf schema. JSON needs none. */
 export interface Codec {
   readonly framing: 'length-prefixed' | 'lines';
   object(body: Buffer, message: MessageName | undefined): unknown;
   page(body: Buffer, message: MessageName | undefined): Page;
+  /** Throws the error of an ERROR event. */
   event(frame: Buffer, message: MessageName | undefined): WatchEvent;
 }
 
@@ -40,11 +46,11 @@ function pageOf({ metadata }: WireList<unknown>, items: Iterable<WireObject>): P
   return { resourceVersion: metadata.resourceVersion, continue: metadata.continue ?? '', items };
 }
 
-function checked(event: { type?: unknown; object?: WireObject | null } | null): WatchEvent {
-  const known = ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK'].includes(String(event?.type));
-  const complete = event?.type === 'ERROR' ? event.object : known && event?.object?.metadata?.resourceVersion;
-  if (!complete) throw new DecodeError('a watch frame holds no event');
-  return event as WatchEvent;
+function eventOf(type: unknown, identified: WireObject, read: () => WireObject): WatchEvent {
+  const meta = metaOf(identified);
+  const isKnown = type === 'MODIFIED' || type === 'ADDED' || type === 'DELETED' || type === 'BOOKMARK';
+  if (!isKnown || meta.resourceVersion === '') throw new DecodeError('a watch frame holds no event');
+  return { type, meta, read };
 }
 
 function parseJson(body: Buffer): unknown {
@@ -62,7 +68,12 @@ const jsonCodec: Codec = {
     const list = (parseJson(body) ?? {}) as WireList<WireObject>;
     return pageOf(list, list.items ?? []);
   },
-  event: (frame) => checked(parseJson(frame) as { type?: unknown }),
+  event(frame) {
+    const event = parseJson(frame) as { type?: unknown; object?: object } | null;
+    const object = event?.object ?? {};
+    if (event?.type === 'ERROR') throw new ApiError(object);
+    return eventOf(event?.type, object, () => object);
+  },
 };
 
 const MAGIC = Buffer.from('k8s\0');
@@ -76,21 +87,30 @@ function decode(message: MessageName | undefined, bytes: Uint8Array): unknown {
   }
 }
 
-function unwrap(bytes: Uint8Array, message: MessageName | undefined): unknown {
+function payloadOf(bytes: Uint8Array): Uint8Array {
   if (!MAGIC.every((byte, index) => bytes[index] === byte)) {
     throw new DecodeError('the reply lacks the prefix of Kubernetes protobuf');
   }
-  const { raw } = decode('Envelope', bytes.subarray(MAGIC.length)) as { raw: Uint8Array };
-  return decode(message, raw);
+  return (decode('Envelope', bytes.subarray(MAGIC.length)) as { raw: Uint8Array }).raw;
+}
+
+/**
+ * A page lives long enough to reach the old generation, where dozens would pile up before a collection.
+ * Moving its memory to a new object that nobody holds frees it at the next minor one.
+ */
+function release({ buffer, length }: Buffer): void {
+  const ownsItsMemory = length > 256 * 1024 && length === buffer.byteLength;
+  if (ownsItsMemory) structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });
 }
 
 const protobufCodec: Codec = {
   framing: 'length-prefixed',
-  object: unwrap,
+  object: (body, message) => decode(message, payloadOf(body)),
   page(body, message) {
-    const list = unwrap(body, 'List') as WireList<Uint8Array>;
+    const list = decode('List', payloadOf(body)) as WireList<Uint8Array>;
     function* items(): Generator<WireObject> {
       for (const item of list.items ?? []) yield decode(message, item) as WireObject;
+      release(body);
     }
     return pageOf(list, items());
   },
@@ -99,10 +119,13 @@ const protobufCodec: Codec = {
       type: string;
       object: { raw: Uint8Array } | null;
     };
-    return checked({
+    const payload = payloadOf(object?.raw ?? Buffer.alloc(0));
+    if (type === 'ERROR') throw new ApiError(decode('Status', payload) as Status);
+    return eventOf(
       type,
-      object: object && (unwrap(object.raw, type === 'ERROR' ? 'Status' : message) as WireObject),
-    });
+      decode('Identified', payload) as WireObject,
+      () => decode(message, payload) as WireObject,
+    );
   },
 };
 

@@ -69,7 +69,8 @@ export class Credentials {
     const previous = this.#current;
     if (previous?.tls === tls) return previous.access.agent;
     if (previous) closeIdleSockets(Object.assign(previous.access.agent, { keepAlive: false }));
-    return Object.assign(fresh, { keepAlive: true });
+    // There is one server. Node's own name for a pool spells out the certificates, twice a request.
+    return Object.assign(fresh, { keepAlive: true, getName: () => 'api-server' });
   }
 }
 

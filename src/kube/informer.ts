@@ -1,4 +1,4 @@
-import type { Meta, Named } from '../model/objects.ts';
+import { isSameVersion, type Meta, type Named } from '../model/objects.ts';
 import { type Backoff, backoffDelay } from '../runtime/backoff.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
@@ -93,11 +93,7 @@ export class Informer<T extends Meta = Meta> {
     const waiting = [...this.#catchingUp];
     const objects: T[] = [];
     // Keeping the cached copy of what is unchanged means that a relist does not double the heap.
-    const collect = (object: T): void => {
-      const cached = this.#feed.get(object);
-      const unchanged = cached?.resourceVersion === object.resourceVersion && cached.uid === object.uid;
-      objects.push(unchanged ? cached : object);
-    };
+    const collect = (object: T): void => void objects.push(this.#cachedCopy(object) ?? object);
     this.#feed.listing?.(this.#scope.namespace);
     const options = { signal, timeoutMs: this.#listTimeoutMs };
     const resourceVersion = await this.#connection.api.list(this.#resource, this.#scope, collect, options);
@@ -144,14 +140,20 @@ export class Informer<T extends Meta = Meta> {
       idleMs: seconds * 1000 + GRACE_MS,
       signal,
       onOpen: this.#settleSynced.resolve,
-      onEvent: ({ type, object }) => {
-        if (type === 'DELETED') this.#feed.delete(this.#resource.project(object));
-        else if (type !== 'BOOKMARK') this.#feed.put(this.#resource.project(object));
-        this.#position = object.metadata?.resourceVersion ?? undefined;
+      onEvent: ({ type, meta, read }) => {
+        if (type === 'DELETED') this.#feed.delete(this.#resource.project(read()));
+        else if (type !== 'BOOKMARK')
+          this.#feed.put(this.#cachedCopy(meta) ?? this.#resource.project(read()));
+        this.#position = meta.resourceVersion;
         afterEvent?.();
       },
     });
     if (clock.now() - started < PROBE_SECONDS * 900) throw new ConnectionError('the watch was closed early');
+  }
+
+  #cachedCopy(meta: Meta): T | undefined {
+    const cached = this.#feed.get(meta);
+    return cached && isSameVersion(cached, meta) ? cached : undefined;
   }
 
   #release(waiting: readonly (() => void)[]): void {

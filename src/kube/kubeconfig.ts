@@ -37,7 +37,7 @@ export function findContext(
 ): Context {
   const listed = env['KUBECONFIG']?.split(delimiter).filter(Boolean) ?? [];
   const named = flags.kubeconfig ? [flags.kubeconfig] : listed;
-  const candidates = named.length > 0 ? named : [join(homedir(), '.kube', 'config')];
+  const candidates = named.length > 0 ? named : [join(env['HOME'] ?? homedir(), '.kube', 'config')];
   const files = candidates.filter((path) => existsSync(path)).map(readConfigFile);
   if (files.length > 0) return pickContext(files, flags.context);
   if (named.length > 0) throw new UserError(`kubeconfig ${named.join(', ')} does not exist`);

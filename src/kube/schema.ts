@@ -19,6 +19,9 @@ const MESSAGES = {
   Quantity: { string: 'string 1' },
   Name: { name: 'string 1' },
 
+  Identified: { metadata: 'Identity 1' },
+  Identity: { name: 'string 1', namespace: 'string 3', uid: 'string 5', resourceVersion: 'string 6' },
+
   Meta: {
     name: 'string 1',
     namespace: 'string 3',

@@ -3,7 +3,7 @@ import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import packageJson from '../../package.json' with { type: 'json' };
 import { OUR_WRITER } from '../model/keys.ts';
-import { messageOf } from '../runtime/errors.ts';
+import { messageOf, UserError } from '../runtime/errors.ts';
 import { type Codec, codecFor } from './codec.ts';
 import { type Access, closeIdleSockets, Credentials } from './credentials.ts';
 import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from './errors.ts';
@@ -128,19 +128,21 @@ export class Transport {
 
   #open({ method, path, accept, body }: Request, { agent, headers }: Access): ClientRequest {
     const { hostname, port, prefix, secure } = this.#target;
-    return (secure ? https : http).request({
-      agent,
-      hostname,
-      port,
-      method,
-      path: prefix + path,
-      headers: {
-        ...headers,
-        'User-Agent': USER_AGENT,
-        Accept: accept,
-        ...(body && { 'Content-Type': body.type, 'Content-Length': body.bytes.length }),
-      },
-    });
+    const allHeaders = { 'User-Agent': USER_AGENT, Accept: accept, ...headers };
+    if (body) Object.assign(allHeaders, { 'Content-Type': body.type, 'Content-Length': body.bytes.length });
+    try {
+      return (secure ? https : http).request({
+        agent,
+        hostname,
+        port,
+        method,
+        path: prefix + path,
+        headers: allHeaders,
+      });
+    } catch (error) {
+      // A malformed key or token shows only now. Node's message names the field and not its value.
+      throw new UserError(`cannot use the credentials: ${messageOf(error)}`);
+    }
   }
 }
 

@@ -143,6 +143,8 @@ export function projectNode(node: WireNode): Node {
   const labels = node.metadata?.labels ?? {};
   return {
     ...metaOf(node),
+    // The same string as in its pods, so that a lookup need not compare characters.
+    name: shared(node.metadata?.name),
     zone: shared(labels[Label.zone]),
     readiness: shared(conditionOf(node.status?.conditions, 'Ready')?.status),
     controlPlane:

@@ -13,30 +13,30 @@ import type {
   WireTarget,
 } from './wire.ts';
 
+// On this path, an object spread costs more than all the rest. So metadata is extended in place.
 export function projectEndpoints(endpoints: WireEndpoints): Endpoints {
-  return {
-    kind: 'Endpoints',
-    ...publishedMeta(endpoints, 'f:subsets'),
+  return Object.assign(publishedMeta(endpoints, 'f:subsets'), {
+    kind: 'Endpoints' as const,
     subsets: (endpoints.subsets ?? []).map((subset) => ({
       ports: (subset.ports ?? []).map(projectPort),
       ready: (subset.addresses ?? []).map(projectAddress),
       notReady: (subset.notReadyAddresses ?? []).map(projectAddress),
     })),
-  };
+  });
 }
 
 export function projectSlice(slice: WireSlice): Slice {
-  return {
-    kind: 'EndpointSlice',
-    ...publishedMeta(slice, 'f:endpoints'),
+  return Object.assign(publishedMeta(slice, 'f:endpoints'), {
+    kind: 'EndpointSlice' as const,
     addressType: shared(slice.addressType),
     ports: (slice.ports ?? []).map(projectPort),
     endpoints: (slice.endpoints ?? []).map(projectEndpoint),
-  };
+  });
 }
 
 function publishedMeta(object: WireObject, addressField: string): PublishedMeta {
   const { metadata } = object;
+  const { namespace, name, uid, resourceVersion } = metaOf(object);
   const annotations = Object.entries(metadata?.annotations ?? {});
   const writer = metadata?.managedFields?.find(
     ({ fieldsV1: fields }) =>
@@ -44,7 +44,10 @@ function publishedMeta(object: WireObject, addressField: string): PublishedMeta 
       (typeof fields.raw === 'string' ? fields.raw.includes(`"${addressField}"`) : addressField in fields),
   );
   return {
-    ...metaOf(object),
+    namespace,
+    name,
+    uid,
+    resourceVersion,
     generateName: metadata?.generateName ?? '',
     labels: labelsOf(metadata?.labels),
     annotations: annotations.length > 0 ? new Map(annotations) : NO_LABELS,
@@ -112,14 +115,15 @@ export function toWire(object: Published): WireEndpoints | WireSlice {
       kind: object.kind,
       metadata,
       addressType: object.addressType,
-      ports: object.ports.map((port) => ({ ...wirePort(port), name: port.name })),
+      // In a slice, an unnamed port has the name ''.
+      ports: object.ports.map((port) => wirePort(port, port.name)),
       endpoints: object.endpoints.map(wireEndpoint),
     };
   }
   const subsets = object.subsets.map(({ ports, ready, notReady }) => ({
     addresses: unlessEmpty(ready.map(wireAddress)),
     notReadyAddresses: unlessEmpty(notReady.map(wireAddress)),
-    ports: unlessEmpty(ports.map(wirePort)),
+    ports: unlessEmpty(ports.map((port) => wirePort(port, port.name || undefined))),
   }));
   return { apiVersion: 'v1', kind: object.kind, metadata, subsets: unlessEmpty(subsets) };
 }
@@ -142,8 +146,8 @@ function wireMeta(object: PublishedMeta): WireMeta {
   };
 }
 
-function wirePort({ name, port, protocol, appProtocol }: Port): WirePort {
-  return { name: name || undefined, port, protocol, appProtocol: appProtocol || undefined };
+function wirePort({ port, protocol, appProtocol }: Port, name: string | undefined): WirePort {
+  return { name, port, protocol, appProtocol: appProtocol || undefined };
 }
 
 function wireTarget({ podNamespace, podName, podUid }: Address): WireTarget {

@@ -44,8 +44,8 @@ function build(
     annotations.delete(Annotation.overCapacity);
   }
   return {
-    kind: 'Endpoints',
     ...meta,
+    kind: 'Endpoints',
     labels: endpointsLabels(assessment, assessment.settings),
     annotations,
     subsets: inPublishedOrder(subsets, before).map(({ ports, ready, notReady }) => ({

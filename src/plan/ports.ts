@@ -32,11 +32,15 @@ export function resolvePort(
   return declared.find((port) => port.name === targetPort && port.protocol === protocol)?.port;
 }
 
+// Projections never change, so their identity is a safe key.
+const resolutions = new WeakMap<readonly ServicePort[], WeakMap<readonly ContainerPort[], PortSet>>();
+
 /** Pods of one workload share their list of ports, so each distinct list is resolved once. */
 export function portResolver(
   servicePorts: readonly ServicePort[],
 ): (declared: readonly ContainerPort[]) => PortSet {
-  const resolved = new Map<readonly ContainerPort[], PortSet>();
+  const resolved = resolutions.get(servicePorts) ?? new WeakMap<readonly ContainerPort[], PortSet>();
+  resolutions.set(servicePorts, resolved);
   return (declared) => {
     let set = resolved.get(declared);
     if (!set) {

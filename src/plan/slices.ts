@@ -117,8 +117,8 @@ function sliceBuilder(
   return ({ existing, ports, endpoints }) => {
     const meta = existing ?? { ...blankMeta({ namespace, name: names.next().value }), owners };
     return {
-      kind: 'EndpointSlice',
       ...meta,
+      kind: 'EndpointSlice',
       labels: sliceLabels(assessment),
       annotations: stampedAnnotations(meta.annotations, triggerTime),
       addressType: family,

@@ -50,7 +50,11 @@ export function inPublishedOrder(subsets: readonly Subset[], published: readonly
   const ranks = new Map(published.flatMap(({ ports }) => ports).map((port, index) => [portId(port), index]));
   const rank = (port: Port | undefined): number => (port && ranks.get(portId(port))) ?? ranks.size;
   return subsets
-    .map((subset) => ({ ...subset, ports: subset.ports.toSorted((a, b) => rank(a) - rank(b)) }))
+    .map(({ ports, ready, notReady }) => ({
+      ports: ports.toSorted((a, b) => rank(a) - rank(b)),
+      ready,
+      notReady,
+    }))
     .sort((a, b) => rank(a.ports[0]) - rank(b.ports[0]));
 }
 

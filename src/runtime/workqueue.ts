@@ -5,7 +5,11 @@ import type { Cancel, Clock } from './clock.ts';
 export const Priority = { background: 0, change: 1 } as const;
 export type Priority = (typeof Priority)[keyof typeof Priority];
 
-export type Outcome = 'done' | { readonly retryNoSoonerThanMs: number };
+export interface Outcome {
+  readonly failed: boolean;
+  /** The key does not run again for this long. Unlike the backoff, that holds for new changes too. */
+  readonly restMs: number;
+}
 
 export interface WorkqueueOptions {
   readonly clock: Clock;
@@ -28,8 +32,8 @@ interface Item {
   startedAt: number | undefined;
   timer: { readonly due: number; readonly cancel: Cancel } | undefined;
   failures: number;
-  /** The server's Retry-After. Unlike the backoff, it holds for new changes too. */
-  embargoUntil: number;
+  /** Set during the rest that its last run asked for. */
+  endRest: Cancel | undefined;
 }
 
 /**
@@ -66,7 +70,7 @@ export class Workqueue {
     if (item.wanted && item.wanted.priority >= priority) return;
     if (!item.wanted) this.#options.observer?.added();
     item.wanted = { priority, since: item.wanted?.since ?? this.#options.clock.now() };
-    if (item.startedAt === undefined) this.#dispatch(key, item);
+    this.#advance(key, item);
   }
 
   /** Of several delays the earliest wins. A run that starts sooner takes the delayed one's place. */
@@ -87,7 +91,10 @@ export class Workqueue {
   /** Drops what waits, and resolves when what runs has ended. */
   async close(): Promise<void> {
     this.#closed = true;
-    for (const { timer } of this.#items.values()) timer?.cancel();
+    for (const { timer, endRest } of this.#items.values()) {
+      timer?.cancel();
+      endRest?.();
+    }
     this.#pool.clear();
     this.#retryPool.clear();
     await Promise.all([this.#pool.onIdle(), this.#retryPool.onIdle()]);
@@ -96,19 +103,19 @@ export class Workqueue {
   #item(key: string): Item {
     let item = this.#items.get(key);
     if (!item) {
-      item = { wanted: undefined, startedAt: undefined, timer: undefined, failures: 0, embargoUntil: 0 };
+      item = { wanted: undefined, startedAt: undefined, timer: undefined, failures: 0, endRest: undefined };
       this.#items.set(key, item);
     }
     return item;
   }
 
-  #dispatch(key: string, item: Item): void {
+  /** Hands the key to a pool if it is wanted and free to run, and forgets it if nothing is left to remember. */
+  #advance(key: string, item: Item): void {
     const { wanted } = item;
-    if (!wanted) return;
-    const embargo = item.embargoUntil - this.#options.clock.now();
-    if (embargo > 0) {
-      item.wanted = undefined;
-      return this.addAfter(key, embargo, wanted.priority);
+    if (item.startedAt !== undefined || item.endRest) return;
+    if (!wanted) {
+      if (!item.timer) this.#items.delete(key);
+      return;
     }
     const pool = item.failures > 0 ? this.#retryPool : this.#pool;
     // Raising a task's priority is a linear search in p-queue. So a second task is added, and the first lapses.
@@ -128,25 +135,24 @@ export class Workqueue {
     item.timer?.cancel();
     item.timer = item.wanted = undefined;
     item.startedAt = startedAt;
-    const outcome = await work(key);
+    const { failed, restMs } = await work(key);
     const elapsed = clock.now() - startedAt;
     item.startedAt = undefined;
     observer?.worked(startedAt - waitingSince, elapsed);
     if (this.#closed) return;
 
-    item.failures = outcome === 'done' ? 0 : item.failures + 1;
-    if (outcome !== 'done') {
-      observer?.retried();
-      item.embargoUntil = clock.now() + outcome.retryNoSoonerThanMs;
-      // Time spent hanging counts as waiting, or recovery would take a timeout plus a backoff.
-      const delay = Math.max(1, backoffDelay(backoff, item.failures) - elapsed, outcome.retryNoSoonerThanMs);
-      this.addAfter(key, delay, Priority.background);
+    if (restMs > 0) {
+      item.endRest = clock.after(restMs, () => {
+        item.endRest = undefined;
+        this.#advance(key, item);
+      });
     }
-    this.#afterRun(key, item);
-  }
-
-  #afterRun(key: string, item: Item): void {
-    if (item.wanted) this.#dispatch(key, item);
-    else if (!item.timer) this.#items.delete(key);
+    item.failures = failed ? item.failures + 1 : 0;
+    if (failed) {
+      observer?.retried();
+      // Time spent hanging counts as waiting, or recovery would take a timeout plus a backoff.
+      this.addAfter(key, Math.max(1, backoffDelay(backoff, item.failures) - elapsed), Priority.background);
+    }
+    this.#advance(key, item);
   }
 }

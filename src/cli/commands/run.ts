@@ -8,6 +8,7 @@ import { checkTimings } from '../../kube/election.ts';
 import { type ClusterFlags, findContext } from '../../kube/kubeconfig.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import type { Settings } from '../../plan/world.ts';
+import { keepHeapSmall } from '../../runtime/heap.ts';
 import { createLogger, type LogLevel } from '../../runtime/logger.ts';
 import { asList, desiredTable } from '../desired-view.ts';
 import {
@@ -70,7 +71,7 @@ export function define(command: Command): void {
     .option('--no-nodes', 'do not watch Nodes, and publish without zones')
     .option('--dry-run', 'print desired objects as they change; no write, Event or Lease')
     .addOption(outputOption('format of the dry run'))
-    .option('--workers <count>', 'Services synced at a time, for each kind', wholeNumber(1, 1000), 8)
+    .option('--workers <count>', 'Services synced at a time, for each kind', wholeNumber(1, 1000), 16)
     .option('--kube-api-qps <rate>', 'writes a second', positiveNumber, 200)
     .option('--kube-api-burst <count>', 'writes in a burst', wholeNumber(1, 1_000_000), 400)
     .addOption(parsed('--batch-period <duration>', 'gather pod changes for this long', duration, '0s'))
@@ -114,6 +115,7 @@ async function run(flags: Flags): Promise<void> {
     retryPeriodMs: flags.leaderElectRetryPeriod,
   };
   checkTimings(timings);
+  keepHeapSmall();
   const context = findContext(flags);
   const lease = {
     namespace: flags.leaderElectNamespace ?? context.namespace,

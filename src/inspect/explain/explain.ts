@@ -9,8 +9,7 @@ import { resolvePort } from '../../plan/ports.ts';
 import type { Warning } from '../../plan/world.ts';
 import type { Inventory } from '../inventory.ts';
 import { type Finding, SEVERITIES } from './finding.ts';
-import { NearMisses } from './near-miss.ts';
-import { checkPods } from './pod-checks.ts';
+import { podChecker } from './pod-checks.ts';
 import { checkPublished, type StaleFilter } from './published-checks.ts';
 import { type Verdict, verdictOn } from './verdict.ts';
 
@@ -69,13 +68,13 @@ export function explainServices(
   services: readonly Service[],
   counts: StaleFilter,
 ): ServiceReport[] {
-  const nearMisses = new NearMisses(inventory);
+  const checkPods = podChecker(inventory);
   return services.map((service) => {
     const assessment = sorted(inventory.assess(service));
     const managed = assessment.action === 'manage' ? assessment : undefined;
     const findings = [
       ...assessment.warnings.map(({ reason, message }) => ({ ...WARNING_FINDINGS[reason], message })),
-      ...(managed ? checkPods(managed, inventory, nearMisses) : []),
+      ...(managed ? checkPods(managed) : []),
       ...checkPublished(assessment, inventory, counts),
     ];
     const ready = (managed?.members ?? []).filter((member) => verdictOn(member, service).state === 'ready');

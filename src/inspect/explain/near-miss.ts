@@ -1,5 +1,4 @@
 import { distance } from 'fastest-levenshtein';
-import { groupBy } from '../../model/group.ts';
 import { compareText, type Labels, type Service } from '../../model/objects.ts';
 import {
   formatRequirement,
@@ -25,12 +24,14 @@ interface Miss {
   readonly unmet: readonly Requirement[];
   /** `lacks-key` may come right at run time. `wrong-value` cannot. */
   readonly closeness: 'lacks-key' | 'wrong-value' | 'far';
+  /** Fewest unmet terms first, then the least editing. */
+  readonly gap: number;
 }
 
 /** Works out what a selector that matches nothing was meant to match. */
 export class NearMisses {
   readonly #inventory: Inventory;
-  #candidates: Map<string, Candidate[]> | undefined;
+  #candidates: Candidate[] | undefined;
 
   constructor(inventory: Inventory) {
     this.#inventory = inventory;
@@ -44,16 +45,18 @@ export class NearMisses {
       message: `No pod matches ${formatSelector(selector)}. ${detail}`,
       fix,
     });
-    const byNamespace = (this.#candidates ??= this.#collect());
-    const misses = (byNamespace.get(service.namespace) ?? [])
+    const all = (this.#candidates ??= this.#collect());
+    const misses = all
+      .filter(
+        (candidate) => candidate.namespace === service.namespace && mayBeMeant(candidate, service, selector),
+      )
       .map((candidate) => this.#compare(candidate, service, selector))
-      .filter(({ unmet }) => unmet.length > 0)
-      .sort((a, b) => gap(a) - gap(b));
+      .sort((a, b) => a.gap - b.gap);
     const nearest = (closeness: Miss['closeness']): Miss | undefined =>
       misses.find((miss) => miss.closeness === closeness);
     const [lacksKey, wrongValue] = [nearest('lacks-key'), nearest('wrong-value')];
     const near = lacksKey ?? wrongValue;
-    const elsewhere = [...byNamespace.values()].flat().find(({ labels }) => matches(selector, labels));
+    const elsewhere = all.find(({ labels }) => matches(selector, labels));
 
     if (elsewhere && !near) {
       return finding(
@@ -68,7 +71,9 @@ export class NearMisses {
         : '';
       return finding(lacksKey ? 'warning' : 'error', describe(near) + other, fixFor(near));
     }
-    const far = misses.find(({ candidate, unmet }) => unmet.some(({ key }) => candidate.labels.has(key)));
+    const far = misses.find(
+      ({ candidate, unmet }) => unmet.length === 1 && unmet.every(({ key }) => candidate.labels.has(key)),
+    );
     return finding(
       'warning',
       `Nothing in namespace ${service.namespace} comes near.${far ? ` ${describe(far)}` : ''}`,
@@ -81,23 +86,27 @@ export class NearMisses {
   #compare(candidate: Candidate, service: Service, selector: Selector): Miss {
     const { labels } = candidate;
     const unmet = selector.filter((requirement) => !satisfies(requirement, labels));
+    const gap = unmet.reduce(
+      (total, { key, values }) => total + 1000 + distance(values[0] ?? '', labels.get(key) ?? ''),
+      0,
+    );
     const wrong = unmet.filter(({ key }) => labels.has(key));
     const isKin = unmet.length < selector.length || candidate.name === service.name;
     if (wrong.length === 0) {
       const isMisnamed = unmet.every((requirement) => otherKeyFor(requirement, labels));
-      return { candidate, unmet, closeness: isKin || isMisnamed ? 'lacks-key' : 'far' };
+      return { candidate, unmet, gap, closeness: isKin || isMisnamed ? 'lacks-key' : 'far' };
     }
     const isTypo = wrong.every(({ key, values }) =>
       values.some((value) => looksAlike(value, labels.get(key) ?? '')),
     );
     // A sibling that has a Service of its own shares labels by design.
-    const isUnserved = this.#inventory.servicesSelecting(candidate).length === 0;
+    const isUnserved = (): boolean => this.#inventory.servicesSelecting(candidate).length === 0;
     const isNear =
-      candidate.name === service.name || (unmet.length === 1 && (isTypo || (isKin && isUnserved)));
-    return { candidate, unmet, closeness: isNear ? 'wrong-value' : 'far' };
+      candidate.name === service.name || (unmet.length === 1 && (isTypo || (isKin && isUnserved())));
+    return { candidate, unmet, gap, closeness: isNear ? 'wrong-value' : 'far' };
   }
 
-  #collect(): Map<string, Candidate[]> {
+  #collect(): Candidate[] {
     const inventory = this.#inventory;
     const candidates = new Map<string, Candidate>();
     const add = (
@@ -114,25 +123,24 @@ export class NearMisses {
     for (const workload of inventory.workloads()) {
       if (!workload.controller) add(workload, workload.namespace, workload.podLabels);
     }
-    const sorted = [...candidates].sort(([a], [b]) => compareText(a, b)).map(([, candidate]) => candidate);
-    return groupBy(sorted, ({ namespace }) => namespace);
+    return [...candidates].sort(([a], [b]) => compareText(a, b)).map(([, candidate]) => candidate);
   }
 }
 
-/** Fewest unmet terms first, then the least editing. */
-function gap({ candidate, unmet }: Miss): number {
-  const edits = unmet.map(({ key, values }) => distance(values[0] ?? '', candidate.labels.get(key) ?? ''));
-  return edits.reduce((total, count) => total + 1000 + count, 0);
+/** It has the Service's name, or at most one of its labels contradicts the selector. */
+function mayBeMeant({ name, labels }: Candidate, service: Service, selector: Selector): boolean {
+  const contradictions = selector.filter((term) => labels.has(term.key) && !satisfies(term, labels));
+  return (name === service.name || contradictions.length <= 1) && !matches(selector, labels);
 }
 
 /** A slip of the hand, or a name with something added. */
 function looksAlike(a: string, b: string): boolean {
-  const [short = '', long = ''] = [a, b]
-    .map((text) => text.toLowerCase())
-    .sort((x, y) => x.length - y.length);
-  const isSwap = [...short].sort().join() === [...long].sort().join() && distance(short, long) <= 2;
-  const isExtended = short.length >= 3 && long.length - short.length <= 4 && long.includes(short);
-  return isSwap || isExtended || distance(short, long) <= Math.min(2, Math.floor(long.length / 3));
+  const [short, long] =
+    a.length < b.length ? [a.toLowerCase(), b.toLowerCase()] : [b.toLowerCase(), a.toLowerCase()];
+  const edits = distance(short, long);
+  if (edits <= Math.min(2, Math.floor(long.length / 3))) return true;
+  const isSwap = edits === 2 && [...short].sort().join() === [...long].sort().join();
+  return isSwap || (short.length >= 3 && edits <= 4 && long.includes(short));
 }
 
 /** A key that holds the wanted value under another name. */

@@ -1,7 +1,8 @@
 // Findings about the pods that a Service selects.
+import { MultiMap } from '../../indexes/multimap.ts';
 import type { PodDetail, Workload } from '../../model/details.ts';
 import { groupBy } from '../../model/group.ts';
-import { matches } from '../../model/selector.ts';
+import { byName, keyOf } from '../../model/objects.ts';
 import { INVALID } from '../../plan/annotations.ts';
 import type { ManagedAssessment } from '../../plan/assess.ts';
 import { addressIn, isReady, type Member } from '../../plan/member.ts';
@@ -12,11 +13,10 @@ import { countAddresses, MAX_ADDRESSES } from '../../plan/truncate.ts';
 import { plural } from '../../runtime/text.ts';
 import type { Inventory } from '../inventory.ts';
 import { type Finding, some, titleOf } from './finding.ts';
-import type { NearMisses } from './near-miss.ts';
+import { NearMisses } from './near-miss.ts';
 import { verdictOn } from './verdict.ts';
 
 interface Case extends ManagedAssessment<PodDetail> {
-  readonly inventory: Inventory;
   /** The members that have not finished. */
   readonly live: readonly Member<PodDetail>[];
   /** The workloads whose pods the selector would match. */
@@ -27,26 +27,28 @@ interface Case extends ManagedAssessment<PodDetail> {
 const isBatch = ({ kind }: { kind: string }): boolean => kind === 'Job' || kind === 'CronJob';
 const podNames = (members: readonly Member[]): string => some(members.map(({ pod }) => pod.name));
 
-export function checkPods(
-  assessment: ManagedAssessment<PodDetail>,
-  inventory: Inventory,
-  nearMisses: NearMisses,
-): Finding[] {
-  const { service, rules, members } = assessment;
-  const { selector } = rules;
-  const subject: Case = {
-    ...assessment,
-    inventory,
-    live: members.filter(({ pod }) => !pod.finished),
-    workloads: inventory
-      .workloads(service.namespace)
-      .filter(
-        ({ controller, podLabels }) => !controller && selector !== INVALID && matches(selector, podLabels),
-      ),
-    ownerOf: ({ pod }) => titleOf(inventory.owners.topOwnerOf(pod)),
-  };
+/** Returns the check for one Service. What all Services need is worked out once. */
+export function podChecker(inventory: Inventory): (assessment: ManagedAssessment<PodDetail>) => Finding[] {
+  const nearMisses = new NearMisses(inventory);
+  const workloadsByService = new MultiMap<string, Workload>();
+  for (const workload of inventory.workloads()) {
+    if (workload.controller) continue;
+    const services = inventory.servicesSelecting({
+      namespace: workload.namespace,
+      labels: workload.podLabels,
+    });
+    for (const service of services) workloadsByService.add(keyOf(service), workload);
+  }
   const checks = [readiness, ports, jobs, families, nodes, hostnames, hints, truncation];
-  return [...(absence(subject, nearMisses) ?? []), ...checks.flatMap((check) => [...check(subject)])];
+  return (assessment) => {
+    const subject: Case = {
+      ...assessment,
+      live: assessment.members.filter(({ pod }) => !pod.finished),
+      workloads: [...workloadsByService.get(keyOf(assessment.id))].sort(byName),
+      ownerOf: ({ pod }) => titleOf(inventory.owners.topOwnerOf(pod)),
+    };
+    return [...(absence(subject, nearMisses) ?? []), ...checks.flatMap((check) => [...check(subject)])];
+  };
 }
 
 function isIdleByDesign({ workloads }: Case): boolean {
@@ -124,12 +126,12 @@ function* ports({ service, live, ownerOf }: Case): Generator<Finding> {
     const who = isTotal
       ? 'No pod has'
       : `${lacking.length} of ${live.length} pods (${podNames(lacking)}) lack`;
-    const owners = some(lacking.map(ownerOf));
+    const owners = some(lacking.map(ownerOf), 3, ' and ');
     yield {
       code: 'port-not-found',
       severity: isTotal ? 'error' : 'warning',
-      message: `${who} a ${protocol} port named "${targetPort}". ${owners} has: ${declared(lacking)}.`,
-      fix: `Set the targetPort of port ${port.port} to a name or number that the pods have, or name a ${protocol} port "${targetPort}" in ${owners}.`,
+      message: `${who} a ${protocol} port named "${targetPort}". They have: ${declared(lacking)}.`,
+      fix: `Correct the targetPort of port ${port.port}, or add that port to ${owners}.`,
     };
   }
 }
@@ -150,7 +152,7 @@ function* jobs({ service, members, workloads, ownerOf }: Case): Generator<Findin
   yield {
     code: 'selects-job',
     severity: takesTraffic ? 'error' : 'warning',
-    message: `Beside ${some(lasting)}, the selector catches the pods of ${some(batch)}.${takesTraffic ? ' They get a share of the traffic while they run.' : ''}`,
+    message: `Beside ${some(lasting)}, the selector catches the pods of ${some(batch)}.${takesTraffic ? ' They get traffic too.' : ''}`,
     fix: `Give the pods of ${some(batch)} other labels, or select on one that only ${some(lasting)} has.`,
   };
 }

@@ -24,8 +24,7 @@ export function* checkPublished(
   const endpoints = world.endpoints(id);
   const slices = world.slicesOf(id).filter(({ deleting }) => !deleting);
   // Without a single real pod in the files, the pods were probably not exported.
-  const isSure = (): boolean =>
-    !inventory.offline || inventory.stores.pods.list().some(({ standIn }) => !standIn);
+  const isSure = !inventory.offline || inventory.hasRealPods;
 
   for (const object of [...slices, ...(endpoints ? [endpoints] : [])]) {
     const stale = addressesOf(object).flatMap((address) => {
@@ -39,7 +38,7 @@ export function* checkPublished(
     if (stale.length > 0) {
       yield {
         code: 'stale-endpoint',
-        severity: isSure() ? 'error' : 'warning',
+        severity: isSure ? 'error' : 'warning',
         message: `${object.kind} ${object.name} lists ${some(stale)}.${isAbandoned ? ' The Service has no selector, so nothing updates it.' : ''}`,
         fix:
           action === 'manage'

@@ -37,6 +37,7 @@ export async function loadManifests(inventory: Inventory, options: ManifestOptio
     }
   }
   inventory.offline = true;
+  inventory.hasRealPods = inventory.stores.pods.list().length > unstarted.pods.length;
   inventory.cluster.knowsNodes = inventory.stores.nodes.list().length > 0;
   if (options.standIns) addStandIns(inventory, unstarted);
 }
@@ -111,13 +112,12 @@ function addStandIns(inventory: Inventory, unstarted: Unstarted): void {
       .map(({ name }) => name)
       .sort(),
   );
-  const hasRealPods = pods.list().length > unstarted.pods.length;
   const workloads = [...unstarted.workloads.values()].filter(({ workload }) => {
     const { controller, namespace, uid } = workload;
     const parent =
       controller && inventory.workloadsOf(controller.kind).get({ namespace, name: controller.name });
     // In a dump that has pods, a workload without any really has none.
-    return !parent && !(uid && hasRealPods) && !hasPods(inventory, workload);
+    return !parent && !(uid && inventory.hasRealPods) && !hasPods(inventory, workload);
   });
   const total = workloads.reduce((sum, { workload }) => sum + standIns.countFor(workload), 0);
   if (total > MAX_STAND_INS)

@@ -1,0 +1,17 @@
+import { readFileSync } from 'node:fs';
+
+export const quantile = (values: number[], q: number) => {
+  const sorted = values.toSorted((a, b) => a - b);
+  const at = (sorted.length - 1) * q;
+  return (sorted[Math.floor(at)] + sorted[Math.ceil(at)]) / 2;
+};
+
+/** User and system time of all threads. Linux counts it in ticks of 10 ms. */
+export function cpuMsOf(pid: number) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
+/** In MiB. */
+export const peakRssOf = (pid: number) =>
+  Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) / 1024;

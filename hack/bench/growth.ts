@@ -1,0 +1,168 @@
+// `npm run bench:growth`: what one pod change costs as the cluster grows. Encoded watch frames go through the
+// real decoder, indexes, handlers and planner, and each write comes back as the API server's reply would.
+// It is bundled first, as the controller is, so that no loader counts towards its memory.
+import { ok } from 'node:assert';
+import { randomUUID } from 'node:crypto';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { Cluster } from '../../src/cluster/cluster.ts';
+import { publishedFeeds } from '../../src/cluster/live.ts';
+import { Handlers } from '../../src/controller/handlers.ts';
+import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/codec.ts';
+import { FrameReader } from '../../src/kube/frames.ts';
+import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../../src/kube/resources.ts';
+import { encodeMessage } from '../../src/kube/schema.ts';
+import { fromKey } from '../../src/model/objects.ts';
+import { toWire } from '../../src/model/published.ts';
+import { assess } from '../../src/plan/assess.ts';
+import { pendingWrites } from '../../src/plan/desired.ts';
+import { keepHeapSmall } from '../../src/runtime/heap.ts';
+import type { Json } from '../lab/client.ts';
+import { range, succeed } from '../lab/process.ts';
+import { peakRssOf, quantile } from './gauges.ts';
+import { benchNode, benchPod, benchService, conditions } from './shapes.ts';
+
+/** Pods, Services, Nodes, and how many of the pods a Service selects. The other pods share labels with them. */
+const SIZES = [
+  [1_000, 100, 100, 1_000],
+  [150_000, 100, 5_000, 1_000],
+  [1_000, 10_000, 100, 1_000],
+  [150_000, 10_000, 5_000, 100_000],
+  [150_000, 10_000, 5_000, 150_000],
+];
+const codec = codecFor(PROTOBUF_TYPE);
+const yieldToLoop = () => new Promise(setImmediate);
+
+async function measure([pods, services, nodes, selected]: number[]) {
+  keepHeapSmall();
+  const cluster = new Cluster();
+  const settings: Json = {
+    scope: 'all',
+    maintainsEndpoints: true,
+    maintainsSlices: true,
+    maxEndpointsPerSlice: 100,
+    allowedNetworks: new Map(),
+  };
+  const handlers = new Handlers(
+    cluster,
+    publishedFeeds(cluster),
+    { follow: () => undefined, onChange: () => undefined },
+    settings,
+  );
+  let version = 0;
+  const encode = ({ message }: Resource, object: Json) =>
+    encodeProtobuf(message!, {
+      ...object,
+      metadata: {
+        ...object.metadata,
+        uid: object.metadata.uid ?? randomUUID(),
+        resourceVersion: String(++version),
+      },
+    });
+  const throughTheWire = (resource: Resource, object: Json): Json =>
+    resource.project(codec.object(encode(resource, object), resource.message) as Json);
+  const sync = (key: string) => {
+    const writes = pendingWrites(assess(fromKey(key), cluster, settings));
+    for (const { object } of writes) {
+      const [resource, store] =
+        object.kind === 'Endpoints' ? [ENDPOINTS, cluster.stores.endpoints] : [SLICES, cluster.stores.slices];
+      store.put(throughTheWire(resource, toWire(object)));
+    }
+    return writes.length;
+  };
+
+  const shape = { name: '', pods, namespaces: 1, services: Math.min(services, selected / 10) };
+  const podAt = (index: number, ready = true) => {
+    const pod = benchPod(shape, index, nodes);
+    if (index >= selected) pod.metadata.labels.app = `other-${Math.floor(index / 10)}`;
+    pod.metadata.uid = String(index).padStart(36, '0');
+    pod.status.conditions = conditions(ready).map((condition) => ({
+      ...condition,
+      lastTransitionTime: { seconds: version },
+    }));
+    return pod;
+  };
+  const serviceAt = (index: number) => {
+    const service = benchService(shape, index);
+    service.spec.selector = { tier: 'backend', ...service.spec.selector };
+    for (const port of service.spec.ports)
+      port.targetPort = { [typeof port.targetPort === 'string' ? 'strVal' : 'intVal']: port.targetPort };
+    return service;
+  };
+
+  // As an informer loads: a page at a time, then all swapped in at once.
+  const stalls = monitorEventLoopDelay();
+  stalls.enable();
+  const load = async (resource: Resource, store: Json, count: number, make: (index: number) => Json) => {
+    const objects = [];
+    for (let index = 0; index < count; index++) {
+      objects.push(throughTheWire(resource, make(index)));
+      if (index % 500 === 0) await yieldToLoop();
+    }
+    store.replace(objects);
+  };
+  await load(NODES, cluster.stores.nodes, nodes, (index) => ({ ...benchNode(index), status: {} }));
+  await load(SERVICES, cluster.stores.services, services, serviceAt);
+  await load(PODS, cluster.stores.pods, pods, podAt);
+  for (const key of handlers.allKeys()) await yieldToLoop().then(() => sync(key));
+  stalls.disable();
+
+  let writes = 0;
+  const touched = new Set<string>();
+  handlers.listener = {
+    podChanged: (key) => touched.add(key),
+    serviceChanged: () => undefined,
+    publishedChanged: () => undefined,
+  };
+  const reader = new FrameReader('length-prefixed', (frame) =>
+    cluster.stores.pods.put(PODS.project(codec.event(frame, 'Pod').read())),
+  );
+  const costs = range(30).map((round) => {
+    const frames = range(1000).map((step) => {
+      const flip = round * 1000 + step;
+      const event = encodeMessage('WatchEvent', {
+        type: 'MODIFIED',
+        object: { raw: encode(PODS, podAt((flip * 7919) % selected, Math.floor(flip / selected) % 2 === 1)) },
+      });
+      return Buffer.concat([Buffer.of(0, 0, event.length >> 8, event.length & 255), event]);
+    });
+    const started = performance.now();
+    for (const frame of frames) {
+      reader.push(frame);
+      for (const key of touched) writes += sync(key);
+      touched.clear();
+    }
+    return performance.now() - started;
+  });
+  ok(writes === 60_000, `expected two writes a change, but saw ${writes} in all`);
+  return {
+    micros: quantile(costs.slice(10), 0.5),
+    rssMiB: peakRssOf(process.pid),
+    stallMs: stalls.max / 1e6,
+  };
+}
+
+async function compareSizes() {
+  console.log(
+    '| pods | Services | Nodes | pods a Service | a change | against the first | peak RSS | longest stall |',
+  );
+  console.log(`|${' --- |'.repeat(8)}`);
+  let first: number | undefined;
+  for (const size of SIZES) {
+    // Each in a process of its own, for its peak RSS.
+    const { micros, rssMiB, stallMs } = JSON.parse(
+      await succeed(process.execPath, [process.argv[1], JSON.stringify(size)]),
+    );
+    const [pods, services, nodes, selected] = size;
+    const counts = [pods, services, nodes, Math.max(10, selected / services)].map((count) =>
+      count.toLocaleString('en'),
+    );
+    const ratio = (micros / (first ??= micros)).toFixed(2);
+    console.log(
+      `| ${counts.join(' | ')} | ${micros.toFixed(0)} µs | ${ratio} | ${rssMiB.toFixed(0)} MiB | ${stallMs.toFixed(0)} ms |`,
+    );
+  }
+}
+
+if (process.argv[2])
+  void measure(JSON.parse(process.argv[2])).then((result) => console.log(JSON.stringify(result)));
+else void compareSizes();

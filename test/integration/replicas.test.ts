@@ -1,0 +1,136 @@
+import { expect, test } from 'vitest';
+import { Chaos, QUICK_ELECTION, Sentinels } from '../../hack/lab/chaos.ts';
+import { FaultProxy, isWrite } from '../../hack/lab/fault-proxy.ts';
+import { History } from '../../hack/lab/history.ts';
+import { compareWithStock } from '../../hack/lab/oracle.ts';
+import { eventually, range, sleep } from '../../hack/lab/process.ts';
+import { Random } from '../../hack/lab/random.ts';
+import { useLab } from '../support/lab.ts';
+
+const lab = useLab();
+
+async function pair(context, timings = []) {
+  const box = await lab.sandbox(context);
+  const standbyProxy = await FaultProxy.start(lab.plane, box.namespace);
+  context.onTestFinished(() => standbyProxy.close());
+  const [a] = await Promise.all([box.pod('a'), box.service()]);
+  const leader = box.launch(['--scope', 'all', ...timings]);
+  await leader.idle();
+  const standby = box.launch(['--scope', 'all', ...timings], standbyProxy.kubeconfig);
+  await standby.logged('standing by');
+  return {
+    box,
+    a,
+    leader,
+    standby,
+    standbyProxy,
+    lease: () => box.kube.get('Lease', box.namespace, 'endpointer'),
+  };
+}
+
+test.concurrent('a leader whose watch stays dead gives up the Lease', async (context) => {
+  const { box, a, leader } = await pair(context);
+  box.proxy.inject(({ resource }) => resource === 'pods' && { status: 503 });
+  box.proxy.endWatches(/^pods$/);
+  await box.setReady(a, false);
+  await leader.logged('giving up the Lease', 60_000);
+  await box.publishes(['!a']);
+});
+
+test.concurrent('SIGTERM finishes the write in flight, and only then releases the Lease', async (context) => {
+  // So long a Lease is never taken by waiting.
+  const { box, a, leader, standby, standbyProxy, lease } = await pair(context, [
+    '--leader-elect-lease-duration',
+    '1h',
+  ]);
+  expect((await standby.fetch('/readyz')).status).toBe(200);
+  box.proxy.calls.length = 0;
+  box.proxy.inject((call) => isWrite(call) && { delayMs: 1000 });
+  await box.setReady(a, false);
+  await eventually(() => box.proxy.writes.length === 2);
+  expect(await leader.stop('SIGTERM')).toBe(0);
+  expect(box.proxy.writes.map(({ status }) => status)).toEqual([200, 200]);
+  const release = box.proxy.calls.find(({ body }) => body.includes('"holderIdentity":""'));
+  expect(release.at).toBeGreaterThan(box.proxy.writes[1].at + 990);
+  await standby.idle();
+  expect([standbyProxy.writes, (await lease()).spec.leaseTransitions]).toEqual([[], 1]);
+  await box.setReady(a, true);
+  await box.publishes(['a']);
+});
+
+test.concurrent('a leader that was frozen past its Lease writes nothing when it wakes', async (context) => {
+  const { box, a, leader } = await pair(context, QUICK_ELECTION);
+  leader.child.kill('SIGSTOP');
+  await box.setReady(a, false);
+  await box.publishes(['!a']);
+  await box.pod('b');
+  box.proxy.calls.length = 0;
+  leader.child.kill('SIGCONT');
+  await leader.logged('standing by');
+  await box.publishes(['!a', 'b']);
+  expect(box.proxy.writes).toEqual([]);
+});
+
+test.concurrent('a new leader with a stale cache catches up before it writes', async (context) => {
+  const { box, leader, standby, standbyProxy } = await pair(context, QUICK_ELECTION);
+  const end = standbyProxy.lag(/^pods$/, Infinity);
+  await box.pod('b');
+  await box.publishes(['a', 'b']);
+  await leader.stop('SIGKILL');
+  await standby.logged('took the Lease');
+  await sleep(3000);
+  expect(standby.isLeading).toBe(false);
+  end();
+  await standby.idle();
+  expect(standbyProxy.writes).toEqual([]);
+});
+
+test.concurrent('a holder is judged by its renewals, not by its clock', async (context) => {
+  const box = await lab.sandbox(context);
+  const spec = (second) => ({
+    holderIdentity: 'other',
+    leaseDurationSeconds: 5,
+    renewTime: `2001-01-01T00:00:${10 + second}.000000Z`,
+  });
+  const lease = await box.create('Lease', 'endpointer', { spec: spec(0) });
+  const controller = box.launch(QUICK_ELECTION);
+  for (const second of range(8))
+    await Promise.all([box.kube.patch(lease, { spec: spec(second + 1) }), sleep(1000)]);
+  expect(controller.isLeading).toBe(false);
+  await box.kube.patch(lease, { spec: { renewTime: '2101-01-01T00:00:00.000000Z' } });
+  await controller.idle();
+});
+
+test.concurrent("installs with disjoint namespaces keep off each other's objects", async (context) => {
+  const boxes = [await lab.sandbox(context), await lab.sandbox(context)];
+  for (const box of boxes) {
+    await Promise.all([box.pod('a'), box.service()]);
+    await box.launch(['--scope', 'all']).idle();
+  }
+  for (const box of boxes) {
+    await box.publishes(['a']);
+    expect(box.proxy.writes.map(({ verb, body }) => [verb, body.includes(box.namespace)])).toEqual([
+      ['create', true],
+      ['create', true],
+    ]);
+  }
+});
+
+test('chaos: random changes under random faults and leader kills end as stock would have it', async (context) => {
+  const box = await lab.sandbox(context);
+  const chaos = await Chaos.start(lab.plane, new Random(11));
+  context.onTestFinished(() => chaos.stop());
+  const sentinels = await Sentinels.start(box.kube, box.namespace);
+  const history = new History(box.kube, new Random(12), box.namespace);
+  for (const round of range(16)) {
+    await Promise.all([
+      round % 5 === 4 ? chaos.depose() : chaos.strike(),
+      history.play(40).then(() => sentinels.add()),
+    ]);
+  }
+  await chaos.settle();
+  await chaos.stop();
+  sentinels.stop();
+  expect(sentinels.withdrawals).toEqual([]);
+  await compareWithStock(lab.plane, box.namespace);
+});

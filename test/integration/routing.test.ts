@@ -1,0 +1,138 @@
+import { expect, test } from 'vitest';
+import { node } from '../../hack/lab/objects.ts';
+import { eventually, sleep } from '../../hack/lab/process.ts';
+import { useLab } from '../support/lab.ts';
+
+const lab = useLab();
+const now = () => new Date().toISOString().replace('Z', '000Z');
+
+test.concurrent(
+  'sticky fails over across slices without overlap, and its choice survives a restart',
+  async (context) => {
+    const box = await lab.sandbox(context);
+    const [a] = [
+      await box.pod('a'),
+      await box.pod('b'),
+      await box.service('web', { ours: { active: 'sticky' } }),
+    ];
+    const controller = await box.start('--max-endpoints-per-slice', '1');
+    await box.publishes(['a', '!b']);
+    const ready = new Set();
+    let most = 0;
+    const stop = await box.kube.watch('EndpointSlice', box.namespace, (_, { metadata, endpoints }) => {
+      ready[endpoints[0].conditions.ready ? 'add' : 'delete'](metadata.name);
+      most = Math.max(most, ready.size);
+    });
+    box.proxy.inject(({ verb, name }) => verb === 'update' && name.endsWith('-0') && { delayMs: 500 });
+    await box.setReady(a, false);
+    await box.publishes(['!a', 'b']);
+    await controller.stop();
+    await box.setReady(a, true);
+    await box.start('--max-endpoints-per-slice', '1');
+    await box.publishes(['!a', 'b']);
+    stop();
+    expect(most).toBe(1);
+    expect((await box.cli(['explain', 'web'])).stdout).toMatch(/a .*unready +standby: b was chosen earlier/);
+    expect((await box.cli(['diff'])).code).toBe(0);
+  },
+);
+
+test.concurrent(
+  "a Lease's holder is active until it is released or expires, and only that Lease is watched",
+  async (context) => {
+    const box = await lab.sandbox(context);
+    await Promise.all([box.pod('a'), box.pod('b')]);
+    const service = await box.service('web', { ours: { active: 'lease/lock' } });
+    await box.start();
+    await box.publishes(['!a', '!b']);
+    const lease = await box.create('Lease', 'lock', {
+      spec: { holderIdentity: 'b_1', leaseDurationSeconds: 3600, renewTime: now() },
+    });
+    await box.publishes(['!a', 'b']);
+    expect((await box.cli(['explain', 'web'])).stdout).toContain('active: Lease lock is held by b_1');
+    await box.kube.patch(lease, { spec: { holderIdentity: '' } });
+    await box.publishes(['!a', '!b']);
+    await box.kube.patch(lease, { spec: { holderIdentity: 'a', leaseDurationSeconds: 5, renewTime: now() } });
+    await box.publishes(['a', '!b']);
+
+    const end = box.proxy.lag(/^leases$/, Infinity);
+    const versions = await box.versions();
+    for (let second = 0; second < 7; second++)
+      await Promise.all([box.kube.patch(lease, { spec: { renewTime: now() } }), sleep(1000)]);
+    expect(await box.versions()).toEqual(versions);
+    end();
+    await box.publishes(['!a', '!b']);
+    const selectors = box.proxy.calls
+      .filter(({ resource, name }) => resource === 'leases' && !name)
+      .map(({ query }) => query.get('fieldSelector'));
+    expect(new Set(selectors)).toEqual(new Set(['metadata.name=lock']));
+    await box.annotate(service, 'active', null);
+    await box.publishes(['a', 'b']);
+  },
+);
+
+test.concurrent('a Lease that may not be read is reported, and holds up nothing else', async (context) => {
+  const box = await lab.sandbox(context);
+  await Promise.all([box.pod('a'), box.service('web', { ours: { active: 'lease/lock' } })]);
+  box.launch(
+    ['--leader-elect=false'],
+    await box.account('* pods,services,nodes,endpoints,endpointslices,events'),
+  );
+  expect(await box.warned('LeaseUnreadable')).toContain('cannot list resource "leases"');
+  await box.publishes(['!a']);
+});
+
+test.concurrent('ready-containers follows the named container, until its Node is lost', async (context) => {
+  const box = await lab.sandbox(context);
+  const host = await box.kube.create(node(box.namespace));
+  const statuses = (app) =>
+    [
+      { name: 'app', ready: app },
+      { name: 'logs', ready: false },
+    ].map((one) => ({ ...one, image: 'x', imageID: '', restartCount: 0 }));
+  const containers = [
+    { name: 'app', image: 'x', ports: [{ name: 'http', containerPort: 1 }] },
+    { name: 'logs', image: 'x' },
+  ];
+  const pod = await box.pod('a', {
+    ready: false,
+    node: box.namespace,
+    spec: { containers },
+    status: { containerStatuses: statuses(false) },
+  });
+  await box.service('web', { ours: { 'ready-containers': 'app' } });
+  await box.start();
+  await box.publishes(['!a']);
+  await box.kube.patch(pod, { status: { containerStatuses: statuses(true) } });
+  await box.publishes(['a']);
+  await box.kube.patch(host, { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } });
+  await box.publishes(['!a']);
+});
+
+test.concurrent(
+  'a secondary network is off until allowed, follows the status, and stays inside its ranges',
+  async (context) => {
+    const box = await lab.sandbox(context);
+    const status = (ip) => ({
+      annotations: {
+        'k8s.v1.cni.cncf.io/network-status': JSON.stringify([{ name: 'infra/fast', ips: [ip] }]),
+      },
+    });
+    const pod = await box.pod('a', { metadata: status('192.168.0.5') });
+    await box.service('web', { ours: { network: 'infra/fast' } });
+    const refusing = await box.start();
+    expect(await box.warned('InvalidAnnotation')).toContain('--allow-network infra/fast=CIDR');
+    await box.publishes([]);
+    await refusing.stop();
+
+    const allow = ['--allow-network', 'infra/fast=192.168.0.0/24'];
+    await box.start(...allow);
+    await box.kube.patch(pod, { metadata: status('192.168.0.6') });
+    await eventually(async () =>
+      expect((await box.slices())[0].endpoints[0].addresses).toEqual(['192.168.0.6']),
+    );
+    await box.kube.patch(pod, { metadata: status('10.96.0.1') });
+    await box.publishes([]);
+    expect((await box.cli(['explain', 'web', ...allow])).stdout).toContain('10.96.0.1 is outside the ranges');
+  },
+);

@@ -1,0 +1,100 @@
+import type { Json } from '../../hack/lab/client.ts';
+import * as objects from '../../hack/lab/objects.ts';
+import { Cluster } from '../../src/cluster/cluster.ts';
+import { projectNode, projectPod, projectService } from '../../src/model/project.ts';
+import { assess } from '../../src/plan/assess.ts';
+import { pendingWrites } from '../../src/plan/desired.ts';
+import type { Settings } from '../../src/plan/world.ts';
+import type { Write } from '../../src/plan/write.ts';
+
+export const WEB = { namespace: 'ns', name: 'web' };
+
+/** The planner's inputs for one Service, and its plans carried out on them. */
+export class Scene {
+  readonly cluster = new Cluster();
+  readonly settings: Settings;
+  #serial = 0;
+
+  constructor(settings: Partial<Settings> = {}) {
+    const defaults = {
+      maintainsEndpoints: true,
+      maintainsSlices: true,
+      maxEndpointsPerSlice: 100,
+      stockLabelsEndpoints: true,
+    };
+    this.settings = { scope: 'all', allowedNetworks: new Map(), ...defaults, ...settings };
+    this.node('node-a', 'a');
+  }
+
+  node(name: string, zone?: string, cpu?: string, status?: Json) {
+    const node = objects.node(name, zone, cpu);
+    this.cluster.stores.nodes.put(projectNode({ ...node, status: { ...node.status, ...status } }));
+    return this;
+  }
+
+  service(options: Json = {}) {
+    const metadata = { uid: 'service-1', ...options.metadata };
+    this.cluster.stores.services.put(projectService(objects.service('ns', 'web', { ...options, metadata })));
+    return this;
+  }
+
+  /** A pod that exists already keeps its address, unless one is given. */
+  pod(name: string, options: Json = {}) {
+    const serial = ++this.#serial;
+    const ips = [this.cluster.pod({ namespace: 'ns', name })?.ipv4 || `10.0.${serial >> 8}.${serial & 255}`];
+    const metadata = { uid: `uid-${name}`, ...options.metadata };
+    this.cluster.stores.pods.put(projectPod(objects.pod('ns', name, { ips, ...options, metadata })));
+    return this;
+  }
+
+  remove(name: string) {
+    this.cluster.stores.pods.delete({ namespace: 'ns', name });
+    return this;
+  }
+
+  assess() {
+    return assess(WEB, this.cluster, this.settings);
+  }
+
+  writes() {
+    return pendingWrites(this.assess());
+  }
+
+  apply({ verb, object }: Write) {
+    const store: Json =
+      object.kind === 'Endpoints' ? this.cluster.stores.endpoints : this.cluster.stores.slices;
+    store[verb === 'delete' ? 'delete' : 'put'](object);
+  }
+
+  /** One round of writes, as `verb Kind`. */
+  sync() {
+    const writes = this.writes();
+    for (const write of writes) this.apply(write);
+    return writes.map(({ verb, object }) => `${verb} ${object.kind}`);
+  }
+
+  settle() {
+    for (let round = 0; this.sync().length > 0; round++)
+      if (round > 2) throw new Error('the plans never come to rest');
+    return this;
+  }
+
+  get slices() {
+    return this.cluster.stores.slices.list();
+  }
+
+  get endpoints() {
+    return this.slices.flatMap((slice) => slice.endpoints);
+  }
+
+  get subsets() {
+    return this.cluster.endpoints(WEB)?.subsets ?? [];
+  }
+
+  /** The slices' pods once settled; `!name` when not ready. */
+  published() {
+    return this.settle()
+      .endpoints.map(({ podName, ready }) => (ready ? '' : '!') + podName)
+      .sort();
+  }
+}

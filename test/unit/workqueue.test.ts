@@ -1,0 +1,145 @@
+import { expect, test } from 'vitest';
+import { Backlog } from '../../src/controller/backlog.ts';
+import { Contention } from '../../src/controller/contention.ts';
+import { sleep } from '../../src/runtime/clock.ts';
+import { RateLimiter } from '../../src/runtime/rate-limiter.ts';
+import { Priority, Workqueue } from '../../src/runtime/workqueue.ts';
+import { FakeClock } from '../support/fake-clock.ts';
+
+const DONE = { failed: false, restMs: 0 };
+const FAILED = { failed: true, restMs: 0 };
+
+function setUp({ workers = 1, takesMs = () => 10, outcome = () => DONE } = {}) {
+  const clock = new FakeClock();
+  const runs = [];
+  const work = async (key) => {
+    runs.push([key, clock.now()]);
+    await sleep(clock, takesMs(key));
+    return outcome(key);
+  };
+  return {
+    clock,
+    runs,
+    queue: new Workqueue({ clock, workers, backoff: { firstMs: 100, maxMs: 1000 }, work }),
+  };
+}
+
+test('a key waits once, never runs twice at a time, and runs again if added meanwhile', async () => {
+  const { clock, runs, queue } = setUp({ workers: 4 });
+  queue.add('a');
+  queue.add('a');
+  await clock.advance(5);
+  queue.add('a');
+  queue.add('a');
+  await clock.advance(100);
+  expect(runs).toEqual([
+    ['a', 0],
+    ['a', 10],
+  ]);
+});
+
+test('changes go ahead of background work, also for a key that already waits', async () => {
+  const { clock, runs, queue } = setUp();
+  for (const key of 'abcd') queue.add(key, Priority.background);
+  await clock.advance(1);
+  queue.add('d');
+  queue.add('e');
+  await clock.advance(100);
+  expect(runs.map(([key]) => key).join('')).toBe('adebc');
+});
+
+test('a key that fails for ten minutes backs off to the cap, and is never given up', async () => {
+  const { clock, runs, queue } = setUp({ outcome: () => (clock.now() < 600_000 ? FAILED : DONE) });
+  queue.add('a');
+  await clock.advance(700_000);
+  const gaps = runs.slice(1).map(([, at], index) => at - runs[index][1]);
+  expect(gaps[0]).toBeLessThanOrEqual(100);
+  expect(Math.min(...gaps.slice(5))).toBeGreaterThanOrEqual(799);
+  expect(Math.max(...gaps)).toBeLessThanOrEqual(1001);
+  expect(runs.at(-1)[1]).toBeGreaterThan(599_000);
+  expect(clock.pending).toBe(0);
+});
+
+test('a new change skips the backoff, but not a Retry-After', async () => {
+  const { clock, runs, queue } = setUp({
+    workers: 4,
+    outcome: (key) => ({ failed: true, restMs: key === 'told' ? 3000 : 0 }),
+  });
+  for (const wait of [20, 3000]) {
+    queue.add('plain');
+    queue.add('told');
+    await clock.advance(wait);
+  }
+  expect(runs).toContainEqual(['plain', 20]);
+  expect(runs.filter(([key]) => key === 'told')).toEqual([
+    ['told', 0],
+    ['told', 3010],
+  ]);
+});
+
+test('the changes during a rest share one run, and a rest alone causes none', async () => {
+  const { clock, runs, queue } = setUp({ outcome: () => ({ failed: false, restMs: 50 }) });
+  for (const wait of [20, 20, 1000]) {
+    queue.add('a');
+    await clock.advance(wait);
+  }
+  expect([runs.map(([, at]) => at), clock.pending]).toEqual([[0, 60], 0]);
+});
+
+test('keys that keep hanging do not hold up a healthy one', async () => {
+  const { clock, runs, queue } = setUp({
+    workers: 2,
+    takesMs: () => 8000,
+    outcome: (key) => (key === 'ok' ? DONE : FAILED),
+  });
+  for (const key of 'abcd') queue.add(key);
+  await clock.advance(30_000);
+  queue.add('ok');
+  await clock.advance();
+  expect(runs.at(-1)).toEqual(['ok', 30_000]);
+});
+
+test('delayed adds gather into one run, and closing waits for it and drops the rest', async () => {
+  const { clock, runs, queue } = setUp();
+  for (const ms of [500, 100, 300]) queue.addAfter('a', ms);
+  queue.addAfter('b', 101);
+  queue.addAfter('c', 900);
+  await clock.advance(105);
+  const closedAt = queue.close().then(() => clock.now());
+  await clock.advance(1000);
+  expect([runs, await closedAt]).toEqual([[['a', 100]], 110]);
+});
+
+test('the rate limiter allows its burst, and then its rate', async () => {
+  const clock = new FakeClock();
+  const limiter = new RateLimiter(clock, 10, 2);
+  await clock.advance(60_000);
+  const times = Promise.all([1, 2, 3, 4].map(() => limiter.take().then(() => clock.now() - 60_000)));
+  await clock.advance(1000);
+  expect(await times).toEqual([0, 0, 100, 200]);
+});
+
+test('the backlog keeps the earliest trigger time and age across a failed sync', async () => {
+  const clock = new FakeClock();
+  const backlog = new Backlog(clock);
+  for (const time of [0, 50, 40, 0]) backlog.note('a', time);
+  backlog.begin('a');
+  await clock.advance(70);
+  backlog.note('a', 60);
+  backlog.end('a', false);
+  expect([backlog.oldestAgeMs, backlog.begin('a').triggerTime]).toEqual([70, 40]);
+  backlog.end('a', true);
+  expect([backlog.oldestAgeMs, backlog.begin('a').triggerTime]).toEqual([0, 0]);
+});
+
+test.each([
+  ['stock', [2000, 8000, 32_000, 128_000, 300_000, 300_000, 300_000, 300_000]],
+  ['other', [0, 0, 0, 500, 1000, 2000, 4000, 5000]],
+])('repairs after writes by %s slow down, and the dispute is forgotten', async (writer, expected) => {
+  const clock = new FakeClock();
+  const contention = new Contention(clock);
+  const delays = expected.map(() => [contention.disturbed('a', writer), contention.synced('a', true)][0]);
+  expect([delays, contention.contended]).toEqual([expected, ['a']]);
+  await clock.advance(400_000);
+  expect(contention.contended).toEqual([]);
+});
