@@ -1,0 +1,16 @@
+ARG BASE=node:24-slim
+
+FROM ${BASE} AS build
+WORKDIR /src
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY tsconfig.json ./
+COPY hack/build.js hack/
+COPY src src
+RUN npm run build
+
+FROM ${BASE}
+COPY --from=build /src/dist /app
+USER 65532:65532
+ENTRYPOINT ["node", "/app/endpointer.mjs"]
+CMD ["run"]

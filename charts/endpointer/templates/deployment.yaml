@@ -1,0 +1,134 @@
+{{- $replacesStock := include "endpointer.replacesStock" . }}
+{{- if and $replacesStock (not .Values.stockControllersAreOff) }}
+{{- fail "scope=all replaces the endpoints and endpointslice controllers of kube-controller-manager. Turn them off, then set stockControllersAreOff=true. To only compare, set dryRun=true." }}
+{{- end }}
+{{- $hostNetwork := or (eq (toString .Values.hostNetwork) "true") (and $replacesStock (eq (toString .Values.hostNetwork) "auto")) }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "endpointer.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  strategy:
+    type: RollingUpdate
+    # On the host network, an extra pod would wait for a port that an old one holds.
+    rollingUpdate:
+      maxSurge: {{ if $hostNetwork }}0{{ else }}1{{ end }}
+      maxUnavailable: {{ if $hostNetwork }}1{{ else }}0{{ end }}
+  selector:
+    matchLabels:
+      {{- include "endpointer.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- toYaml (merge (include "endpointer.labels" . | fromYaml) .Values.podLabels) | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "endpointer.name" . }}
+      enableServiceLinks: false
+      {{- if $hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- if $replacesStock }}
+      # Cluster DNS is behind a Service.
+      dnsPolicy: Default
+      {{- end }}
+      {{- with .Values.priorityClassName | default (and $replacesStock "system-cluster-critical") }}
+      priorityClassName: {{ . }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: endpointer
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - run
+            - --scope={{ .Values.scope }}
+            - --resources={{ join "," .Values.maintain }}
+            - --listen=:{{ .Values.port }}
+            - --log-level={{ .Values.logLevel }}
+            {{- if .Values.dryRun }}
+            - --dry-run
+            - --output=json
+            {{- else }}
+            - --leader-elect-namespace={{ .Release.Namespace }}
+            - --leader-elect-resource-name={{ include "endpointer.name" . }}
+            {{- end }}
+            {{- range .Values.namespaces }}
+            - --namespace={{ . }}
+            {{- end }}
+            {{- if not .Values.watchNodes }}
+            - --no-nodes
+            {{- end }}
+            {{- range .Values.allowNetworks }}
+            - {{ printf "--allow-network=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            {{- if .Values.apiServer.host }}
+            - name: KUBERNETES_SERVICE_HOST
+              value: {{ quote .Values.apiServer.host }}
+            - name: KUBERNETES_SERVICE_PORT
+              value: {{ quote .Values.apiServer.port }}
+            {{- end }}
+          ports:
+            - name: http
+              containerPort: {{ .Values.port }}
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 3
+            timeoutSeconds: 3
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "endpointer.selectorLabels" . | nindent 14 }}
+      {{- if or $replacesStock .Values.tolerations }}
+      tolerations:
+        {{- if $replacesStock }}
+        - {key: CriticalAddonsOnly, operator: Exists}
+        - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+        # A Node stays not-ready until its network plugin runs, and that may wait for a Service.
+        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
+        {{- end }}
+        {{- with .Values.tolerations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- end }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "affinity" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}

@@ -1,0 +1,80 @@
+{{- if .Values.monitoring.serviceMonitor }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "endpointer.metadata" . | nindent 2 }}
+spec:
+  clusterIP: None
+  selector:
+    {{- include "endpointer.selectorLabels" . | nindent 4 }}
+  ports:
+    - {name: http, port: {{ .Values.port }}, targetPort: http}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "endpointer.monitoringMetadata" . | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "endpointer.selectorLabels" . | nindent 6 }}
+  endpoints:
+    - port: http
+{{- end }}
+{{- if .Values.monitoring.prometheusRule }}
+{{- $ours := printf "{job=%q,namespace=%q}" (include "endpointer.name" .) .Release.Namespace }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "endpointer.monitoringMetadata" . | nindent 2 }}
+spec:
+  groups:
+    - name: endpointer
+      rules:
+        {{- if .Values.dryRun }}
+        - alert: EndpointerDrift
+          expr: max(endpointer_drift_services{{ $ours }}) > 0
+          for: 5m
+          labels: {severity: info}
+          annotations: {summary: "What is published differs from what endpointer would write. Run endpointer diff."}
+        {{- else }}
+        - alert: EndpointerNoLeader
+          expr: absent(endpointer_leader{{ $ours }} == 1)
+          for: 1m
+          labels: {severity: critical}
+          annotations: {summary: "No replica is writing, so endpoints are going stale."}
+        - alert: EndpointerBehind
+          expr: max(endpointer_oldest_unsynced_seconds{{ $ours }}) > 60
+          for: 2m
+          labels: {severity: critical}
+          annotations: {summary: "A change has waited for over a minute."}
+        - alert: EndpointerWritesFailing
+          expr: sum(endpointer_failing_services{{ $ours }}) > 0
+          for: 2m
+          labels: {severity: warning}
+          annotations: {summary: "Writes keep failing. The Service's Events have the cause."}
+        - alert: EndpointerOtherWriter
+          expr: sum(endpointer_contended_services{{ $ours }}) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations: {summary: "Another controller writes the same objects."}
+        {{- end }}
+        - alert: EndpointerWatchFailing
+          expr: max(endpointer_watch_failing_seconds{{ $ours }}) > 60
+          labels: {severity: warning}
+          annotations: {summary: "A replica cannot watch the API server."}
+{{- end }}
+{{- if .Values.monitoring.dashboard }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "endpointer.monitoringMetadata" . | nindent 2 }}
+    {{- if not (hasKey .Values.monitoring.labels "grafana_dashboard") }}
+    grafana_dashboard: "1"
+    {{- end }}
+data:
+  endpointer.json: |
+    {{- .Files.Get "files/dashboard.json" | nindent 4 }}
+{{- end }}

@@ -1,0 +1,71 @@
+{{- define "endpointer.serviceRules" }}
+- {apiGroups: [""], resources: [pods, services, endpoints], verbs: [get, list, watch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+{{- if .Values.readLeases }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch]}
+{{- end }}
+{{- if not .Values.dryRun }}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- if has "endpoints" .Values.maintain }}
+- {apiGroups: [""], resources: [endpoints], verbs: [create, update, delete]}
+{{- end }}
+{{- if has "endpointslices" .Values.maintain }}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, update, delete]}
+# For blockOwnerDeletion on the slices.
+- {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "endpointer.nodeRules" }}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+{{- end }}
+
+{{- define "endpointer.electionRules" }}
+# RBAC cannot limit a create to a name.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "endpointer.name" . }}]
+  verbs: [get, list, watch, update]
+{{- end }}
+
+{{- /* A Role and its binding; without a namespace, a ClusterRole. */}}
+{{- define "endpointer.grant" }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+{{- $name := printf "%s-%s" (include "endpointer.globalName" .root) .rules | lower | trimSuffix "rules" }}
+{{- range $suffix := list "" "Binding" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}{{ $suffix }}
+metadata:
+  name: {{ $name }}
+  {{- with $.namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "endpointer.labels" $.root | nindent 4 }}
+{{- if $suffix }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "endpointer.name" $.root }}, namespace: {{ quote $.root.Release.Namespace }}}
+{{- else }}
+rules:
+{{- include (printf "endpointer.%s" $.rules) $.root }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "endpointer.metadata" . | nindent 2 }}
+{{- range .Values.namespaces | default (list "") }}
+{{- include "endpointer.grant" (dict "root" $ "namespace" . "rules" "serviceRules") }}
+{{- end }}
+{{- if .Values.watchNodes }}
+{{- include "endpointer.grant" (dict "root" . "namespace" "" "rules" "nodeRules") }}
+{{- end }}
+{{- if not .Values.dryRun }}
+{{- include "endpointer.grant" (dict "root" . "namespace" .Release.Namespace "rules" "electionRules") }}
+{{- end }}

@@ -1,0 +1,56 @@
+# No image is published: build the Dockerfile, and load or push it. See docs/install.md.
+image:
+  repository: endpointer
+  tag: '' # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# annotated: only Services with endpointer.dev/selector, beside the stock controllers.
+# all: every Service, in their place. It needs stockControllersAreOff, unless it is a dry run.
+scope: annotated
+stockControllersAreOff: false
+# Print desired objects and export a drift metric, with read rights only.
+dryRun: false
+
+maintain: [endpoints, endpointslices]
+# Empty: all namespaces.
+namespaces: []
+# Without Nodes there are no zones. With a list of namespaces too, the chart makes only Roles.
+watchNodes: true
+# Grants reading Leases, which endpointer.dev/active: lease/NAME needs.
+readLeases: false
+# Secondary networks that Services may publish, each as NAMESPACE/NAME=CIDR.
+allowNetworks: []
+logLevel: info
+# Further flags of `endpointer run`.
+extraArgs: []
+
+# auto: on when it replaces stock, so that it can start while no Service works. Then each replica needs its own Node.
+hostNetwork: auto
+# A direct address of the API server, for when its cluster IP does not work. It must be in the server's certificate.
+apiServer:
+  host: ''
+  port: 6443
+# For health and metrics.
+port: 10263
+
+replicaCount: 2
+podDisruptionBudget: true
+# For up to about 10,000 pods. docs/performance.md has the sizing.
+resources:
+  requests:
+    cpu: 150m
+    memory: 160Mi
+priorityClassName: '' # default: system-cluster-critical when it replaces stock
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+
+monitoring:
+  serviceMonitor: false
+  prometheusRule: false
+  dashboard: false
+  # For the three above, so that your Prometheus and Grafana select them.
+  labels: {}

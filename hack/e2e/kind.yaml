@@ -1,0 +1,7 @@
+# The end-to-end cluster. The suite turns the stock controllers off and on by itself.
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+nodes:
+  - role: control-plane
+  - role: worker
+  - role: worker
