@@ -29,6 +29,7 @@ const SIZES = [
   [150_000, 10_000, 5_000, 100_000],
   [150_000, 10_000, 5_000, 150_000],
 ];
+const RUNS = 3;
 const codec = codecFor(PROTOBUF_TYPE);
 const yieldToLoop = () => new Promise(setImmediate);
 
@@ -146,20 +147,28 @@ async function compareSizes() {
     '| pods | Services | Nodes | pods a Service | a change | against the first | peak RSS | longest stall |',
   );
   console.log(`|${' --- |'.repeat(8)}`);
-  let first: number | undefined;
-  for (const size of SIZES) {
-    // Each in a process of its own, for its peak RSS.
-    const { micros, rssMiB, stallMs } = JSON.parse(
-      await succeed(process.execPath, [process.argv[1], JSON.stringify(size)]),
+  // Each run has a process of its own, for its peak RSS. The sizes take turns, so that noise hits all alike.
+  const results = SIZES.map(() => [] as Json[]);
+  for (const round of range(RUNS)) {
+    console.error(`run ${round + 1} of ${RUNS}`);
+    for (const [index, size] of SIZES.entries()) {
+      results[index].push(
+        JSON.parse(await succeed(process.execPath, [process.argv[1], JSON.stringify(size)])),
+      );
+    }
+  }
+  const median = (index: number, key: string) =>
+    quantile(
+      results[index].map((result) => result[key]),
+      0.5,
     );
-    const [pods, services, nodes, selected] = size;
+  for (const [index, [pods, services, nodes, selected]] of SIZES.entries()) {
     const counts = [pods, services, nodes, Math.max(10, selected / services)].map((count) =>
       count.toLocaleString('en'),
     );
-    const ratio = (micros / (first ??= micros)).toFixed(2);
-    console.log(
-      `| ${counts.join(' | ')} | ${micros.toFixed(0)} µs | ${ratio} | ${rssMiB.toFixed(0)} MiB | ${stallMs.toFixed(0)} ms |`,
-    );
+    const ratio = (median(index, 'micros') / median(0, 'micros')).toFixed(2);
+    const [micros, rss, stall] = ['micros', 'rssMiB', 'stallMs'].map((key) => median(index, key).toFixed(0));
+    console.log(`| ${counts.join(' | ')} | ${micros} µs | ${ratio} | ${rss} MiB | ${stall} ms |`);
   }
 }
 

@@ -12,6 +12,8 @@ export interface Access {
 
 /** How soon a rotated token or certificate is picked up, unless a 401 says so sooner. */
 const REFRESH_MS = 60_000;
+/** One for each worker, at the default number. */
+const MAX_IDLE_SOCKETS = 32;
 
 /** Turns a context into headers and a pool of connections, and keeps them fresh. */
 export class Credentials {
@@ -70,7 +72,11 @@ export class Credentials {
     if (previous?.tls === tls) return previous.access.agent;
     if (previous) closeIdleSockets(Object.assign(previous.access.agent, { keepAlive: false }));
     // There is one server. Node's own name for a pool spells out the certificates, twice a request.
-    return Object.assign(fresh, { keepAlive: true, getName: () => 'api-server' });
+    return Object.assign(fresh, {
+      keepAlive: true,
+      maxFreeSockets: MAX_IDLE_SOCKETS,
+      getName: () => 'api-server',
+    });
   }
 }
 

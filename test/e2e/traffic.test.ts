@@ -25,6 +25,9 @@ import {
 const REPLACE_STOCK = ['scope=all', 'stockControllersAreOff=true'];
 const SHOP = 'app in (web,api),!canary';
 
+const noDrift = () =>
+  eventually(async () => expect((await endpointer('diff', '-A')).stdout).toMatch(/ 0 with drift/));
+
 async function scale(name, replicas) {
   await kubectl('scale', `deployment/${name}`, `--replicas=${replicas}`);
   await rolledOut(name);
@@ -91,7 +94,7 @@ test('traffic flows from a dry run beside stock, through stock going off, to end
       fromClient(`return (await fetch('http://${shadow.status.podIP}:10263/metrics')).text()`);
     expect(await kubectl('logs', SYSTEM, shadow.metadata.name)).toContain('"service":"default/web"');
     await eventually(async () => expect(await metrics()).toMatch(/^endpointer_drift_services 0$/m));
-    expect((await endpointer('diff', '-A')).code).toBe(0);
+    await noDrift();
 
     await setStock(false);
     const { subsets } = await get('endpoints', 'kubernetes');
@@ -137,7 +140,7 @@ test('traffic flows on the way back to stock', async () => {
     await scale('web', 3);
     await reaches('web', await namesOf('name=web'));
   });
-  expect((await endpointer('diff', '-A')).code).toBe(0);
+  await noDrift();
 });
 
 test('an upgrade and an uninstall leave traffic flowing, and release ends it', async () => {

@@ -101,6 +101,8 @@ test.each([
   [block('"{{ .Release.Name }}-web"'), /in.yaml:4: this is an unrendered template/],
   [`{{- if .Values.enabled }}\n${block('a')}{{- end }}`, /in.yaml:1: this is an unrendered template/],
   ['replicaCount: 2', /in.yaml:1: this is no Kubernetes object/],
+  [block('a').replace('Service', 'service'), /in.yaml:2: expected kind Service in apiVersion v1/],
+  [block('a').replace('v1', 'apps/v1'), /in.yaml:1: expected kind Service in apiVersion v1/],
   ['just words', /expected a Kubernetes object/],
   ['apiVersion: v1\nkind: Service', /has no metadata.name/],
   [`k0: &k0 [x]\n${bomb}`, /aliases expand to over/],

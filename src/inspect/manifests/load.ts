@@ -61,12 +61,32 @@ function add(inventory: Inventory, manifest: Manifest, namespace: string, unstar
     WORKLOAD_GROUPS.includes(group) &&
     Object.values(WORKLOAD_KINDS).some(({ resource }) => resource.kind === kind);
   if (isBuiltIn) checkShape(manifest, WORKLOAD_SHAPE);
+  else refuseMisspeltKind(manifest);
   const object = isBuiltIn ? manifest.object : customWorkload(manifest.object);
   if (!object) return;
   const wire = identified({ ...manifest, object }, namespace);
   const workload = projectWorkload(kind, wire);
   inventory.workloadsOf(kind).put(workload);
   unstarted.workloads.set(`${kind}/${keyOf(workload)}`, { workload, wire });
+}
+
+/** Skipped like any unknown kind, a `service` in `apps/v1` would make a broken file look healthy. */
+function refuseMisspeltKind({ object: { apiVersion, kind }, fail }: Manifest): void {
+  // The group of a custom resource always has a dot.
+  if (groupOf(apiVersion).includes('.')) return;
+  const letters = kind
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z]/g, '');
+  const meant = Object.values({ ...KINDS, ...WORKLOAD_KINDS }).find(
+    ({ resource }) => resource.kind.toLowerCase() === letters,
+  );
+  if (!meant) return;
+  const { resource } = meant;
+  fail(
+    [kind === resource.kind ? 'apiVersion' : 'kind'],
+    `expected kind ${resource.kind} in apiVersion ${resource.apiVersion}`,
+  );
 }
 
 function addLease(inventory: Inventory, lease: Lease): void {
