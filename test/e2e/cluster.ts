@@ -105,9 +105,9 @@ const urlOf = async (name) => JSON.stringify(`http://${(await get('service', nam
 export const toggleReadiness = (pod) =>
   fromClient(`return request('http://${pod.status.podIP}:8080/toggle')`);
 
-/** Waits until requests to the cluster IP reach these pods and no other. */
+/** Waits until requests to the cluster IP reach these pods and no other. `failed` stands for any error. */
 export async function reaches(name, pods) {
-  const script = `return [...new Set(await Promise.all(Array.from({ length: 60 }, () => request(${await urlOf(name)}))))].sort()`;
+  const script = `return [...new Set(await Promise.all(Array.from({ length: 60 }, () => request(${await urlOf(name)}).then((answer) => answer.split(':')[0]))))].sort()`;
   await eventually(async () => expect(await fromClient(script)).toEqual(pods), 60_000);
 }
 

@@ -152,6 +152,6 @@ test('an upgrade and an uninstall leave traffic flowing, and release ends it', a
   await reaches('shop', await namesOf(SHOP));
   expect((await endpointer('release', '-A', '--yes')).code).toBe(0);
   expect((await get('endpointslices', '--selector=kubernetes.io/service-name=shop')).items).toEqual([]);
-  await reaches('shop', [expect.stringMatching(/^failed/)]);
+  await reaches('shop', ['failed']);
   await reaches('web', await namesOf('name=web'));
 });
