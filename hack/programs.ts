@@ -27,6 +27,8 @@ type Env = NodeJS.ProcessEnv;
 
 export const kubernetesVersion = (env: Env = process.env) => env.ENDPOINTER_K8S_VERSION ?? '1.34.3';
 
+export const kubernetesMinor = () => Number(kubernetesVersion().split('.')[1]);
+
 export const cacheFolder = (env: Env = process.env) =>
   env.ENDPOINTER_CACHE ?? join(env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'endpointer');
 

@@ -1,3 +1,4 @@
+import { kubernetesMinor } from '../programs.ts';
 import type { Client, Json } from './client.ts';
 import { addresses, node, pod, readiness, service } from './objects.ts';
 import { range } from './process.ts';
@@ -10,6 +11,9 @@ const NODES = [
 ];
 /** It comes and goes, and changes its zone. */
 const FICKLE_NODE = 'node-d';
+// An older stock is no oracle for what it does not know: the ports of sidecars, and the newer distributions.
+const IS_CURRENT = kubernetesMinor() >= 34;
+const DISTRIBUTIONS = IS_CURRENT ? ['PreferClose', 'PreferSameZone', 'PreferSameNode'] : ['PreferClose'];
 const APPS = ['web', 'api', 'db'];
 
 export async function createNodes(kube: Client) {
@@ -85,7 +89,7 @@ export class History {
       ready: random.percent(80),
       node: random.pick([...NODES.map(([nodeName]) => nodeName), FICKLE_NODE]),
       spec: {
-        initContainers: random.pick([[], [init], [{ ...init, restartPolicy: 'Always' }]]),
+        initContainers: random.pick([[], [init], IS_CURRENT ? [{ ...init, restartPolicy: 'Always' }] : []]),
         ...(random.percent(50) && { hostname: name }),
         ...(random.percent(60) && { subdomain: `svc-${random.below(4)}` }),
       },
@@ -123,13 +127,7 @@ export class History {
     return {
       metadata: { annotations: { 'service.kubernetes.io/topology-mode': mode } },
       spec: {
-        trafficDistribution: this.#random.pick([
-          null,
-          null,
-          'PreferClose',
-          'PreferSameZone',
-          'PreferSameNode',
-        ]),
+        trafficDistribution: this.#random.pick([null, null, ...DISTRIBUTIONS]),
       },
     };
   }

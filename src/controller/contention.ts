@@ -1,3 +1,6 @@
+import type { Published } from '../model/objects.ts';
+import { sameContent } from '../plan/compare.ts';
+import { portSet } from '../plan/ports.ts';
 import type { Cancel, Clock } from '../runtime/clock.ts';
 
 /** Repairs made at once, before it starts to look like a fight. */
@@ -9,6 +12,15 @@ interface Dispute {
   unanswered: boolean;
   withStock: boolean;
   forget: Cancel;
+}
+
+/** Who made a change, or ''. A field's recorded manager speaks for it only if that field is what changed. */
+export function writerOfChange(before: Published | undefined, after: Published | undefined): string {
+  if (!before || !after) return after?.writer ?? '';
+  if (before.kind === 'EndpointSlice' && after.kind === 'EndpointSlice') {
+    if (portSet(before.ports).key !== portSet(after.ports).key) return after.portsWriter ?? '';
+  }
+  return sameContent({ ...before, labels: after.labels }, after) ? '' : after.writer;
 }
 
 /** Paces the repair of objects that someone else keeps rewriting. Changes to pods and Services never wait. */

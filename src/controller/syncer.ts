@@ -8,7 +8,6 @@ import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import { fromKey, type Published } from '../model/objects.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
 import { claimService } from '../plan/claim.ts';
-import { sameContent } from '../plan/compare.ts';
 import type { Settings } from '../plan/world.ts';
 import type { Plan } from '../plan/write.ts';
 import type { Backoff } from '../runtime/backoff.ts';
@@ -16,7 +15,7 @@ import { messageOf } from '../runtime/errors.ts';
 import type { RateLimiter } from '../runtime/rate-limiter.ts';
 import { type Outcome, Priority, Workqueue } from '../runtime/workqueue.ts';
 import { Backlog } from './backlog.ts';
-import { Contention } from './contention.ts';
+import { Contention, writerOfChange } from './contention.ts';
 import type { KindMetrics, SyncerStats } from './metrics.ts';
 import { differs } from './pod-diff.ts';
 import { type Permit, Writer } from './writer.ts';
@@ -115,10 +114,7 @@ export class Syncer<T extends Published> {
     const claim = claimService(cluster.service(fromKey(key)), undefined, settings);
     if (claim.action !== 'manage') return this.enqueue(key);
 
-    // The recorded writer is that of the addresses, so it speaks for this change only if they changed.
-    const rewritten = after && !(before && sameContent({ ...before, labels: after.labels }, after));
-    const writer = rewritten ? after.writer : '';
-    if (writer === OUR_WRITER) return this.enqueue(key);
+    const writer = writerOfChange(before, after);
     const byStock = STOCK_WRITERS.has(writer) && !claim.annotated;
     this.#queue.addAfter(
       key,
@@ -132,7 +128,7 @@ export class Syncer<T extends Published> {
         'OtherWriter',
         `Another writer, ${writer}, manages this Service too. ${advice}`,
       );
-    } else if (writer && this.#contention.isContended(key)) {
+    } else if (writer && writer !== OUR_WRITER && this.#contention.isContended(key)) {
       events.warn(
         claim.service,
         'OtherWriter',

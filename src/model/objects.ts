@@ -146,6 +146,8 @@ export interface Endpoints extends PublishedMeta {
 export interface Slice extends PublishedMeta {
   readonly kind: 'EndpointSlice';
   readonly addressType: string;
+  /** The field manager that last wrote the ports. */
+  readonly portsWriter?: string;
   readonly ports: readonly Port[];
   readonly endpoints: readonly Endpoint[];
 }

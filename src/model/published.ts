@@ -29,6 +29,7 @@ export function projectSlice(slice: WireSlice): Slice {
   return Object.assign(publishedMeta(slice, 'f:endpoints'), {
     kind: 'EndpointSlice' as const,
     addressType: shared(slice.addressType),
+    portsWriter: writerOf(slice, 'f:ports'),
     ports: (slice.ports ?? []).map(projectPort),
     endpoints: (slice.endpoints ?? []).map(projectEndpoint),
   });
@@ -38,11 +39,6 @@ function publishedMeta(object: WireObject, addressField: string): PublishedMeta 
   const { metadata } = object;
   const { namespace, name, uid, resourceVersion } = metaOf(object);
   const annotations = Object.entries(metadata?.annotations ?? {});
-  const writer = metadata?.managedFields?.find(
-    ({ fieldsV1: fields }) =>
-      fields &&
-      (typeof fields.raw === 'string' ? fields.raw.includes(`"${addressField}"`) : addressField in fields),
-  );
   return {
     namespace,
     name,
@@ -61,8 +57,16 @@ function publishedMeta(object: WireObject, addressField: string): PublishedMeta 
       blockOwnerDeletion: owner.blockOwnerDeletion || undefined,
     })),
     deleting: Boolean(metadata?.deletionTimestamp),
-    writer: shared(writer?.manager),
+    writer: writerOf(object, addressField),
   };
+}
+
+function writerOf({ metadata }: WireObject, field: string): string {
+  const entry = metadata?.managedFields?.find(
+    ({ fieldsV1: fields }) =>
+      fields && (typeof fields.raw === 'string' ? fields.raw.includes(`"${field}"`) : field in fields),
+  );
+  return shared(entry?.manager);
 }
 
 function projectPort({ name, port, protocol, appProtocol }: WirePort): Port {

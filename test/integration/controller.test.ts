@@ -1,10 +1,14 @@
 import { expect, test } from 'vitest';
 import { node } from '../../hack/lab/objects.ts';
 import { eventually } from '../../hack/lab/process.ts';
+import { kubernetesMinor } from '../../hack/programs.ts';
 import { useLab } from '../support/lab.ts';
 
 const TRIGGER = 'endpoints.kubernetes.io/last-change-trigger-time';
-const lab = useLab();
+// From 1.31 on, that gate is on by itself.
+const lab = useLab({
+  apiServerArgs: kubernetesMinor() < 31 ? ['--feature-gates=ServiceTrafficDistribution=true'] : [],
+});
 
 async function running(context, ...args) {
   const box = await lab.sandbox(context);

@@ -240,6 +240,27 @@ test.concurrent.for([
   },
 );
 
+test.concurrent.for([{ ports: [{ name: 'http', port: 1 }] }, { endpoints: [{ addresses: ['10.9.9.9'] }] }])(
+  'a writer that keeps undoing our writes with %j is named, and causes no hot loop',
+  async (patch, context) => {
+    const { box, controller } = await running(context);
+    const [slice] = await box.slices();
+    const stop = await box.kube.watch(
+      'EndpointSlice',
+      box.namespace,
+      () => void box.kube.patch(slice, patch),
+    );
+    expect(await box.warned('OtherWriter')).toContain('Another writer, lab,');
+    await sleep(3000);
+    stop();
+    expect(box.proxy.writes.length).toBeLessThan(20);
+    expect(await controller.metric('endpointer_contended_services')).toBe(1);
+    await eventually(async () =>
+      expect((await box.slices())[0]).toMatchObject({ ports: slice.ports, endpoints: slice.endpoints }),
+    );
+  },
+);
+
 test.concurrent('a real change goes ahead of start-up work', async (context) => {
   const box = await lab.sandbox(context);
   await inParallel(range(150), 8, (n) => box.service(`idle-${n}`, { spec: { selector: { app: 'none' } } }));

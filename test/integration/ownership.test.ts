@@ -110,6 +110,8 @@ test.concurrent(
 test.concurrent("hand-written Endpoints and other managers' slices are never touched", async (context) => {
   const box = await lab.sandbox(context);
   await box.pod('a');
+  // The Service comes first: as it starts, stock deletes every Endpoints that has none.
+  await box.service('web', { ours: {} });
   const subsets = [{ addresses: [{ ip: '10.9.9.9' }], ports: [{ port: 1 }] }];
   const kept = [
     await box.create('Endpoints', 'web', { subsets }),
@@ -119,7 +121,6 @@ test.concurrent("hand-written Endpoints and other managers' slices are never tou
       metadata: { labels: { 'kubernetes.io/service-name': 'gone', [MANAGER]: 'mesh' } },
     }),
   ];
-  await box.service('web', { ours: {} });
   await box.service('alias', { spec: { type: 'ExternalName', externalName: 'example.test' } });
   await box.start();
   expect(await box.warned('ForeignEndpoints')).toContain('no controller wrote');
