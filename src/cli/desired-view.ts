@@ -10,7 +10,7 @@ export function asList(objects: readonly Published[]): object {
 export function desiredTable(
   serviceKey: string,
   objects: readonly Published[],
-  isStandIn?: (pod: string) => boolean,
+  describe?: (pod: string) => { standIn: boolean; reason: string },
 ): string[] {
   const rows = objects.flatMap((object) => {
     const title = `${object.kind}/${object.name}`;
@@ -21,14 +21,26 @@ export function desiredTable(
       address,
       ports,
       styled(conditions.startsWith('ready') ? 'green' : 'yellow', conditions),
-      isStandIn?.(pod) ? `${pod} (stand-in)` : pod,
+      describe?.(pod).standIn ? `${pod} (stand-in)` : pod,
       hostname,
       node,
       zone,
       hints,
+      describe?.(pod).reason ?? '',
     ]);
   });
-  const headings = ['OBJECT', 'ADDRESS', 'PORTS', 'CONDITIONS', 'POD', 'HOSTNAME', 'NODE', 'ZONE', 'HINTS'];
+  const headings = [
+    'OBJECT',
+    'ADDRESS',
+    'PORTS',
+    'CONDITIONS',
+    'POD',
+    'HOSTNAME',
+    'NODE',
+    'ZONE',
+    'HINTS',
+    'REASON',
+  ];
   const body = rows.length > 0 ? table(headings, rows) : ['(no objects)'];
   return [show(styled('bold', `Service ${serviceKey}`)), ...body.map((line) => `  ${line}`), ''];
 }

@@ -5,8 +5,10 @@ import { publishedFeeds, watchCluster, type WatchScope } from '../cluster/live.t
 import { NamedLeases } from '../cluster/named-leases.ts';
 import { Api } from '../kube/api.ts';
 import { type ElectionOptions, Elector, type Term } from '../kube/election.ts';
+import { hasCode } from '../kube/errors.ts';
 import type { Connection, Informer } from '../kube/informer.ts';
 import type { Context } from '../kube/kubeconfig.ts';
+import { NODES } from '../kube/resources.ts';
 import { Transport } from '../kube/transport.ts';
 import { type Settings, stockLabelsEndpoints } from '../plan/world.ts';
 import { sleep, systemClock, untilAborted } from '../runtime/clock.ts';
@@ -51,8 +53,13 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
       scope: options.settings.scope,
       listen,
     });
+    const watch = { ...options.watch };
+    if (options.dryRun && watch.nodes && !(await mayListNodes(connection.api))) {
+      log.warn('Nodes are forbidden, so the dry run goes on without zones');
+      watch.nodes = false;
+    }
     const settings = { ...options.settings, stockLabelsEndpoints: stockLabelsEndpoints(minor) };
-    controller = new Controller(options, connection, settings, metrics);
+    controller = new Controller({ ...options, watch }, connection, settings, metrics);
     await controller.run(stop);
     log.info('stopped');
   } finally {
@@ -60,6 +67,13 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
     transport.close();
     server.close().closeAllConnections();
   }
+}
+
+function mayListNodes(api: Api): Promise<boolean> {
+  return api.head(NODES, {}, {}).then(
+    () => true,
+    (error: unknown) => !hasCode(error, 403),
+  );
 }
 
 class Controller {

@@ -1,8 +1,11 @@
 import { createHash } from 'node:crypto';
-import { fromKey, type Published } from '../model/objects.ts';
+import { fromKey, type Published, type Slice } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
+import { sameContent } from '../plan/compare.ts';
 import { desiredObjects, pendingWrites } from '../plan/desired.ts';
+import type { World } from '../plan/world.ts';
+import type { Write } from '../plan/write.ts';
 import { Priority, Workqueue } from '../runtime/workqueue.ts';
 import type { Parts, Worker } from './publisher.ts';
 import { restAfter } from './syncer.ts';
@@ -58,7 +61,7 @@ export class DryRun implements Worker {
 
   #look(key: string, assessment: Assessment): void {
     const { metrics, connection } = this.#parts;
-    if (pendingWrites(assessment).length > 0) this.#drifting.add(key);
+    if (pendingWrites(assessment).some((write) => isDrift(write, assessment.world))) this.#drifting.add(key);
     else this.#drifting.delete(key);
     metrics.drift.set(this.#drifting.size);
 
@@ -72,4 +75,16 @@ export class DryRun implements Worker {
       connection.log.warn(message, { service: key, reason });
     this.#print(key, objects);
   }
+}
+
+/** Without Nodes the desired zones and hints are unknown, so a write for them alone shows no drift. */
+function isDrift({ verb, object }: Write, world: World): boolean {
+  const published =
+    verb === 'update' && object.kind === 'EndpointSlice' && !world.knowsNodes && world.slice(object);
+  if (!published) return true;
+  const zoneless = (slice: Slice): Slice => ({
+    ...slice,
+    endpoints: slice.endpoints.map((endpoint) => ({ ...endpoint, zone: '', forZone: '', forNode: '' })),
+  });
+  return !sameContent(zoneless(object), zoneless(published));
 }

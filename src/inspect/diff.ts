@@ -3,10 +3,13 @@ import { desiredObjects } from '../plan/desired.ts';
 import { managerOf } from '../plan/ownership.ts';
 import type { Inventory } from './inventory.ts';
 import { byRow, type Row, rowsOf } from './rows.ts';
+import { verdictsOf } from './verdict.ts';
 
 export interface Change extends Pick<Row, 'kind' | 'address' | 'pod'> {
   /** What the controller would do. */
   readonly action: 'add' | 'remove' | 'update';
+  /** Why the pod is as it is desired, where there is something to say. */
+  readonly reason: string;
   readonly published?: Row;
   readonly desired?: Row;
 }
@@ -35,11 +38,10 @@ export function diffService(inventory: Inventory, { namespace, name }: Named): S
   const published = [...slices, ...(endpoints ? [endpoints] : [])].flatMap(rowsOf).map(comparable);
 
   const changes: Change[] = [];
-  const where = ({ kind, address, pod }: Row): Pick<Row, 'kind' | 'address' | 'pod'> => ({
-    kind,
-    address,
-    pod,
-  });
+  const verdicts = verdictsOf(assessment);
+  const where = ({ kind, address, pod }: Row): Omit<Change, 'action'> => {
+    return { kind, address, pod, reason: verdicts.get(pod)?.reason ?? 'no selected pod has this address' };
+  };
   for (const row of published) {
     const wanted = desired.get(identity(row));
     if (!wanted) changes.push({ action: 'remove', ...where(row), published: row });

@@ -173,3 +173,17 @@ test.concurrent('a dry run under a read-only account streams changes and counts 
     await dryRun.metric('endpointer_api_requests_total{method="GET",code="200"'),
   );
 });
+
+test.concurrent('a dry run that may not read Nodes says so, and takes no zone for drift', async (context) => {
+  const { box, controller, a } = await running(context);
+  await controller.stop();
+  const dryRun = box.launch(
+    ['--scope', 'all', '--dry-run'],
+    await box.account('list,watch pods,services,endpoints,endpointslices'),
+  );
+  await dryRun.logged('Nodes are forbidden');
+  await eventually(() => dryRun.stdout.includes('EndpointSlice/web'));
+  expect(await dryRun.metric('endpointer_drift_services')).toBe(0);
+  await box.setReady(a, false);
+  await eventually(async () => (await dryRun.metric('endpointer_drift_services')) === 1);
+});

@@ -34,7 +34,7 @@ test.concurrent('the API server accepts what plan prints, and diff then finds no
   const { code, stdout } = await box.cli(['diff']);
   expect([code, stdout]).toEqual([
     1,
-    expect.stringMatching(/- EndpointSlice .* ready\n\+ EndpointSlice .* unready/),
+    expect.stringMatching(/- EndpointSlice .* ready\n\+ EndpointSlice .* unready +its Ready condition/),
   ]);
   expect(box.proxy.calls.filter(({ verb }) => verb !== 'list' && verb !== 'get')).toEqual([]);
 });
@@ -199,7 +199,8 @@ test.concurrent(
   'a recreated Deployment inherits no pods, and an orphaned ReplicaSet is inferred',
   async (context) => {
     const box = await lab.sandbox(context);
-    const paused = { spec: { ...deployment(0).spec, paused: true } };
+    const selector = { matchExpressions: [{ key: 'app', operator: 'In', values: ['web', 'api'] }] };
+    const paused = { spec: { ...deployment(0).spec, selector, paused: true } };
     const first = await box.create('Deployment', 'web', paused);
     const replicaSet = await box.create('ReplicaSet', 'web-1', {
       ...deployment(0),
@@ -271,4 +272,24 @@ test('pods --watch follows a real rollout, and keeps the pods of a deleted Repli
     (await box.kube.list('Pod', box.namespace)).find(({ metadata }) => metadata.deletionTimestamp),
   );
   await playKubelet(['ready', 'ready', 'terminating']);
+});
+
+test.for([
+  [['whois', '10.6.0.1'], /\n- 10.6.0.1 .* live .*\n\+ 10.6.0.1 .* finished /],
+  [['node', 'node-c'], /\n- Service \S+ +1 ready here +none left\n/],
+])('%j --watch prints what changes', async ([args, change], context) => {
+  const box = await lab.sandbox(context);
+  const [pod] = await Promise.all([box.pod('watched', { ips: ['10.6.0.1'], node: 'node-c' }), box.service()]);
+  const watch = new Process(process.execPath, [
+    BIN,
+    ...args,
+    '--watch',
+    '--kubeconfig',
+    box.proxy.kubeconfig,
+  ]);
+  context.onTestFinished(() => watch.stop());
+  await eventually(() => watch.stdout.includes(box.namespace));
+  await box.kube.patch(pod, { status: { phase: 'Failed' } });
+  await eventually(() => expect(watch.stdout).toMatch(change));
+  expect(await watch.stop('SIGINT')).toBe(0);
 });

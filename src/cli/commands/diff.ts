@@ -47,12 +47,20 @@ async function diff(names: string[], flags: SourceFlags & { output: Format }): P
   print([`${plural(diffs.length, 'Service')} compared, ${drifting.length} with drift.`]);
 }
 
-function changeRows({ published, desired }: Change): Cell[][] {
+function changeRows({ published, desired, reason }: Change): Cell[][] {
   const changed = published && desired ? changedFields(published, desired) : [];
   const details = changed.filter((field) => field !== 'ports' && field !== 'conditions');
   const line = (sign: '-' | '+', row: Row): Cell[] => {
     const extra = details.map((field) => `${field}=${row[field] || '(none)'}`).join(' ');
-    const cells = [`${sign} ${row.kind}`, row.address, row.pod, row.ports, row.conditions, extra];
+    const cells = [
+      `${sign} ${row.kind}`,
+      row.address,
+      row.pod,
+      row.ports,
+      row.conditions,
+      extra,
+      row === (desired ?? published) ? reason : '',
+    ];
     return cells.map((text) => text && styled(sign === '-' ? 'red' : 'green', text));
   };
   return [...(published ? [line('-', published)] : []), ...(desired ? [line('+', desired)] : [])];

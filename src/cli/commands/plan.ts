@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { KINDS } from '../../inspect/kinds.ts';
+import { verdictsOf } from '../../inspect/verdict.ts';
 import { keyOf } from '../../model/objects.ts';
 import { desiredObjects } from '../../plan/desired.ts';
 import { asList, desiredTable } from '../desired-view.ts';
@@ -29,7 +30,7 @@ async function plan(names: string[], flags: SourceFlags & { output: Format }): P
     for (const { message } of assessment.warnings) remark(`Service ${keyOf(service)}: ${message}`);
     if (names.length > 0 && assessment.action !== 'manage')
       remark(`Service ${keyOf(service)} has no selector in force.`);
-    return { service, objects: desiredObjects(assessment) };
+    return { service, objects: desiredObjects(assessment), verdicts: verdictsOf(assessment) };
   });
   if (inventory.stores.pods.list().some(({ standIn }) => standIn)) {
     remark(
@@ -38,9 +39,11 @@ async function plan(names: string[], flags: SourceFlags & { output: Format }): P
   }
   if (flags.output !== 'table')
     return printData(asList(planned.flatMap(({ objects }) => objects)), flags.output);
-  for (const { service, objects } of planned) {
-    const isStandIn = (name: string): boolean =>
-      inventory.cluster.pod({ namespace: service.namespace, name })?.standIn ?? false;
-    if (objects.length > 0) print(desiredTable(keyOf(service), objects, isStandIn));
+  for (const { service, objects, verdicts } of planned) {
+    const describe = (name: string): { standIn: boolean; reason: string } => ({
+      standIn: inventory.cluster.pod({ namespace: service.namespace, name })?.standIn ?? false,
+      reason: verdicts.get(name)?.reason ?? '',
+    });
+    if (objects.length > 0) print(desiredTable(keyOf(service), objects, describe));
   }
 }

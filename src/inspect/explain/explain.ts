@@ -11,7 +11,7 @@ import type { Inventory } from '../inventory.ts';
 import { type Finding, SEVERITIES } from './finding.ts';
 import { podChecker } from './pod-checks.ts';
 import { checkPublished, type StaleFilter } from './published-checks.ts';
-import { type Verdict, verdictOn } from './verdict.ts';
+import { type Verdict, verdictOn } from '../verdict.ts';
 
 export interface PodReport extends Verdict {
   readonly name: string;

@@ -14,7 +14,7 @@ import { plural } from '../../runtime/text.ts';
 import type { Inventory } from '../inventory.ts';
 import { type Finding, some, titleOf } from './finding.ts';
 import { NearMisses } from './near-miss.ts';
-import { verdictOn } from './verdict.ts';
+import { verdictOn } from '../verdict.ts';
 
 interface Case extends ManagedAssessment<PodDetail> {
   /** The members that have not finished. */

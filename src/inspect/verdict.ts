@@ -1,6 +1,7 @@
-import type { PodDetail } from '../../model/details.ts';
-import type { Service } from '../../model/objects.ts';
-import { isReady, type Member } from '../../plan/member.ts';
+import type { PodDetail } from '../model/details.ts';
+import type { Service } from '../model/objects.ts';
+import type { Assessment } from '../plan/assess.ts';
+import { isReady, type Member } from '../plan/member.ts';
 
 export interface Verdict {
   readonly state: 'ready' | 'unready' | 'left-out';
@@ -23,4 +24,12 @@ export function verdictOn(member: Member<PodDetail>, service: Service): Verdict 
   const trouble = pod.terminating ? 'it is terminating' : member.serving ? '' : pod.whyUnready;
   if (!isReady(member, service)) return verdict('unready', member.reason, trouble);
   return verdict('ready', member.reason, trouble && `publishNotReadyAddresses is set, though ${trouble}`);
+}
+
+/** By pod name. */
+export function verdictsOf(assessment: Assessment<PodDetail>): Map<string, Verdict> {
+  if (assessment.action !== 'manage') return new Map();
+  return new Map(
+    assessment.members.map((member) => [member.pod.name, verdictOn(member, assessment.service)]),
+  );
 }
