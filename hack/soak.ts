@@ -80,7 +80,8 @@ const half = Math.floor(samples.length / 2);
 ok(half >= 2, 'too short a run to judge growth; give it 4 minutes or more');
 for (const [measure, slack] of [
   ['heapMiB', 3],
-  ['timers', 15],
+  // Each Service that was repaired in the last minute has a timer.
+  ['timers', 60],
   ['sockets', 15],
 ] as const) {
   const mean = (part: typeof samples) => part.reduce((sum, one) => sum + one[measure], 0) / part.length;
