@@ -37,7 +37,10 @@ test.concurrent('writes that keep failing are reported, paced, and never given u
   expect(await controller.metric('endpointer_failing_services')).toBe(2);
   expect(await controller.metric('endpointer_oldest_unsynced_seconds')).toBeGreaterThan(60);
   expect(box.proxy.writes.length).toBeLessThan(60);
-  expect((await box.events()).length).toBe(2);
+  expect((await box.events()).map(({ message }) => message).sort()).toEqual([
+    'Cannot write the EndpointSlice: injected 500',
+    'Cannot write the Endpoints: injected 500',
+  ]);
   end();
   await box.publishes(['!a', 'b']);
   await eventually(async () => (await controller.metric('endpointer_failing_services')) === 0);

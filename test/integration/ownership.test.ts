@@ -41,9 +41,7 @@ test.concurrent(
     await sleep(1000);
     await managedBy(box, ['endpointer.dev']);
     expect(box.proxy.writes.filter(({ body }) => body.includes('plain'))).toEqual([]);
-    expect(await box.events()).not.toContainEqual(
-      expect.objectContaining({ reportingComponent: 'endpointer' }),
-    );
+    expect(await box.events()).toEqual([]);
   },
 );
 

@@ -135,8 +135,10 @@ export class Sandbox {
     );
   }
 
-  events() {
-    return this.kube.list('Event', this.namespace);
+  /** endpointer's own. Now and then the API server warns about a new Service's cluster IP too. */
+  async events() {
+    const events = await this.kube.list('Event', this.namespace);
+    return events.filter(({ reportingComponent }) => reportingComponent === 'endpointer');
   }
 
   /** Waits for a Warning Event, and returns its message. */
