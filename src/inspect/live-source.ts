@@ -19,8 +19,6 @@ export interface Needs {
   readonly leases?: true;
 }
 
-const LIST_TIMEOUT_MS = 60_000;
-
 /** Fills an inventory from a cluster, with the caller's rights. */
 export class LiveSource {
   readonly #connection: Connection;
@@ -49,7 +47,7 @@ export class LiveSource {
         objects.push(object);
         onObject();
       };
-      await api.list(kind.resource, this.#scope, collect, { timeoutMs: LIST_TIMEOUT_MS });
+      await api.list(kind.resource, this.#scope, collect);
       kind.store(inventory).replace(objects);
     });
     if (!this.#needs.leases) return;
@@ -66,7 +64,7 @@ export class LiveSource {
     const put = (pod: Meta): void => void (pod.namespace === this.#scope.namespace || store.put(pod));
     try {
       const scope = { labelSelector: formatSelector(selector) };
-      await this.#connection.api.list(KINDS.pods.resource, scope, put, { timeoutMs: LIST_TIMEOUT_MS });
+      await this.#connection.api.list(KINDS.pods.resource, scope, put);
     } catch (error) {
       if (!hasCode(error, 403)) throw error;
     }

@@ -1,13 +1,12 @@
 import type { Meta, Named } from '../model/objects.ts';
 import type { WireObject } from '../model/wire.ts';
-import { encodeProtobuf, JSON_TYPE, type Page, PROTOBUF_TYPE, type WatchEvent } from './codec.ts';
+import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from './codec.ts';
 import { ConnectionError, DecodeError, hasCode } from './errors.ts';
 import { FrameReader } from './frames.ts';
+import { type Listing, type ListOptions, readAllPages, readFirstPage } from './pages.ts';
 import { pathOf, type Resource } from './resources.ts';
-import type { Request, Transport } from './transport.ts';
+import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
 
-/** Short enough that a hung request is retried within ten seconds. */
-export const REQUEST_TIMEOUT_MS = 8_000;
 const PAGE_SIZE = 500;
 
 /** Which objects of a resource: by default, all in all namespaces. */
@@ -62,31 +61,21 @@ export class Api {
     }
   }
 
-  /** A consistent list, page by page. Returns its resourceVersion. */
-  async list<T>(
+  /** A consistent list, in no particular order. Returns its resourceVersion. */
+  list<T>(
     resource: Resource<T>,
     scope: Scope,
     onObject: (object: T) => void,
-    options?: CallOptions,
+    options?: ListOptions,
   ): Promise<string> {
-    let next = this.#page(resource, scope, { limit: PAGE_SIZE }, options);
-    for (;;) {
-      const page = await next;
-      if (page.continue) {
-        next = this.#page(resource, scope, { limit: PAGE_SIZE, continue: page.continue }, options);
-        // It is awaited below, unless this page turns out to be undecodable.
-        next.catch(() => undefined);
-        // Let the request leave, so that the server works while this page is decoded.
-        await new Promise(setImmediate);
-      }
-      for (const item of page.items) onObject(resource.project(item));
-      if (!page.continue) return page.resourceVersion;
-    }
+    const onItem = (item: WireObject): void => onObject(resource.project(item));
+    return readAllPages(this.#transport, { ...pagesOf(resource, scope, PAGE_SIZE), onItem, ...options });
   }
 
   /** The store's resourceVersion right now. */
-  async head(resource: Resource<unknown>, scope: Scope, options: CallOptions): Promise<string> {
-    return (await this.#page(resource, scope, { limit: 1 }, options)).resourceVersion;
+  head(resource: Resource<unknown>, scope: Scope, options?: ListOptions): Promise<string> {
+    const onItem = (): void => undefined;
+    return readFirstPage(this.#transport, { ...pagesOf(resource, scope, 1), onItem, ...options });
   }
 
   /** Resolves when the server ends the watch in good order. */
@@ -165,17 +154,14 @@ export class Api {
     if (!object?.metadata?.resourceVersion) throw new DecodeError(`the reply is not a ${resource.kind}`);
     return resource.project(object);
   }
+}
 
-  async #page(resource: Resource<unknown>, scope: Scope, query: Query, options?: CallOptions): Promise<Page> {
-    const path = collectionPath(resource, scope, query);
-    const { codec, body } = await this.#fetch({
-      method: 'GET',
-      path,
-      accept: acceptOf(resource),
-      ...options,
-    });
-    return codec.page(body, resource.message);
-  }
+function pagesOf(resource: Resource<unknown>, scope: Scope, limit: number): Omit<Listing, 'onItem'> {
+  return {
+    accept: acceptOf(resource),
+    message: resource.message,
+    pathFor: (token) => collectionPath(resource, scope, { limit, continue: token }),
+  };
 }
 
 type Query = Record<string, string | number | boolean | undefined>;

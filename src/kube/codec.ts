@@ -2,16 +2,29 @@ import { metaOf } from '../model/fields.ts';
 import type { Meta } from '../model/objects.ts';
 import type { WireObject } from '../model/wire.ts';
 import { ApiError, DecodeError, type Status } from './errors.ts';
+import { type Framing, LENGTH_PREFIX_BYTES, lengthPrefixed } from './frames.ts';
+import { ListFrames, MAGIC } from './list-frames.ts';
 import { decodeMessage, encodeMessage, type MessageName } from './schema.ts';
 
 export const JSON_TYPE = 'application/json';
 export const PROTOBUF_TYPE = 'application/vnd.kubernetes.protobuf';
 
-export interface Page {
+export interface ListMeta {
   readonly resourceVersion: string;
+  /** '' on the last page. */
   readonly continue: string;
-  /** Decoded one at a time, so that only projections pile up. */
-  readonly items: Iterable<WireObject>;
+}
+
+/** Gets a page's metadata, and then its items one at a time. */
+export interface PageSink {
+  onMeta(meta: ListMeta): void;
+  onItem(item: WireObject): void;
+}
+
+export interface PageReader {
+  readonly push: (chunk: Buffer) => void;
+  /** Throws unless the bytes were one whole list. */
+  end(): void;
 }
 
 export interface WatchEvent {
@@ -23,9 +36,9 @@ export interface WatchEvent {
 
 /** `message` names the protobuf schema. JSON needs none. */
 export interface Codec {
-  readonly framing: 'length-prefixed' | 'lines';
+  readonly framing: Framing;
   object(body: Buffer, message: MessageName | undefined): unknown;
-  page(body: Buffer, message: MessageName | undefined): Page;
+  page(message: MessageName | undefined, sink: PageSink): PageReader;
   /** Throws the error of an ERROR event. */
   event(frame: Buffer, message: MessageName | undefined): WatchEvent;
 }
@@ -35,15 +48,19 @@ export function codecFor(contentType: string): Codec {
   return contentType.startsWith(PROTOBUF_TYPE) ? protobufCodec : jsonCodec;
 }
 
-interface WireList<T> {
-  readonly metadata?: { readonly resourceVersion?: string; readonly continue?: string } | null;
-  readonly items?: readonly T[] | null;
+interface WireList {
+  readonly metadata?: Partial<ListMeta> | null;
+  readonly items?: readonly WireObject[] | null;
 }
 
-function pageOf({ metadata }: WireList<unknown>, items: Iterable<WireObject>): Page {
-  // An empty or foreign body must never pass for an empty list: that would withdraw every address.
-  if (!metadata?.resourceVersion) throw new DecodeError('the reply is not a list: it has no resourceVersion');
-  return { resourceVersion: metadata.resourceVersion, continue: metadata.continue ?? '', items };
+/** An empty, cut or foreign body must never pass for a short list: that would withdraw addresses. */
+export function notAList(): DecodeError {
+  return new DecodeError('the reply is not a whole list');
+}
+
+function listMetaOf(metadata: WireList['metadata']): ListMeta {
+  if (!metadata?.resourceVersion) throw notAList();
+  return { resourceVersion: metadata.resourceVersion, continue: metadata.continue ?? '' };
 }
 
 function eventOf(type: unknown, identified: WireObject, read: () => WireObject): WatchEvent {
@@ -64,9 +81,16 @@ function parseJson(body: Buffer): unknown {
 const jsonCodec: Codec = {
   framing: 'lines',
   object: parseJson,
-  page(body) {
-    const list = (parseJson(body) ?? {}) as WireList<WireObject>;
-    return pageOf(list, list.items ?? []);
+  page(_message, sink) {
+    const chunks: Buffer[] = [];
+    return {
+      push: (chunk) => void chunks.push(chunk),
+      end() {
+        const { metadata, items } = (parseJson(Buffer.concat(chunks)) ?? {}) as WireList;
+        sink.onMeta(listMetaOf(metadata));
+        for (const item of items ?? []) sink.onItem(item);
+      },
+    };
   },
   event(frame) {
     const event = parseJson(frame) as { type?: unknown; object?: object } | null;
@@ -75,8 +99,6 @@ const jsonCodec: Codec = {
     return eventOf(event?.type, object, () => object);
   },
 };
-
-const MAGIC = Buffer.from('k8s\0');
 
 function decode(message: MessageName | undefined, bytes: Uint8Array): unknown {
   if (!message) throw new DecodeError('the reply is protobuf, but JSON was asked for');
@@ -94,28 +116,24 @@ function payloadOf(bytes: Uint8Array): Uint8Array {
   return (decode('Envelope', bytes.subarray(MAGIC.length)) as { raw: Uint8Array }).raw;
 }
 
-/**
- * A page lives long enough to reach the old generation, where dozens would pile up before a collection.
- * Moving its memory to a new object that nobody holds frees it at the next minor one.
- */
-function release({ buffer, length }: Buffer): void {
-  const ownsItsMemory = length > 256 * 1024 && length === buffer.byteLength;
-  if (ownsItsMemory) structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });
-}
-
 const protobufCodec: Codec = {
-  framing: 'length-prefixed',
+  framing: lengthPrefixed,
   object: (body, message) => decode(message, payloadOf(body)),
-  page(body, message) {
-    const list = decode('List', payloadOf(body)) as WireList<Uint8Array>;
-    function* items(): Generator<WireObject> {
-      for (const item of list.items ?? []) yield decode(message, item) as WireObject;
-      release(body);
-    }
-    return pageOf(list, items());
+  page(message, sink) {
+    let meta: ListMeta | undefined;
+    const frames = new ListFrames(
+      (bytes) => sink.onMeta((meta = listMetaOf(decode('ListMeta', bytes) as ListMeta))),
+      (bytes) => sink.onItem(decode(message, bytes) as WireObject),
+    );
+    return {
+      push: (chunk) => frames.push(chunk),
+      end() {
+        if (!meta || !frames.isComplete) throw notAList();
+      },
+    };
   },
   event(frame, message) {
-    const { type, object } = decode('WatchEvent', frame) as {
+    const { type, object } = decode('WatchEvent', frame.subarray(LENGTH_PREFIX_BYTES)) as {
       type: string;
       object: { raw: Uint8Array } | null;
     };

@@ -3,8 +3,9 @@ import { type Backoff, backoffDelay } from '../runtime/backoff.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
-import { type Api, REQUEST_TIMEOUT_MS, type Scope } from './api.ts';
+import type { Api, Scope } from './api.ts';
 import { ConnectionError, DecodeError, hasCode, retryAfterOf, TimeoutError } from './errors.ts';
+import type { ListOptions } from './pages.ts';
 import type { Resource } from './resources.ts';
 
 /** Where an informer delivers. */
@@ -24,7 +25,6 @@ export interface Connection {
 }
 
 const RETRY: Backoff = { firstMs: 100, maxMs: 3_000 };
-const MAX_LIST_TIMEOUT_MS = 64_000;
 /** The server ends each watch after this long, plus up to a quarter. One that stays silent for longer is dead. */
 const WATCH_SECONDS = 40;
 const GRACE_MS = 8_000;
@@ -44,7 +44,6 @@ export class Informer<T extends Meta = Meta> {
   /** Where the next watch resumes. Undefined: a list is due. */
   #position: string | undefined;
   #failure: { readonly since: number; count: number; message: string } | undefined;
-  #listTimeoutMs = REQUEST_TIMEOUT_MS;
   #catchingUp: (() => void)[] = [];
   #attempt = new AbortController();
   #stopped = false;
@@ -95,18 +94,17 @@ export class Informer<T extends Meta = Meta> {
     // Keeping the cached copy of what is unchanged means that a relist does not double the heap.
     const collect = (object: T): void => void objects.push(this.#cachedCopy(object) ?? object);
     this.#feed.listing?.(this.#scope.namespace);
-    const options = { signal, timeoutMs: this.#listTimeoutMs };
+    const options = this.#listOptions(signal);
     const resourceVersion = await this.#connection.api.list(this.#resource, this.#scope, collect, options);
     this.#feed.replace(objects, this.#scope.namespace, resourceVersion);
     this.#position = resourceVersion;
-    this.#listTimeoutMs = REQUEST_TIMEOUT_MS;
     this.#release(waiting);
   }
 
   async #probe(position: string, signal: AbortSignal): Promise<void> {
     const { api, clock, log } = this.#connection;
     const waiting = [...this.#catchingUp];
-    const head = Number(await api.head(this.#resource, this.#scope, { signal }));
+    const head = Number(await api.head(this.#resource, this.#scope, this.#listOptions(signal)));
     if (head < Number(position)) {
       this.#position = undefined;
       throw new ConnectionError('the server has gone back in time, as after a restore of etcd');
@@ -151,6 +149,10 @@ export class Informer<T extends Meta = Meta> {
     if (clock.now() - started < PROBE_SECONDS * 900) throw new ConnectionError('the watch was closed early');
   }
 
+  #listOptions(signal: AbortSignal): ListOptions {
+    return { signal, onStall: (error) => void this.#failed(error) };
+  }
+
   #cachedCopy(meta: Meta): T | undefined {
     const cached = this.#feed.get(meta);
     return cached && isSameVersion(cached, meta) ? cached : undefined;
@@ -165,9 +167,6 @@ export class Informer<T extends Meta = Meta> {
   #failed(error: unknown): number {
     const { clock, log } = this.#connection;
     if (hasCode(error, 401, 403)) this.#settleSynced.reject(error);
-    if (error instanceof TimeoutError && this.#position === undefined) {
-      this.#listTimeoutMs = Math.min(this.#listTimeoutMs * 2, MAX_LIST_TIMEOUT_MS);
-    }
     // Resuming would only meet the same gap, or the same bad frame, again.
     if (hasCode(error, 410, 504) || error instanceof DecodeError) this.#position = undefined;
 

@@ -7,7 +7,6 @@ const MESSAGES = {
   TypeMeta: { apiVersion: 'string 1', kind: 'string 2' },
   WatchEvent: { type: 'string 1', object: 'RawObject 2' },
   RawObject: { raw: 'bytes 1' },
-  List: { metadata: 'ListMeta 1', items: 'bytes[] 2' },
   ListMeta: { resourceVersion: 'string 2', continue: 'string 3' },
   Status: { message: 'string 3', details: 'StatusDetails 5', code: 'int32 6' },
   StatusDetails: { causes: 'StatusCause[] 4' },

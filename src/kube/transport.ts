@@ -16,7 +16,7 @@ export interface Request {
   readonly body?: { readonly type: string; readonly bytes: Buffer };
   /** The longest silence before the reply begins. */
   readonly timeoutMs: number;
-  /** The longest silence after that. */
+  /** The longest silence within the body. Between headers and body, the longer of the two holds. */
   readonly idleMs?: number;
   readonly signal?: AbortSignal | undefined;
   /** Runs on an open connection, just before the first byte leaves. It throws to stop the request. */
@@ -26,7 +26,10 @@ export interface Request {
 export type RequestObserver = (method: string, result: string) => void;
 
 /** Given the reply's codec, returns what takes its body. */
-type Receiver = (codec: Codec) => (chunk: Buffer) => void;
+export type Receiver = (codec: Codec) => (chunk: Buffer) => void;
+
+/** Short enough that a hung request is retried within ten seconds. */
+export const REQUEST_TIMEOUT_MS = 8_000;
 
 /**
  * How long a write that timed out may go on unwatched. Hanging up would cancel it, and behind a slow
@@ -80,7 +83,7 @@ export class Transport {
   }
 
   #exchange(request: Request, access: Access, receive: Receiver): Promise<Codec> {
-    const { method, signal, timeoutMs } = request;
+    const { method, signal, timeoutMs, idleMs } = request;
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const outgoing = this.#open(request, access);
@@ -104,6 +107,10 @@ export class Transport {
         fail(new ConnectionError(`cannot reach ${this.origin}: ${messageOf(error)}`));
       const abort = (): void => fail(new ConnectionError('the request was cancelled'));
       let timer = setTimeout(expire, timeoutMs, timeoutMs);
+      const allowSilence = (ms: number): void => {
+        clearTimeout(timer);
+        if (!failed) timer = setTimeout(expire, ms, ms);
+      };
 
       signal?.addEventListener('abort', abort);
       outgoing.on('close', () => {
@@ -115,9 +122,9 @@ export class Transport {
         if (failed) return void outgoing.destroy();
         answered = true;
         this.#observe?.(method, String(response.statusCode));
-        if (request.idleMs) {
-          clearTimeout(timer);
-          timer = setTimeout(expire, request.idleMs, request.idleMs);
+        if (idleMs) {
+          allowSilence(Math.max(timeoutMs, idleMs));
+          response.once('data', () => allowSilence(idleMs));
         }
         response.on('error', broken).on('data', () => failed || timer.refresh());
         readReply(response, receive, resolve, fail);

@@ -107,6 +107,30 @@ test.concurrent(
   },
 );
 
+test.concurrent(
+  'a list that hangs is raced by new ones, well before it would be given up',
+  async (context) => {
+    const box = await lab.sandbox(context);
+    await Promise.all([box.pod('a'), box.service()]);
+    const isPodList = ({ verb, resource }) => verb === 'list' && resource === 'pods';
+    const end = box.proxy.inject((call) => isPodList(call) && 'hang');
+    const controller = box.launch(['--scope', 'all']);
+    expect((await controller.logged('cannot list or watch')).error).toContain('did not answer for 8 s');
+    await eventually(() => box.proxy.calls.filter(isPodList).length >= 3);
+    expect(box.proxy.writes).toEqual([]);
+    end();
+    await box.publishes(['a']);
+  },
+);
+
+test.concurrent('a list that always takes longer than the timeout still arrives', async (context) => {
+  const box = await lab.sandbox(context);
+  await Promise.all([box.pod('a'), box.service()]);
+  box.proxy.inject(({ verb, resource }) => verb === 'list' && resource === 'pods' && { delayMs: 10_000 });
+  box.launch(['--scope', 'all']);
+  await box.publishes(['a']);
+});
+
 test.concurrent.for([[{ status: 409 }], ['hang'], ['reset']])(
   'a write that meets %j is retried without an Event',
   async ([fault], context) => {
