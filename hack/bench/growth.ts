@@ -2,7 +2,9 @@
 // real decoder, indexes, handlers and planner, and each write comes back as the API server's reply would.
 // It is bundled first, as the controller is, so that no loader counts towards its memory.
 import { ok } from 'node:assert';
+import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { Cluster } from '../../src/cluster/cluster.ts';
 import { publishedFeeds } from '../../src/cluster/live.ts';
@@ -14,10 +16,11 @@ import { encodeMessage } from '../../src/kube/schema.ts';
 import { fromKey } from '../../src/model/objects.ts';
 import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
+import { asSent } from '../../src/plan/compare.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import { keepHeapSmall } from '../../src/runtime/heap.ts';
 import type { Json } from '../lab/client.ts';
-import { range, succeed } from '../lab/process.ts';
+import { range } from '../lab/process.ts';
 import { peakRssOf, quantile } from './gauges.ts';
 import { benchNode, benchPod, benchService, conditions } from './shapes.ts';
 
@@ -29,11 +32,12 @@ const SIZES = [
   [150_000, 10_000, 5_000, 100_000],
   [150_000, 10_000, 5_000, 150_000],
 ];
-const RUNS = 3;
+const [ROUNDS, WARM_UP_ROUNDS, CHANGES] = [100, 20, 1000];
 const codec = codecFor(PROTOBUF_TYPE);
 const yieldToLoop = () => new Promise(setImmediate);
 
-async function measure([pods, services, nodes, selected]: number[]) {
+/** Loads a cluster of this size. Returns what times one round of changes on it. */
+async function prepare([pods, services, nodes, selected]: number[]) {
   keepHeapSmall();
   const cluster = new Cluster();
   const settings: Json = {
@@ -66,7 +70,7 @@ async function measure([pods, services, nodes, selected]: number[]) {
     for (const { object } of writes) {
       const [resource, store] =
         object.kind === 'Endpoints' ? [ENDPOINTS, cluster.stores.endpoints] : [SLICES, cluster.stores.slices];
-      store.put(throughTheWire(resource, toWire(object)));
+      store.put(asSent(object, throughTheWire(resource, toWire(object))));
     }
     return writes.length;
   };
@@ -107,71 +111,78 @@ async function measure([pods, services, nodes, selected]: number[]) {
   for (const key of handlers.allKeys()) await yieldToLoop().then(() => sync(key));
   stalls.disable();
 
-  let writes = 0;
   const touched = new Set<string>();
   handlers.listener = {
     podChanged: (key) => touched.add(key),
     serviceChanged: () => undefined,
     publishedChanged: () => undefined,
   };
-  const reader = new FrameReader('length-prefixed', (frame) =>
+  const reader = new FrameReader(codec.framing, (frame) =>
     cluster.stores.pods.put(PODS.project(codec.event(frame, 'Pod').read())),
   );
-  const costs = range(30).map((round) => {
-    const frames = range(1000).map((step) => {
-      const flip = round * 1000 + step;
+  return (round: number) => {
+    const frames = range(CHANGES).map((step) => {
+      const flip = round * CHANGES + step;
       const event = encodeMessage('WatchEvent', {
         type: 'MODIFIED',
         object: { raw: encode(PODS, podAt((flip * 7919) % selected, Math.floor(flip / selected) % 2 === 1)) },
       });
       return Buffer.concat([Buffer.of(0, 0, event.length >> 8, event.length & 255), event]);
     });
+    let writes = 0;
     const started = performance.now();
     for (const frame of frames) {
       reader.push(frame);
       for (const key of touched) writes += sync(key);
       touched.clear();
     }
-    return performance.now() - started;
-  });
-  ok(writes === 60_000, `expected two writes a change, but saw ${writes} in all`);
-  return {
-    micros: quantile(costs.slice(10), 0.5),
-    rssMiB: peakRssOf(process.pid),
-    stallMs: stalls.max / 1e6,
+    const micros = ((performance.now() - started) * 1000) / CHANGES;
+    ok(writes === 2 * CHANGES, `expected two writes a change, but saw ${writes} for ${CHANGES}`);
+    return { micros, rssMiB: peakRssOf(process.pid), stallMs: stalls.max / 1e6 };
   };
 }
 
 async function compareSizes() {
+  // Each size has a process of its own, for its peak RSS. They take turns round by round, and each round is
+  // compared with the first size's, because a shared machine's speed drifts by more than the sizes differ.
+  const children = SIZES.map((size) => fork(process.argv[1], [JSON.stringify(size)]));
+  const results = SIZES.map(() => [] as Json[]);
+  for (const child of children) child.on('exit', (code) => ok(code === 0, 'a measuring process has failed'));
+  for (const round of range(ROUNDS)) {
+    if (round % 20 === 0) console.error(`round ${round + 1} of ${ROUNDS}`);
+    for (const [index, child] of children.entries()) {
+      child.send(round);
+      const [result] = await once(child, 'message');
+      if (round >= WARM_UP_ROUNDS) results[index].push(result);
+    }
+  }
+  for (const child of children) child.disconnect();
+
   console.log(
     '| pods | Services | Nodes | pods a Service | a change | against the first | peak RSS | longest stall |',
   );
   console.log(`|${' --- |'.repeat(8)}`);
-  // Each run has a process of its own, for its peak RSS. The sizes take turns, so that noise hits all alike.
-  const results = SIZES.map(() => [] as Json[]);
-  for (const round of range(RUNS)) {
-    console.error(`run ${round + 1} of ${RUNS}`);
-    for (const [index, size] of SIZES.entries()) {
-      results[index].push(
-        JSON.parse(await succeed(process.execPath, [process.argv[1], JSON.stringify(size)])),
-      );
-    }
-  }
-  const median = (index: number, key: string) =>
-    quantile(
-      results[index].map((result) => result[key]),
-      0.5,
-    );
   for (const [index, [pods, services, nodes, selected]] of SIZES.entries()) {
     const counts = [pods, services, nodes, Math.max(10, selected / services)].map((count) =>
       count.toLocaleString('en'),
     );
-    const ratio = (median(index, 'micros') / median(0, 'micros')).toFixed(2);
-    const [micros, rss, stall] = ['micros', 'rssMiB', 'stallMs'].map((key) => median(index, key).toFixed(0));
-    console.log(`| ${counts.join(' | ')} | ${micros} µs | ${ratio} | ${rss} MiB | ${stall} ms |`);
+    const costs = results[index].map(({ micros }) => micros);
+    const ratios = costs.map((micros, round) => micros / results[0][round].micros);
+    const { rssMiB, stallMs } = results[index].at(-1);
+    const figures = [
+      `${quantile(costs, 0.5).toFixed(0)} µs`,
+      quantile(ratios, 0.5).toFixed(2),
+      `${rssMiB.toFixed(0)} MiB`,
+      `${stallMs.toFixed(0)} ms`,
+    ];
+    console.log(`| ${[...counts, ...figures].join(' | ')} |`);
   }
 }
 
-if (process.argv[2])
-  void measure(JSON.parse(process.argv[2])).then((result) => console.log(JSON.stringify(result)));
-else void compareSizes();
+if (process.send) {
+  let prepared: ReturnType<typeof prepare> | undefined;
+  process.on('message', async (round: number) => {
+    const timeRound = await (prepared ??= prepare(JSON.parse(process.argv[2])));
+    process.send!(timeRound(round));
+  });
+} else void compareSizes();

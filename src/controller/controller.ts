@@ -38,7 +38,7 @@ const BLIND_MS = 20_000;
 /** Runs until `stop` aborts. Throws when it cannot start. */
 export async function runController(options: ControllerOptions, stop: AbortSignal): Promise<void> {
   const { context, log } = options;
-  const metrics = new Metrics();
+  const metrics = new Metrics(options.settings.maxEndpointsPerSlice);
   const transport = new Transport(context, (method, code) => metrics.requests.inc({ method, code }));
   const connection = { api: new Api(transport), clock: systemClock, log };
   let controller: Controller | undefined;
@@ -70,7 +70,7 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
 }
 
 function mayListNodes(api: Api): Promise<boolean> {
-  return api.head(NODES, {}, {}).then(
+  return api.head(NODES, {}).then(
     () => true,
     (error: unknown) => !hasCode(error, 403),
   );

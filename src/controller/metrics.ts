@@ -1,6 +1,5 @@
 import { collectDefaultMetrics, Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
-import type { Published } from '../model/objects.ts';
-import type { Assessment } from '../plan/assess.ts';
+import type { Published, Service } from '../model/objects.ts';
 import type { Plan, Write } from '../plan/write.ts';
 import type { WorkqueueObserver } from '../runtime/workqueue.ts';
 import { StockSliceMetrics } from './stock-metrics.ts';
@@ -16,7 +15,8 @@ export interface SyncerStats {
 /** What the syncer of one kind reports. */
 export interface KindMetrics extends WorkqueueObserver {
   written(write: Write, before: Published | undefined): void;
-  synced(key: string, assessment: Assessment, plan: Plan): void;
+  /** Without a Service: it is gone, or not ours. */
+  synced(key: string, service: Service | undefined, plan: Plan): void;
   failed(result: 'stale' | 'error'): void;
   published(latencyMs: number): void;
 }
@@ -66,13 +66,15 @@ export class Metrics {
     'name',
   );
   readonly #worked = this.#seconds('workqueue_work_duration_seconds', 'Time a sync took.', 'name');
-  readonly #stock = new StockSliceMetrics(this.registry);
+  readonly #stock: StockSliceMetrics;
   #syncers: readonly Followed[] = [];
 
-  readonly slices = this.#forKind('EndpointSlice', this.#stock);
+  readonly slices: KindMetrics;
   readonly endpoints = this.#forKind('Endpoints');
 
-  constructor() {
+  constructor(maxEndpointsPerSlice: number) {
+    this.#stock = new StockSliceMetrics(this.registry, maxEndpointsPerSlice);
+    this.slices = this.#forKind('EndpointSlice', this.#stock);
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 250 });
     this.#sampled('workqueue_depth', 'Keys that wait for a worker.', ({ depth }) => depth);
     this.#sampled('workqueue_unfinished_work_seconds', 'Time spent on syncs that still run.', ({ running }) =>
@@ -127,7 +129,7 @@ export class Metrics {
         this.#writes.inc({ kind, verb: write.verb });
         stock?.written(write, before);
       },
-      synced: (key, assessment, plan) => stock?.synced(key, assessment, plan),
+      synced: (key, service, plan) => stock?.synced(key, service, plan),
       failed: (result) => {
         if (result === 'error') errors.inc();
         stock?.failed(result);

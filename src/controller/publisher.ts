@@ -5,8 +5,7 @@ import { EventRecorder } from '../kube/events.ts';
 import type { Connection } from '../kube/informer.ts';
 import { ENDPOINTS, SLICES } from '../kube/resources.ts';
 import { Annotation } from '../model/keys.ts';
-import { type Endpoints, fromKey, type Published, type Slice } from '../model/objects.ts';
-import type { Assessment } from '../plan/assess.ts';
+import { type Endpoints, fromKey, type Published, type Service, type Slice } from '../model/objects.ts';
 import { planEndpoints } from '../plan/endpoints.ts';
 import { planSlices } from '../plan/slices.ts';
 import type { Settings } from '../plan/world.ts';
@@ -109,8 +108,8 @@ export class Publisher implements Worker {
     return this.#parts.cluster.service(fromKey(key))?.annotations.has(Annotation.selector) ?? false;
   }
 
-  #onSynced(key: string, { service }: Assessment, wrote: boolean): void {
-    if (!service || !this.#isAnnotated(key)) return;
+  #onSynced(key: string, service: Service, wrote: boolean): void {
+    if (!this.#isAnnotated(key)) return;
     if (wrote) this.serviceChanged(key);
     const refusal = this.#parts.leases.refusal(key);
     if (refusal) this.#events.warn(service, 'LeaseUnreadable', `The active pod cannot change: ${refusal}`);

@@ -1,15 +1,13 @@
 import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from 'prom-client';
 import { groupBy } from '../model/group.ts';
-import type { Published } from '../model/objects.ts';
+import type { Published, Service } from '../model/objects.ts';
 import { addressesOf } from '../model/published.ts';
-import type { Assessment } from '../plan/assess.ts';
 import { wantsAutoHints } from '../plan/hints.ts';
 import type { Plan, Write } from '../plan/write.ts';
 
 interface ServiceSize {
   readonly endpoints: number;
   readonly slices: number;
-  readonly fewestSlices: number;
   readonly trafficDistribution: string;
 }
 
@@ -26,7 +24,7 @@ export class StockSliceMetrics {
   /** The slices that the running syncs have replaced, until each sync reports. */
   readonly #replaced = new WeakMap<Write, Published>();
 
-  constructor(registry: Registry) {
+  constructor(registry: Registry, maxEndpointsPerSlice: number) {
     const base = (name: string, help: string): { name: string; help: string; registers: Registry[] } => ({
       name: PREFIX + name,
       help,
@@ -52,16 +50,18 @@ export class StockSliceMetrics {
     });
 
     const sizes = this.#sizes;
-    const total = (name: string, help: string, field: 'endpoints' | 'slices' | 'fewestSlices'): Gauge =>
+    const total = (name: string, help: string, count: (size: ServiceSize) => number): Gauge =>
       new Gauge({
         ...base(name, help),
         collect(): void {
-          this.set([...sizes.values()].reduce((sum, size) => sum + size[field], 0));
+          this.set([...sizes.values()].reduce((sum, size) => sum + count(size), 0));
         },
       });
-    total('endpoints_desired', 'Endpoints of all managed Services.', 'endpoints');
-    total('num_endpoint_slices', 'EndpointSlices of all managed Services.', 'slices');
-    total('desired_endpoint_slices', 'EndpointSlices that perfect packing would need.', 'fewestSlices');
+    total('endpoints_desired', 'Endpoints of all managed Services.', ({ endpoints }) => endpoints);
+    total('num_endpoint_slices', 'EndpointSlices of all managed Services.', ({ slices }) => slices);
+    total('desired_endpoint_slices', 'EndpointSlices that perfect packing would need.', ({ endpoints }) =>
+      Math.max(1, Math.ceil(endpoints / maxEndpointsPerSlice)),
+    );
     new Gauge({
       ...base('services_count_by_traffic_distribution', 'Managed Services by trafficDistribution.'),
       labelNames: ['traffic_distribution'],
@@ -83,14 +83,12 @@ export class StockSliceMetrics {
     this.#syncs.inc({ result });
   }
 
-  synced(key: string, assessment: Assessment, { objects, writes }: Plan): void {
-    if (assessment.action !== 'manage') return void this.#sizes.delete(key);
-    const { service, settings } = assessment;
+  synced(key: string, service: Service | undefined, { objects, writes }: Plan): void {
+    if (!service) return void this.#sizes.delete(key);
     const topology = wantsAutoHints(service) ? 'Auto' : 'Disabled';
     const trafficDistribution = topology === 'Auto' ? '' : service.trafficDistribution;
     const endpoints = objects.reduce((sum, slice) => sum + addressesOf(slice).length, 0);
-    const fewestSlices = Math.max(1, Math.ceil(endpoints / settings.maxEndpointsPerSlice));
-    this.#sizes.set(key, { endpoints, slices: objects.length, fewestSlices, trafficDistribution });
+    this.#sizes.set(key, { endpoints, slices: objects.length, trafficDistribution });
 
     const before = podsIn(writes.map((write) => this.#replaced.get(write)));
     const after = podsIn(writes.map(({ verb, object }) => (verb === 'delete' ? undefined : object)));

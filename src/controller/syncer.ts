@@ -5,7 +5,7 @@ import type { EventRecorder } from '../kube/events.ts';
 import type { Connection } from '../kube/informer.ts';
 import { type Resource, SERVICES } from '../kube/resources.ts';
 import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
-import { fromKey, type Published } from '../model/objects.ts';
+import { fromKey, type Published, type Service } from '../model/objects.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
 import { claimService } from '../plan/claim.ts';
 import type { Settings } from '../plan/world.ts';
@@ -32,7 +32,7 @@ export interface SyncerOptions<T extends Published> {
   readonly feed: OwnWrites<T>;
   readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
   readonly metrics: KindMetrics;
-  readonly onSynced: (key: string, assessment: Assessment, wrote: boolean) => void;
+  readonly onSynced: (key: string, service: Service, wrote: boolean) => void;
 }
 
 /** The cap is what bounds the time to recover once a fault has ended. */
@@ -47,7 +47,17 @@ const LASTING_MS = 2_500;
  */
 export function restAfter(assessment: Assessment, kind: string): number {
   const size = assessment.action === 'manage' ? assessment.members.length : 0;
-  return size > 1_000 ? Math.min(size / (kind === 'Endpoints' ? 10 : 50), 500) : 0;
+  return size > 1_000 ? Math.min(size / (kind === 'Endpoints' ? 10 : 100), 500) : 0;
+}
+
+interface Prepared<T extends Published> {
+  readonly service: Service | undefined;
+  /** The same Service, if it is ours to manage. */
+  readonly managed: Service | undefined;
+  readonly plan: Plan<T>;
+  /** An object that we did not expect, or one that vanished, may mean that the Service watch is behind. */
+  readonly isRisky: boolean;
+  readonly restMs: number;
 }
 
 class StaleService extends Error {}
@@ -160,35 +170,42 @@ export class Syncer<T extends Published> {
   }
 
   async #sync(key: string, readyTransition: number): Promise<{ wrote: boolean; restMs: number }> {
-    const { cluster, settings, events, metrics, onSynced } = this.#options;
+    const { metrics, onSynced } = this.#options;
     await this.#writer.resolveDoubts(key);
+    const { service, managed, plan, isRisky, restMs } = this.#prepare(key, readyTransition);
+    const wrote = plan.writes.length > 0;
+    if (isRisky) await this.#confirmService(key, service);
+    if (wrote) await this.#writer.apply(key, plan.writes);
+    if (plan.partial) this.enqueue(key, Priority.change, 0, readyTransition);
+
+    if (managed) this.#synced.set(key, managed.uid);
+    else this.#synced.delete(key);
+    this.#contention.synced(key, wrote);
+    metrics.synced(key, managed, plan);
+    if (service) onSynced(key, service, wrote);
+    return { wrote, restMs };
+  }
+
+  /** The assessment is as large as the Service, so it ends here, before anything is awaited. */
+  #prepare(key: string, readyTransition: number): Prepared<T> {
+    const { cluster, settings, events } = this.#options;
     const assessment = assess(fromKey(key), cluster, settings);
     const { service } = assessment;
     if (service) for (const { reason, message } of assessment.warnings) events.warn(service, reason, message);
 
     const isKnown = this.#synced.get(key) === service?.uid;
     const plan = this.#options.plan(assessment, isKnown ? readyTransition : (service?.created ?? 0));
-    const wrote = plan.writes.length > 0;
-    // An object that we did not expect, or one that vanished, may mean that the Service watch is behind.
     const isRisky = plan.writes.some(
       ({ verb, object }) =>
         verb === 'delete' || (verb === 'create' && isKnown && object.kind === 'Endpoints'),
     );
-    if (isRisky) await this.#confirmService(assessment);
-    if (wrote) await this.#writer.apply(key, plan.writes);
-    if (plan.partial) this.enqueue(key, Priority.change, 0, readyTransition);
-
-    if (assessment.action === 'manage') this.#synced.set(key, assessment.service.uid);
-    else this.#synced.delete(key);
-    this.#contention.synced(key, wrote);
-    metrics.synced(key, assessment, plan);
-    onSynced(key, assessment, wrote);
-    return { wrote, restMs: restAfter(assessment, this.kind) };
+    const managed = assessment.action === 'manage' ? service : undefined;
+    return { service, managed, plan, isRisky, restMs: restAfter(assessment, this.kind) };
   }
 
-  async #confirmService({ id, service }: Assessment): Promise<void> {
-    const live = await this.#options.connection.api.get(SERVICES, id);
-    if (live && service ? differs(live, service) : live !== service) {
+  async #confirmService(key: string, cached: Service | undefined): Promise<void> {
+    const live = await this.#options.connection.api.get(SERVICES, fromKey(key));
+    if (live && cached ? differs(live, cached) : live !== cached) {
       throw new StaleService('the cached Service is out of date');
     }
   }

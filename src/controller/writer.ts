@@ -7,7 +7,7 @@ import { groupBy } from '../model/group.ts';
 import { Label } from '../model/keys.ts';
 import type { Named, Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
-import { sameContent } from '../plan/compare.ts';
+import { asSent, sameContent } from '../plan/compare.ts';
 import { managerOf } from '../plan/ownership.ts';
 import type { Write } from '../plan/write.ts';
 import type { RateLimiter } from '../runtime/rate-limiter.ts';
@@ -99,7 +99,7 @@ export class Writer<T extends Published> {
     return feed.track(object, 'write', () =>
       verb === 'delete'
         ? api.delete(resource, object, options).then(() => undefined)
-        : api[verb](resource, toWire(object), options),
+        : api[verb](resource, toWire(object), options).then((stored) => asSent(object, stored)),
     );
   }
 }

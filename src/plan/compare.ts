@@ -74,3 +74,13 @@ export function sameContent(a: Published, b: Published): boolean {
     sameInAnyOrder(a.endpoints, b.endpoints, sameEndpoint)
   );
 }
+
+/**
+ * The stored object, holding the very addresses that were sent if it has the same. Those share their strings
+ * with the pods, so they cost less to keep and to compare.
+ */
+export function asSent<T extends Published>(sent: T, stored: T): T {
+  if (!sameContent(sent, stored)) return stored;
+  const addresses = sent.kind === 'Endpoints' ? { subsets: sent.subsets } : { endpoints: sent.endpoints };
+  return { ...stored, ...addresses };
+}

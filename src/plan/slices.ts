@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { sameLabels } from '../model/fields.ts';
 import type { Family } from '../model/ip.ts';
 import { byName, type Service, type Slice } from '../model/objects.ts';
@@ -134,7 +134,7 @@ function* freeNames(
   family: Family,
   isTaken: (name: string) => boolean,
 ): Generator<string, never> {
-  const identity = createHash('sha256').update(uid).digest('hex').slice(0, 6);
+  const identity = hash('sha256', uid).slice(0, 6);
   for (let ordinal = 0; ; ordinal++) {
     const candidate = `${name}-${identity}-${family.toLowerCase()}-${ordinal}`;
     if (!isTaken(candidate)) yield candidate;
