@@ -1,3 +1,4 @@
+import type { PodSummary } from '../inspect/pods.ts';
 import type { Format } from './flags.ts';
 import { print, printData, show, styled } from './output.ts';
 import type { Source } from './source.ts';
@@ -64,14 +65,6 @@ export function asFact(row: readonly string[]): string {
   return row.filter(Boolean).join('  ');
 }
 
-export function ownerLabel({
-  kind,
-  name,
-  inferred,
-}: {
-  kind: string;
-  name: string;
-  inferred?: true;
-}): string {
+export function ownerLabel({ kind, name, inferred }: PodSummary['owner']): string {
   return `${kind}/${name}${inferred ? ' (inferred)' : ''}`;
 }

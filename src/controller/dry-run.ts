@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
-import { fromKey, type Published, type Slice } from '../model/objects.ts';
+import { hash } from 'node:crypto';
+import { fromKey, type Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
 import { sameContent } from '../plan/compare.ts';
-import { desiredObjects, pendingWrites } from '../plan/desired.ts';
+import { comparable, desiredObjects, pendingWrites } from '../plan/desired.ts';
 import type { World } from '../plan/world.ts';
 import type { Write } from '../plan/write.ts';
 import { Priority, Workqueue } from '../runtime/workqueue.ts';
@@ -18,8 +18,8 @@ export class DryRun implements Worker {
   readonly #parts: Parts;
   readonly #print: DesiredPrinter;
   readonly #queue: Workqueue;
-  /** A digest of what was last printed for each Service. */
   readonly #printed = new Map<string, string>();
+  readonly #warned = new Map<string, string>();
   readonly #drifting = new Set<string>();
 
   constructor(parts: Parts, print: DesiredPrinter) {
@@ -66,25 +66,22 @@ export class DryRun implements Worker {
     metrics.drift.set(this.#drifting.size);
 
     const objects = desiredObjects(assessment);
-    const content = JSON.stringify([objects.map(toWire), assessment.warnings]);
-    const digest = objects.length > 0 ? createHash('sha256').update(content).digest('base64') : undefined;
-    if (digest === this.#printed.get(key)) return;
-    if (digest) this.#printed.set(key, digest);
-    else this.#printed.delete(key);
-    for (const { reason, message } of assessment.warnings)
-      connection.log.warn(message, { service: key, reason });
-    this.#print(key, objects);
+    const { warnings } = assessment;
+    if (isNew(this.#warned, key, warnings)) {
+      for (const { reason, message } of warnings) connection.log.warn(message, { service: key, reason });
+    }
+    if (isNew(this.#printed, key, objects.map(toWire))) this.#print(key, objects);
   }
 }
 
-/** Without Nodes the desired zones and hints are unknown, so a write for them alone shows no drift. */
+/** Whether the items differ from those last seen under this key. It keeps only a digest, and none of nothing. */
+function isNew(digests: Map<string, string>, key: string, items: readonly object[]): boolean {
+  const before = digests.get(key);
+  if (items.length === 0) return digests.delete(key);
+  return digests.set(key, hash('sha256', JSON.stringify(items), 'base64')).get(key) !== before;
+}
+
 function isDrift({ verb, object }: Write, world: World): boolean {
-  const published =
-    verb === 'update' && object.kind === 'EndpointSlice' && !world.knowsNodes && world.slice(object);
-  if (!published) return true;
-  const zoneless = (slice: Slice): Slice => ({
-    ...slice,
-    endpoints: slice.endpoints.map((endpoint) => ({ ...endpoint, zone: '', forZone: '', forNode: '' })),
-  });
-  return !sameContent(zoneless(object), zoneless(published));
+  const published = verb === 'update' && object.kind === 'EndpointSlice' && world.slice(object);
+  return !published || !sameContent(comparable(object, world), comparable(published, world));
 }

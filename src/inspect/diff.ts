@@ -1,5 +1,5 @@
-import { keyOf, type Named } from '../model/objects.ts';
-import { desiredObjects } from '../plan/desired.ts';
+import { keyOf, type Named, type Published } from '../model/objects.ts';
+import { comparable, desiredObjects } from '../plan/desired.ts';
 import { managerOf } from '../plan/ownership.ts';
 import type { Inventory } from './inventory.ts';
 import { byRow, type Row, rowsOf } from './rows.ts';
@@ -28,14 +28,13 @@ export function diffService(inventory: Inventory, { namespace, name }: Named): S
     .slicesOf(assessment.id)
     .filter((slice) => !slice.deleting && managerOf(slice) !== 'other');
   const endpoints = cluster.endpoints(assessment.id);
-  // Without Nodes the desired zones are unknown, which is no difference.
-  const comparable = (row: Row): Row => (cluster.knowsNodes ? row : { ...row, zone: '', hints: '' });
+  const rows = (object: Published): Row[] => rowsOf(comparable(object, cluster));
   const desired = new Map(
     desiredObjects(assessment)
-      .flatMap(rowsOf)
-      .map((row) => [identity(row), comparable(row)]),
+      .flatMap(rows)
+      .map((row) => [identity(row), row]),
   );
-  const published = [...slices, ...(endpoints ? [endpoints] : [])].flatMap(rowsOf).map(comparable);
+  const published = [...slices, ...(endpoints ? [endpoints] : [])].flatMap(rows);
 
   const changes: Change[] = [];
   const verdicts = verdictsOf(assessment);

@@ -174,6 +174,17 @@ test.concurrent('a dry run under a read-only account streams changes and counts 
   );
 });
 
+test.concurrent('a dry run warns about a Service that gets no objects', async (context) => {
+  const box = await lab.sandbox(context);
+  await box.service('web', { ours: {} });
+  await box.create('Endpoints', 'web', {
+    subsets: [{ addresses: [{ ip: '10.9.9.9' }], ports: [{ port: 1 }] }],
+  });
+  const dryRun = box.launch(['--dry-run']);
+  expect((await dryRun.logged('endpointer.dev/selector is ignored')).reason).toBe('ForeignEndpoints');
+  expect(dryRun.stdout).toBe('');
+});
+
 test.concurrent('a dry run that may not read Nodes says so, and takes no zone for drift', async (context) => {
   const { box, controller, a } = await running(context);
   await controller.stop();
