@@ -3,6 +3,8 @@ import { type Receiver, type Request, REQUEST_TIMEOUT_MS, type Transport } from 
 
 /** The API server's own limit for a request. */
 const PATIENCE_MS = 60_000;
+/** Leaves a replica that has lost its Lease meanwhile the time to take it again within ten seconds. */
+const RIVAL_MS = 4_000;
 
 /**
  * A read that gets no answer may be lost, or only slow. So it stays open, while new ones race it one after
@@ -39,8 +41,8 @@ export async function streamPatiently(
     };
     start(PATIENCE_MS);
     nextRival = setInterval(() => {
-      onStall?.(new TimeoutError(`${transport.origin} did not answer for ${REQUEST_TIMEOUT_MS / 1000} s`));
-      start(REQUEST_TIMEOUT_MS);
-    }, REQUEST_TIMEOUT_MS);
+      onStall?.(new TimeoutError(`${transport.origin} did not answer for ${RIVAL_MS / 1000} s`));
+      start(RIVAL_MS);
+    }, RIVAL_MS);
   }).finally(endRace);
 }

@@ -115,7 +115,7 @@ test.concurrent(
     const isPodList = ({ verb, resource }) => verb === 'list' && resource === 'pods';
     const end = box.proxy.inject((call) => isPodList(call) && 'hang');
     const controller = box.launch(['--scope', 'all']);
-    expect((await controller.logged('cannot list or watch')).error).toContain('did not answer for 8 s');
+    expect((await controller.logged('cannot list or watch')).error).toContain('did not answer for 4 s');
     await eventually(() => box.proxy.calls.filter(isPodList).length >= 3);
     expect(box.proxy.writes).toEqual([]);
     end();
