@@ -15,3 +15,16 @@ export function cpuMsOf(pid: number) {
 /** In MiB. */
 export const peakRssOf = (pid: number) =>
   Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) / 1024;
+
+/** Returns what tells the share of CPU time that a hypervisor has withheld from this machine since this call. */
+export function watchSteal() {
+  const read = () => {
+    const ticks = readFileSync('/proc/stat', 'utf8').split(/\s+/, 9).slice(1).map(Number);
+    return { stolen: ticks[7], total: ticks.reduce((sum, count) => sum + count) };
+  };
+  const before = read();
+  return () => {
+    const { stolen, total } = read();
+    return (stolen - before.stolen) / (total - before.total);
+  };
+}

@@ -9,9 +9,9 @@ import { cleanUpOnSignals, range } from '../lab/process.ts';
 import { kubernetesVersion } from '../programs.ts';
 import { type Bar, drawChart } from './chart.ts';
 import { measureFailOver, SIGNALS } from './fail-over.ts';
-import { quantile } from './gauges.ts';
+import { quantile, watchSteal } from './gauges.ts';
 import { type Figures, measure } from './measure.ts';
-import { SHAPES } from './shapes.ts';
+import { type Shape, SHAPES } from './shapes.ts';
 import { snapshotOf } from './snapshot.ts';
 
 const { values: flags } = parseArgs({
@@ -35,6 +35,7 @@ ok(
 const withExtras = !flags['only-endpointer'] && !flags['no-extras'];
 cleanUpOnSignals();
 
+const MAX_STEAL_PERCENT = 3;
 const MEASURES: [keyof Figures, string, string][] = [
   ['cpuMs', 'CPU a change', 'ms'],
   ['rssMiB', 'peak RSS', 'MiB'],
@@ -51,6 +52,20 @@ const CONTENDERS = {
   'stock, default rate limit': (plane: ControlPlane) => plane.startStock({ args: [] }),
 };
 type Contender = keyof typeof CONTENDERS;
+
+/** A run from which other tenants of the host took CPU time measures them, so it is made again, twice at most. */
+async function measureUndisturbed(shape: Shape, snapshot: string, contender: Contender) {
+  for (let attempt = 1; ; attempt++) {
+    const steal = watchSteal();
+    const result = await measure(shape, snapshot, CONTENDERS[contender]);
+    const percent = steal() * 100;
+    if (percent <= MAX_STEAL_PERCENT) return result;
+    console.error(
+      `${shape.name}, ${contender}: ${percent.toFixed(1)}% of CPU time was stolen in attempt ${attempt}`,
+    );
+    if (attempt === 3) return result;
+  }
+}
 
 const round = (value: number) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
 const cells = (figures: Figures) => MEASURES.map(([key, , unit]) => `${round(figures[key])} ${unit}`);
@@ -70,7 +85,7 @@ for (const shape of shapes) {
   const results = new Map<Contender, Figures[]>();
   let reference: string | undefined;
   for (const [index, contender] of turns.entries()) {
-    const { figures, content } = await measure(shape, snapshot, CONTENDERS[contender]);
+    const { figures, content } = await measureUndisturbed(shape, snapshot, contender);
     console.error(`${shape.name} ${index + 1}/${turns.length}, ${contender}: ${cells(figures).join(', ')}`);
     ok(
       content === (reference ??= content),
