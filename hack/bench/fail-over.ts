@@ -19,7 +19,8 @@ export async function measureFailOver(shape: Shape, snapshot: string, runs: numb
       await standby.logged('standing by');
       // The wait depends on where in the renewal period the signal falls.
       await sleep(Math.random() * 2000);
-      const metadata = podId(shape, flips++);
+      // A prime stride, so that the Service stands anywhere in a new leader's resync.
+      const metadata = podId(shape, (++flips * 7919) % shape.pods);
       let seenAt = 0;
       const stop = await plane.kube.watch('EndpointSlice', metadata.namespace, (_, { endpoints }) => {
         const isUnready = endpoints.some(

@@ -18,9 +18,11 @@ import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
 import { asSent } from '../../src/plan/compare.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
+import { systemClock } from '../../src/runtime/clock.ts';
 import { keepHeapSmall } from '../../src/runtime/heap.ts';
+import { Priority, Workqueue } from '../../src/runtime/workqueue.ts';
 import type { Json } from '../lab/client.ts';
-import { range } from '../lab/process.ts';
+import { eventually, range } from '../lab/process.ts';
 import { peakRssOf, quantile } from './gauges.ts';
 import { benchNode, benchPod, benchService, conditions } from './shapes.ts';
 
@@ -34,7 +36,6 @@ const SIZES = [
 ];
 const [ROUNDS, WARM_UP_ROUNDS, CHANGES] = [100, 20, 1000];
 const codec = codecFor(PROTOBUF_TYPE);
-const yieldToLoop = () => new Promise(setImmediate);
 
 /** Loads a cluster of this size. Returns what times one round of changes on it. */
 async function prepare([pods, services, nodes, selected]: number[]) {
@@ -101,14 +102,21 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     const objects = [];
     for (let index = 0; index < count; index++) {
       objects.push(throughTheWire(resource, make(index)));
-      if (index % 500 === 0) await yieldToLoop();
+      if (index % 500 === 0) await systemClock.nextTurn();
     }
     store.replace(objects);
   };
   await load(NODES, cluster.stores.nodes, nodes, (index) => ({ ...benchNode(index), status: {} }));
   await load(SERVICES, cluster.stores.services, services, serviceAt);
   await load(PODS, cluster.stores.pods, pods, podAt);
-  for (const key of handlers.allKeys()) await yieldToLoop().then(() => sync(key));
+  const queue = new Workqueue({
+    clock: systemClock,
+    workers: 16,
+    backoff: { firstMs: 0, maxMs: 0 },
+    work: async (key) => (sync(key), { failed: false, restMs: 0 }),
+  });
+  for (const key of handlers.allKeys()) queue.add(key, Priority.background);
+  await eventually(() => queue.stats().depth === 0, 300_000, 500);
   stalls.disable();
 
   const touched = new Set<string>();

@@ -18,6 +18,7 @@ import { Handlers } from './handlers.ts';
 import { type ListenAddress, serveHealth } from './health.ts';
 import { Metrics } from './metrics.ts';
 import { type Pacing, type Parts, Publisher, type Worker } from './publisher.ts';
+import { RecentChanges } from './recent-changes.ts';
 
 export interface ControllerOptions {
   readonly context: Context;
@@ -82,6 +83,7 @@ class Controller {
   readonly #parts: Parts;
   readonly #handlers: Handlers;
   readonly #informers: readonly Informer[];
+  readonly #recent = new RecentChanges();
   readonly #watchdog = setInterval(() => this.#checkWatches(), 1_000);
   #elector: Elector | undefined;
   #goneBlind: (() => void) | undefined;
@@ -106,6 +108,7 @@ class Controller {
 
     if (dryRun) return this.#work(new DryRun(this.#parts, dryRun), stop);
     if (!election) return this.#publish(stop, () => true);
+    this.#handlers.listener = this.#recent;
     this.#elector = new Elector(this.#parts.connection, election);
     for (let term; (term = await this.#elector.campaign(() => this.#failingForMs() < BLIND_MS, stop));) {
       await this.#lead(term, stop);
@@ -154,11 +157,12 @@ class Controller {
 
   async #work(worker: Worker, ended: AbortSignal): Promise<void> {
     this.#handlers.listener = worker;
+    worker.resync(this.#recent.take());
     while (!ended.aborted) {
       worker.resync(this.#handlers.allKeys());
       await sleep(this.#parts.connection.clock, RESYNC_MS, ended);
     }
-    this.#handlers.listener = undefined;
+    this.#handlers.listener = this.#recent;
     await worker.stop();
   }
 

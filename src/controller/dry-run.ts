@@ -29,12 +29,10 @@ export class DryRun implements Worker {
       clock: parts.connection.clock,
       workers: 1,
       backoff: { firstMs: 0, maxMs: 0 },
-      work: async (key) => {
+      work: (key) => {
         const assessment = assess(fromKey(key), parts.cluster, parts.settings);
         this.#look(key, assessment);
-        // Yield, or the first pass over a large cluster would hold up watches and probes.
-        await new Promise(setImmediate);
-        return { failed: false, restMs: restAfter(assessment, 'Endpoints') };
+        return Promise.resolve({ failed: false, restMs: restAfter(assessment, 'Endpoints') });
       },
     });
   }

@@ -17,7 +17,7 @@ export interface Listener {
   publishedChanged(key: string, before: Published | undefined, after: Published | undefined): void;
 }
 
-/** Turns changes to objects into keys of Services. A standby has no listener, and only keeps the cache warm. */
+/** Turns changes to objects into keys of Services. While the caches fill there is no listener. */
 export class Handlers {
   listener: Listener | undefined;
   readonly #cluster: Cluster;

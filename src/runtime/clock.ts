@@ -4,6 +4,8 @@ export interface Clock {
   /** Monotonic milliseconds. They keep counting while the process is frozen. */
   now(): number;
   after(ms: number, callback: () => void): Cancel;
+  /** Resolves once the event loop has had the chance to handle I/O and timers. */
+  nextTurn(): Promise<void>;
 }
 
 /** Longer delays overflow Node's timers, which then fire at once. */
@@ -15,6 +17,7 @@ export const systemClock: Clock = {
     const timer = setTimeout(callback, Math.min(ms, MAX_TIMER_MS));
     return () => clearTimeout(timer);
   },
+  nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
 };
 
 /** Ends early, without an error, when the signal aborts. */

@@ -122,7 +122,8 @@ export class Workqueue {
     void pool.add(
       async () => {
         // p-queue starts a task inside `add`. The caller must first finish the change that it is reporting.
-        await Promise.resolve();
+        // And a long row of keys that need no write would hold up watches, probes and the Lease.
+        await this.#options.clock.nextTurn();
         if (item.wanted === wanted && !this.#closed) await this.#run(key, item, wanted.since);
       },
       { priority: wanted.priority },

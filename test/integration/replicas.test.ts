@@ -3,7 +3,7 @@ import { Chaos, QUICK_ELECTION, Sentinels } from '../../hack/lab/chaos.ts';
 import { FaultProxy, isWrite } from '../../hack/lab/fault-proxy.ts';
 import { History } from '../../hack/lab/history.ts';
 import { compareWithStock } from '../../hack/lab/oracle.ts';
-import { eventually, range, sleep } from '../../hack/lab/process.ts';
+import { eventually, inParallel, range, sleep } from '../../hack/lab/process.ts';
 import { Random } from '../../hack/lab/random.ts';
 import { useLab } from '../support/lab.ts';
 
@@ -56,6 +56,24 @@ test.concurrent('SIGTERM finishes the write in flight, and only then releases th
   expect([standbyProxy.writes, (await lease()).spec.leaseTransitions]).toEqual([[], 1]);
   await box.setReady(a, true);
   await box.publishes(['a']);
+});
+
+test.concurrent('a change made while nobody led goes ahead of start-up work', async (context) => {
+  const box = await lab.sandbox(context);
+  await inParallel(range(150), 8, (n) => box.service(`idle-${n}`, { spec: { selector: { app: 'none' } } }));
+  await box.service('zzz');
+  const lease = await box.kube.create({
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { namespace: box.namespace, name: 'endpointer' },
+    spec: { holderIdentity: 'dead-leader', leaseDurationSeconds: 3600 },
+  });
+  const standby = box.launch(['--scope', 'all', '--kube-api-qps', '10', '--kube-api-burst', '1']);
+  await standby.logged('standing by');
+  await box.pod('a');
+  await box.kube.patch(lease, { spec: { holderIdentity: '' } });
+  await box.publishes(['a'], 'zzz');
+  expect(box.proxy.writes.length).toBeLessThan(150);
 });
 
 test.concurrent('a leader that was frozen past its Lease writes nothing when it wakes', async (context) => {

@@ -16,6 +16,10 @@ export class FakeClock {
     return () => void this.#timers.delete(timer);
   }
 
+  nextTurn() {
+    return new Promise<void>((resolve) => this.after(0, resolve));
+  }
+
   /** Fires the timers in order, and lets promises settle around each. */
   async advance(ms = 0) {
     const end = this.#now + ms;

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { Backlog } from '../../src/controller/backlog.ts';
 import { Contention } from '../../src/controller/contention.ts';
-import { sleep } from '../../src/runtime/clock.ts';
+import { RecentChanges } from '../../src/controller/recent-changes.ts';
+import { sleep, systemClock } from '../../src/runtime/clock.ts';
 import { RateLimiter } from '../../src/runtime/rate-limiter.ts';
 import { Priority, Workqueue } from '../../src/runtime/workqueue.ts';
 import { FakeClock } from '../support/fake-clock.ts';
@@ -46,6 +47,26 @@ test('changes go ahead of background work, also for a key that already waits', a
   queue.add('e');
   await clock.advance(100);
   expect(runs.map(([key]) => key).join('')).toBe('adebc');
+});
+
+test('a resync that writes nothing lets a change in from the event loop', async () => {
+  const runs = [];
+  const work = async (key) => (runs.push(key), DONE);
+  const queue = new Workqueue({ clock: systemClock, workers: 2, backoff: { firstMs: 1, maxMs: 1 }, work });
+  for (let index = 0; index < 1000; index++) queue.add(`idle-${index}`, Priority.background);
+  await new Promise(setImmediate);
+  queue.add('change');
+  await expect.poll(() => runs.length).toBe(1001);
+  expect(runs.indexOf('change')).toBeLessThan(10);
+});
+
+test('a standby remembers the last 1,000 Services that changed, newest first', () => {
+  const recent = new RecentChanges();
+  for (let index = 0; index < 1500; index++) recent.podChanged(String(index));
+  recent.serviceChanged('700');
+  const keys = recent.take();
+  expect([keys.length, keys[0], keys[1], keys.at(-1)]).toEqual([1000, '700', '1499', '500']);
+  expect(recent.take()).toEqual([]);
 });
 
 test('a key that fails for ten minutes backs off to the cap, and is never given up', async () => {
