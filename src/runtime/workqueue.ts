@@ -122,8 +122,8 @@ export class Workqueue {
     void pool.add(
       async () => {
         // p-queue starts a task inside `add`. The caller must first finish the change that it is reporting.
-        // And a long row of keys that need no write would hold up watches, probes and the Lease.
-        await this.#options.clock.nextTurn();
+        // A row of keys that need no write would hold up watches and the Lease. A lone key skips the dearer wait.
+        await (pool.size > 0 ? this.#options.clock.nextTurn() : Promise.resolve());
         if (item.wanted === wanted && !this.#closed) await this.#run(key, item, wanted.since);
       },
       { priority: wanted.priority },
