@@ -4,7 +4,6 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { Chaos, Sentinels } from './lab/chaos.ts';
 import { ControlPlane } from './lab/control-plane.ts';
-import type { Controller } from './lab/endpointer.ts';
 import { createNodes, History } from './lab/history.ts';
 import { namespace } from './lab/objects.ts';
 import { compareWithStock } from './lab/oracle.ts';
@@ -29,17 +28,20 @@ const sentinels = await Sentinels.start(kube, 'lasting');
 const random = new Random(seed + 1);
 const lasting = new History(kube, random, 'lasting');
 
-async function sample(replica: Controller) {
+async function sampleLeader() {
+  const replica = chaos.replicas.find(({ isLeading }) => isLeading) ?? chaos.replicas[0];
   const before = replica.stdout.length;
   replica.child.kill('SIGUSR2');
   await eventually(() => replica.stdout.length > before);
   return JSON.parse(replica.stdout.slice(before)) as { heapMiB: number; timers: number; sockets: number };
 }
 
+const atStart = await sampleLeader();
+
 // Leaders are killed in the first third only. After that, both processes live long enough to show a leak.
 const started = performance.now();
 const progress = () => (performance.now() - started) / (minutes * 60_000);
-const samples: Awaited<ReturnType<typeof sample>>[] = [];
+const samples: (typeof atStart)[] = [];
 let [rounds, faults] = [0, 0];
 while (progress() < 1) {
   const passing = namespace(`passing-${++rounds}`);
@@ -56,7 +58,7 @@ while (progress() < 1) {
   await kube.call('DELETE', `/api/v1/namespaces/${passing.metadata.name}/pods?gracePeriodSeconds=0`);
   await kube.delete(passing);
   await chaos.settle();
-  const now = await sample(chaos.replicas.find(({ isLeading }) => isLeading) ?? chaos.replicas[0]);
+  const now = await sampleLeader();
   if (progress() > 0.5) samples.push(now);
   console.log(
     `${(progress() * minutes).toFixed(1)} min: ${rounds * 1000} changes, ${faults} faults, leader ${JSON.stringify(now)}`,
@@ -68,6 +70,9 @@ await eventually(
   120_000,
 );
 await chaos.settle();
+// An object that someone else changed or deleted holds a timer for a minute, so only a quiet leader shows a leak.
+await sleep(75_000);
+const atEnd = await sampleLeader();
 await chaos.stop();
 await namespaceController.stop();
 sentinels.stop();
@@ -76,12 +81,12 @@ await compareWithStock(plane);
 await plane.stop();
 console.log('No healthy address was withdrawn, and stock publishes the same.');
 
+console.log(`timers: ${atStart.timers} at the start, ${atEnd.timers} at the end`);
+ok(atEnd.timers <= atStart.timers + 2, 'timers are left over');
 const half = Math.floor(samples.length / 2);
 ok(half >= 2, 'too short a run to judge growth; give it 4 minutes or more');
 for (const [measure, slack] of [
   ['heapMiB', 3],
-  // Each Service that was repaired in the last minute has a timer.
-  ['timers', 60],
   ['sockets', 15],
 ] as const) {
   const mean = (part: typeof samples) => part.reduce((sum, one) => sum + one[measure], 0) / part.length;
