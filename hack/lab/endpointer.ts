@@ -6,10 +6,10 @@ export const BIN = fileURLToPath(new URL('../../dist/endpointer.mjs', import.met
 
 /** The built `endpointer run`, started as users start it. */
 export class Controller extends Process {
-  constructor(kubeconfig: string, args: string[], nodeArgs: string[] = []) {
+  constructor(kubeconfig: string, args: string[], nodeArgs: string[] = [], bin = BIN) {
     super(process.execPath, [
       ...nodeArgs,
-      BIN,
+      bin,
       'run',
       '--kubeconfig',
       kubeconfig,

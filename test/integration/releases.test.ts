@@ -1,0 +1,70 @@
+// The two promises: what a release stored is taken over as it is, and what it offered is still offered.
+import { readdirSync, readFileSync } from 'node:fs';
+import { load } from 'js-yaml';
+import { describe, expect, test } from 'vitest';
+import { Controller } from '../../hack/lab/endpointer.ts';
+import { FaultProxy } from '../../hack/lab/fault-proxy.ts';
+import { namespace, pod, readiness } from '../../hack/lab/objects.ts';
+import { eventually } from '../../hack/lab/process.ts';
+import { offeredChart, offeredFlags, offeredJson, offeredMetrics } from '../../hack/release/offered.ts';
+import {
+  COMMANDS,
+  disturbScene,
+  NAMESPACE,
+  readyPods,
+  restoreScene,
+  RUN_ARGS,
+} from '../../hack/release/scene.ts';
+import { useLab } from '../support/lab.ts';
+
+function expectAll(recorded, present) {
+  expect(recorded.length).toBeGreaterThan(20);
+  expect(recorded.filter((line) => !present.includes(line))).toEqual([]);
+}
+
+describe.for(readdirSync('test/releases'))('release %s', (commit) => {
+  const lab = useLab();
+  const read = (file) => readFileSync(`test/releases/${commit}/${file}`, 'utf8');
+  const offered = load(read('offered.yaml'));
+  const stored = read('stored.jsonl').trim().split('\n').map(JSON.parse);
+
+  test('its commands, flags and finding codes are still there', async () => {
+    expectAll(offered.flags, await offeredFlags('.'));
+  });
+
+  test('its chart values still render its objects and arguments', async () => {
+    expectAll(offered.chart, await offeredChart('.'));
+  });
+
+  test('its objects and its Lease are taken over with no write; its metrics and JSON stay', async (context) => {
+    const { kube } = lab.plane;
+    await kube.create(namespace(NAMESPACE));
+    await restoreScene(kube, stored);
+    const proxy = await FaultProxy.start(lab.plane, NAMESPACE);
+    const controller = new Controller(proxy.kubeconfig, RUN_ARGS);
+    context.onTestFinished(async () => void (await controller.stop(), proxy.close()));
+
+    expect((await controller.logged('standing by')).leader).toMatch(/^released-leader_/);
+    await controller.idle();
+    expect((await kube.get('Lease', NAMESPACE, 'endpointer')).spec.leaseTransitions).toBe(1);
+    expect(await controller.metric('workqueue_work_duration_seconds_count')).toBeGreaterThanOrEqual(20);
+    expect(proxy.writes).toEqual([]);
+    expect([await readyPods(kube, 'sticky'), await readyPods(kube, 'lease')]).toEqual(['p1', 'p2']);
+
+    // The same objects are then updated, and none is made beside them.
+    for (const [ready, expected] of [
+      [false, 'p1,p2'],
+      [true, 'p0,p1,p2'],
+    ]) {
+      await kube.patch(pod(NAMESPACE, 'p0'), { status: readiness(ready) });
+      await eventually(async () => expect(await readyPods(kube, 'plain')).toBe(expected));
+    }
+    await controller.idle();
+    expect(new Set(proxy.writes.map(({ verb }) => verb))).toEqual(new Set(['update']));
+    expectAll(offered.metrics, await offeredMetrics(controller));
+
+    await controller.stop();
+    await disturbScene(kube);
+    expectAll(offered.json, await offeredJson('.', proxy.kubeconfig, COMMANDS));
+  });
+});
