@@ -9,9 +9,11 @@ const mayImport = {
   plan: ['model'],
   indexes: ['model'],
   kube: ['model', 'runtime'],
-  cluster: ['model', 'indexes', 'kube', 'runtime'],
+  cluster: ['model', 'plan', 'indexes', 'kube', 'runtime'],
   controller: ['model', 'plan', 'indexes', 'runtime', 'kube', 'cluster'],
-  inspect: ['model', 'plan', 'indexes', 'runtime', 'kube', 'cluster'],
+  manifests: ['model', 'runtime', 'cluster'],
+  diagnose: ['model', 'plan', 'indexes', 'runtime', 'cluster'],
+  lookups: ['model', 'plan', 'indexes', 'runtime', 'cluster'],
 };
 const layers = [...Object.keys(mayImport), 'cli'];
 

@@ -8,11 +8,11 @@ import { once } from 'node:events';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { Cluster } from '../../src/cluster/cluster.ts';
 import { publishedFeeds } from '../../src/cluster/live.ts';
-import { Handlers } from '../../src/controller/handlers.ts';
-import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/codec.ts';
-import { FrameReader } from '../../src/kube/frames.ts';
+import { Handlers } from '../../src/controller/triggers.ts';
+import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
+import { FrameReader } from '../../src/kube/wire/frames.ts';
 import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../../src/kube/resources.ts';
-import { encodeMessage } from '../../src/kube/schema.ts';
+import { encodeMessage } from '../../src/kube/wire/schema.ts';
 import { fromKey } from '../../src/model/objects.ts';
 import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
@@ -113,7 +113,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     clock: systemClock,
     workers: 16,
     backoff: { firstMs: 0, maxMs: 0 },
-    work: async (key) => (sync(key), { failed: false, restMs: 0 }),
+    work: async (key) => (sync(key), { failed: false, cooldownMs: 0 }),
   });
   for (const key of handlers.allKeys()) queue.add(key, Priority.background);
   await eventually(() => queue.stats().depth === 0, 300_000, 500);

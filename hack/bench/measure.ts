@@ -1,10 +1,10 @@
 import { ok } from 'node:assert';
 import { Store } from '../../src/indexes/store.ts';
-import { Api } from '../../src/kube/api.ts';
+import { Api } from '../../src/kube/client/api.ts';
 import { Informer } from '../../src/kube/informer.ts';
-import { findContext } from '../../src/kube/kubeconfig.ts';
+import { findContext } from '../../src/kube/client/kubeconfig.ts';
 import { ENDPOINTS, type Resource, SLICES } from '../../src/kube/resources.ts';
-import { Transport } from '../../src/kube/transport.ts';
+import { Transport } from '../../src/kube/client/transport.ts';
 import type { Published } from '../../src/model/objects.ts';
 import { addressesOf } from '../../src/model/published.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
@@ -26,7 +26,7 @@ export interface Figures {
 
 const FLIPS = 1000;
 const FLIP_EVERY_MS = 20;
-const PATIENCE_MS = 300_000;
+const LONGEST_WAIT_MS = 300_000;
 
 async function untilQuiet(...processes: Process[]) {
   const total = () => processes.reduce((sum, one) => sum + cpuMsOf(one.child.pid!), 0);
@@ -34,7 +34,7 @@ async function untilQuiet(...processes: Process[]) {
     const before = total();
     await sleep(1000);
     return total() - before < 100;
-  }, PATIENCE_MS);
+  }, LONGEST_WAIT_MS);
 }
 
 /** Watches in protobuf, which takes far less of the shared cores than JSON would. */
@@ -72,7 +72,7 @@ export async function measure(
   const inEndpoints = Math.min(shape.pods, shape.services * 1000);
   await eventually(
     () => slices.tally.addresses === shape.pods && endpoints.tally.addresses === inEndpoints,
-    PATIENCE_MS,
+    LONGEST_WAIT_MS,
     10,
   );
   const coldStartS = (performance.now() - launched) / 1000;
@@ -102,7 +102,7 @@ export async function measure(
     patches.push(plane.kube.patch({ kind: 'Pod', metadata }, { status }));
   }
   await Promise.all(patches);
-  await eventually(() => latencies.length === FLIPS, PATIENCE_MS);
+  await eventually(() => latencies.length === FLIPS, LONGEST_WAIT_MS);
   await untilQuiet(plane.apiServer, contender);
 
   const figures: Figures = {
@@ -117,7 +117,7 @@ export async function measure(
   let content = '';
   await eventually(
     async () => content === (content = JSON.stringify(await publishedContent(plane.kube))),
-    PATIENCE_MS,
+    LONGEST_WAIT_MS,
     0,
   );
   isFinished = true;

@@ -1,4 +1,4 @@
-import { byRow, rowsOf } from '../inspect/rows.ts';
+import { byRow, rowsOf } from '../plan/rows.ts';
 import type { Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
 import { show, styled, table } from './output.ts';

@@ -1,4 +1,4 @@
-import type { PodSummary } from '../inspect/pods.ts';
+import type { PodSummary } from '../lookups/pods.ts';
 import type { Format } from './flags.ts';
 import { print, printData, show, styled } from './output.ts';
 import type { Source } from './source.ts';

@@ -1,9 +1,9 @@
 // Where a read-only command gets its objects: a cluster, or manifests.
 import { type Command, Option } from 'commander';
-import { Inventory } from '../inspect/inventory.ts';
-import { LiveSource, type Needs } from '../inspect/live-source.ts';
-import { loadManifests } from '../inspect/manifests/load.ts';
-import type { ClusterFlags } from '../kube/kubeconfig.ts';
+import { Inventory } from '../cluster/inventory/inventory.ts';
+import { LiveSource, type Needs } from '../cluster/inventory/live-source.ts';
+import { loadManifests } from '../manifests/load.ts';
+import type { ClusterFlags } from '../kube/client/kubeconfig.ts';
 import type { ServiceDetail } from '../model/details.ts';
 import { byName } from '../model/objects.ts';
 import { UserError } from '../runtime/errors.ts';

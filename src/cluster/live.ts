@@ -2,7 +2,7 @@ import { type Connection, type Feed, Informer } from '../kube/informer.ts';
 import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../kube/resources.ts';
 import type { Endpoints, Meta, Slice } from '../model/objects.ts';
 import type { Cluster } from './cluster.ts';
-import { OwnWrites } from './own-writes.ts';
+import { MutationCache } from './mutation-cache.ts';
 
 export interface WatchScope {
   /** Empty: all of them. */
@@ -11,12 +11,12 @@ export interface WatchScope {
 }
 
 export interface PublishedFeeds {
-  readonly endpoints: OwnWrites<Endpoints>;
-  readonly slices: OwnWrites<Slice>;
+  readonly endpoints: MutationCache<Endpoints>;
+  readonly slices: MutationCache<Slice>;
 }
 
 export function publishedFeeds({ stores }: Cluster): PublishedFeeds {
-  return { endpoints: new OwnWrites(stores.endpoints), slices: new OwnWrites(stores.slices) };
+  return { endpoints: new MutationCache(stores.endpoints), slices: new MutationCache(stores.slices) };
 }
 
 /** Starts the informers that keep a controller's Cluster current. */

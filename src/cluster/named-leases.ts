@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MultiMap } from '../indexes/multimap.ts';
-import { onlyNamed } from '../kube/api.ts';
+import { onlyNamed } from '../kube/client/api.ts';
 import { type Connection, Informer } from '../kube/informer.ts';
 import { LEASES } from '../kube/resources.ts';
 import { fromKey, keyOf, type Lease, type LeaseState, type Named } from '../model/objects.ts';

@@ -8,7 +8,7 @@ import type { World } from '../plan/world.ts';
 import type { Write } from '../plan/write.ts';
 import { Priority, Workqueue } from '../runtime/workqueue.ts';
 import type { Parts, Worker } from './publisher.ts';
-import { restAfter } from './syncer.ts';
+import { cooldownAfter } from './reconcile.ts';
 
 /** No objects: the Service is gone, or no longer ours. */
 export type DesiredPrinter = (serviceKey: string, objects: readonly Published[]) => void;
@@ -32,7 +32,7 @@ export class DryRun implements Worker {
       work: (key) => {
         const assessment = assess(fromKey(key), parts.cluster, parts.settings);
         this.#look(key, assessment);
-        return Promise.resolve({ failed: false, restMs: restAfter(assessment, 'Endpoints') });
+        return Promise.resolve({ failed: false, cooldownMs: cooldownAfter(assessment, 'Endpoints') });
       },
     });
   }

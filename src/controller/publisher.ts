@@ -6,14 +6,14 @@ import type { Connection } from '../kube/informer.ts';
 import { ENDPOINTS, SLICES } from '../kube/resources.ts';
 import { Annotation } from '../model/keys.ts';
 import { type Endpoints, fromKey, type Published, type Service, type Slice } from '../model/objects.ts';
-import { planEndpoints } from '../plan/endpoints.ts';
-import { planSlices } from '../plan/slices.ts';
+import { planEndpoints } from '../plan/endpoints/plan.ts';
+import { planSlices } from '../plan/slices/plan.ts';
 import type { Settings } from '../plan/world.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import { Priority } from '../runtime/workqueue.ts';
-import type { Listener } from './handlers.ts';
-import type { Metrics } from './metrics.ts';
-import { Syncer } from './syncer.ts';
+import type { Listener } from './triggers.ts';
+import type { Metrics } from './metrics/metrics.ts';
+import { Syncer } from './reconcile.ts';
 import type { Permit } from './writer.ts';
 
 export interface Pacing {

@@ -1,4 +1,4 @@
-import type { Listener } from './handlers.ts';
+import type { Listener } from './triggers.ts';
 
 const MAX_KEYS = 1_000;
 

@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
-import type { OwnWrites } from '../cluster/own-writes.ts';
-import type { Api } from '../kube/api.ts';
+import type { MutationCache } from '../cluster/mutation-cache.ts';
+import type { Api } from '../kube/client/api.ts';
 import { ApiError, hasCode } from '../kube/errors.ts';
 import type { Resource } from '../kube/resources.ts';
 import { groupBy } from '../model/group.ts';
@@ -22,7 +22,7 @@ export interface Permit {
 export interface WriterOptions<T extends Published> {
   readonly api: Api;
   readonly resource: Resource<T>;
-  readonly feed: OwnWrites<T>;
+  readonly feed: MutationCache<T>;
   readonly limiter: RateLimiter;
   readonly permit: Permit;
   readonly onWritten: (write: Write<T>, before: T | undefined) => void;

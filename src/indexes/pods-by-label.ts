@@ -45,7 +45,7 @@ export class PodsByLabel<P extends Pod> {
     const index = this.#namespaces.get(namespace);
     let best: ReadonlySet<string>[] | undefined;
     let bestSize = Infinity;
-    // Gathering every value of a key is dear, so it is the last resort.
+    // Gathering every value of a key is expensive, so it is the last resort.
     const byValue = selector.filter(({ operator }) => operator === 'in');
     for (const requirement of byValue.length > 0 ? byValue : selector.filter(needsKey)) {
       const values = index?.get(requirement.key);

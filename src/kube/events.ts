@@ -4,7 +4,7 @@ import { OUR_WRITER } from '../model/keys.ts';
 import { keyOf, type Meta } from '../model/objects.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
-import type { CallOptions } from './api.ts';
+import type { CallOptions } from './client/api.ts';
 import { hasCode } from './errors.ts';
 import type { Connection } from './informer.ts';
 import type { Resource } from './resources.ts';

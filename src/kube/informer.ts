@@ -3,9 +3,9 @@ import { type Backoff, backoffDelay } from '../runtime/backoff.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
-import type { Api, Scope } from './api.ts';
+import type { Api, Scope } from './client/api.ts';
 import { ConnectionError, DecodeError, hasCode, retryAfterOf, TimeoutError } from './errors.ts';
-import type { ListOptions } from './pages.ts';
+import type { ListOptions } from './client/pages.ts';
 import type { Resource } from './resources.ts';
 
 /** Where an informer delivers. */

@@ -2,7 +2,7 @@ import type { Endpoints, Lease, Meta, Node, Pod, Service, Slice } from '../model
 import { projectLease, projectNode, projectPod, projectService } from '../model/project.ts';
 import { projectEndpoints, projectSlice } from '../model/published.ts';
 import type { WireObject } from '../model/wire.ts';
-import type { MessageName } from './schema.ts';
+import type { MessageName } from './wire/schema.ts';
 
 export interface Resource<T = Meta> {
   readonly apiVersion: string;

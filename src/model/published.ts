@@ -1,6 +1,7 @@
 // Endpoints and EndpointSlices, from the wire and back to it.
 import { labelsOf, metaOf, NO_LABELS, NONE } from './fields.ts';
 import { shared } from './intern.ts';
+import { canonicalIp } from './ip.ts';
 import type { Address, Endpoint, Endpoints, Port, Published, PublishedMeta, Slice } from './objects.ts';
 import type {
   WireAddress,
@@ -195,4 +196,8 @@ export function addressesOf(object: Published): readonly Address[] {
 export function readyAddressesOf(object: Published): readonly Address[] {
   if (object.kind === 'EndpointSlice') return object.endpoints.filter(({ ready }) => ready);
   return object.subsets.flatMap(({ ready }) => ready);
+}
+
+export function ipsOfAddress({ ip }: Address): string[] {
+  return ip.split(',').map(canonicalIp).filter(Boolean);
 }

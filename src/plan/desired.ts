@@ -1,8 +1,8 @@
 // Both kinds at once, for those who look and do not write.
 import type { Published } from '../model/objects.ts';
 import type { Assessment } from './assess.ts';
-import { desiredEndpoints, planEndpoints } from './endpoints.ts';
-import { desiredSlices, planSlices } from './slices.ts';
+import { desiredEndpoints, planEndpoints } from './endpoints/plan.ts';
+import { desiredSlices, planSlices } from './slices/plan.ts';
 import type { World } from './world.ts';
 import type { Write } from './write.ts';
 

@@ -7,7 +7,7 @@ import { portResolver } from './ports.ts';
 import { applyActive, type Election } from './rules/active.ts';
 import { applyNetwork, holdNetwork } from './rules/network.ts';
 import { applyReadyContainers, holdReadyContainers } from './rules/ready-containers.ts';
-import { PublishedRecord } from './rules/record.ts';
+import { PublishedRecord } from './record.ts';
 import type { Settings, Warning, World } from './world.ts';
 
 export interface Membership<P extends Pod = Pod> {

@@ -18,7 +18,7 @@ export function createLogger(level: LogLevel, format: 'json' | 'text'): Logger {
     ),
     transports: new winston.transports.Stream({ stream: process.stderr }),
   });
-  // winston formats a line before it checks the level, which is too dear for a debug line on every write.
+  // winston formats a line before it checks the level, which is too expensive for a debug line on every write.
   const at = (lineLevel: LogLevel): Logger[LogLevel] =>
     logger.isLevelEnabled(lineLevel)
       ? (message, fields) => void logger.log({ ...fields, level: lineLevel, message })

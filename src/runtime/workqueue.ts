@@ -8,7 +8,7 @@ export type Priority = (typeof Priority)[keyof typeof Priority];
 export interface Outcome {
   readonly failed: boolean;
   /** The key does not run again for this long. Unlike the backoff, that holds for new changes too. */
-  readonly restMs: number;
+  readonly cooldownMs: number;
 }
 
 export interface WorkqueueOptions {
@@ -32,8 +32,8 @@ interface Item {
   startedAt: number | undefined;
   timer: { readonly due: number; readonly cancel: Cancel } | undefined;
   failures: number;
-  /** Set during the rest that its last run asked for. */
-  endRest: Cancel | undefined;
+  /** Set during the cooldown that its last run asked for. */
+  cancelCooldown: Cancel | undefined;
 }
 
 /**
@@ -91,9 +91,9 @@ export class Workqueue {
   /** Drops what waits, and resolves when what runs has ended. */
   async close(): Promise<void> {
     this.#closed = true;
-    for (const { timer, endRest } of this.#items.values()) {
+    for (const { timer, cancelCooldown } of this.#items.values()) {
       timer?.cancel();
-      endRest?.();
+      cancelCooldown?.();
     }
     this.#pool.clear();
     this.#retryPool.clear();
@@ -103,7 +103,13 @@ export class Workqueue {
   #item(key: string): Item {
     let item = this.#items.get(key);
     if (!item) {
-      item = { wanted: undefined, startedAt: undefined, timer: undefined, failures: 0, endRest: undefined };
+      item = {
+        wanted: undefined,
+        startedAt: undefined,
+        timer: undefined,
+        failures: 0,
+        cancelCooldown: undefined,
+      };
       this.#items.set(key, item);
     }
     return item;
@@ -112,7 +118,7 @@ export class Workqueue {
   /** Hands the key to a pool if it is wanted and free to run, and forgets it if nothing is left to remember. */
   #advance(key: string, item: Item): void {
     const { wanted } = item;
-    if (item.startedAt !== undefined || item.endRest) return;
+    if (item.startedAt !== undefined || item.cancelCooldown) return;
     if (!wanted) {
       if (!item.timer) this.#items.delete(key);
       return;
@@ -122,7 +128,7 @@ export class Workqueue {
     void pool.add(
       async () => {
         // p-queue starts a task inside `add`. The caller must first finish the change that it is reporting.
-        // A row of keys that need no write would hold up watches and the Lease. A lone key skips the dearer wait.
+        // A row of keys that need no write would hold up watches and the Lease. A lone key skips that wait.
         await (pool.size > 0 ? this.#options.clock.nextTurn() : Promise.resolve());
         if (item.wanted === wanted && !this.#closed) await this.#run(key, item, wanted.since);
       },
@@ -136,15 +142,15 @@ export class Workqueue {
     item.timer?.cancel();
     item.timer = item.wanted = undefined;
     item.startedAt = startedAt;
-    const { failed, restMs } = await work(key);
+    const { failed, cooldownMs } = await work(key);
     const elapsed = clock.now() - startedAt;
     item.startedAt = undefined;
     observer?.worked(startedAt - waitingSince, elapsed);
     if (this.#closed) return;
 
-    if (restMs > 0) {
-      item.endRest = clock.after(restMs, () => {
-        item.endRest = undefined;
+    if (cooldownMs > 0) {
+      item.cancelCooldown = clock.after(cooldownMs, () => {
+        item.cancelCooldown = undefined;
         this.#advance(key, item);
       });
     }

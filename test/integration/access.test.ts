@@ -6,10 +6,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { freePort, succeed } from '../../hack/lab/process.ts';
-import { Api } from '../../src/kube/api.ts';
-import { findContext } from '../../src/kube/kubeconfig.ts';
+import { Api } from '../../src/kube/client/api.ts';
+import { findContext } from '../../src/kube/client/kubeconfig.ts';
 import { NODES } from '../../src/kube/resources.ts';
-import { Transport } from '../../src/kube/transport.ts';
+import { Transport } from '../../src/kube/client/transport.ts';
 import { cli } from '../support/cli.ts';
 import { useLab } from '../support/lab.ts';
 

@@ -86,7 +86,7 @@ test('Services of 250 and of 1,050 pods equal what stock publishes, and a change
   await compareWithStock(lab.plane, box.namespace);
 });
 
-test('with stock left on in scope all, the two come to rest, and the rival is reported', async (context) => {
+test('with stock left on in scope all, the two come to rest, and the other writer is reported', async (context) => {
   const box = await lab.sandbox(context);
   const stock = await lab.plane.startStock();
   context.onTestFinished(() => stock.stop());

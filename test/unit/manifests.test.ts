@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { node, pod, service } from '../../hack/lab/objects.ts';
-import { Inventory } from '../../src/inspect/inventory.ts';
-import { MAX_INPUT_BYTES } from '../../src/inspect/manifests/files.ts';
-import { loadManifests } from '../../src/inspect/manifests/load.ts';
+import { Inventory } from '../../src/cluster/inventory/inventory.ts';
+import { MAX_INPUT_BYTES } from '../../src/manifests/files.ts';
+import { loadManifests } from '../../src/manifests/load.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
 afterAll(() => rmSync(folder, { recursive: true }));

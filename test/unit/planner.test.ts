@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { range } from '../../hack/lab/process.ts';
 import { projectEndpoints } from '../../src/model/published.ts';
 import { portSet } from '../../src/plan/ports.ts';
-import { planSlices } from '../../src/plan/slices.ts';
+import { planSlices } from '../../src/plan/slices/plan.ts';
 import { Scene, WEB } from '../support/scene.ts';
 
 const names = (list) => list.map(({ podName }) => podName).join(' ');

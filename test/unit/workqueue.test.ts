@@ -7,8 +7,8 @@ import { RateLimiter } from '../../src/runtime/rate-limiter.ts';
 import { Priority, Workqueue } from '../../src/runtime/workqueue.ts';
 import { FakeClock } from '../support/fake-clock.ts';
 
-const DONE = { failed: false, restMs: 0 };
-const FAILED = { failed: true, restMs: 0 };
+const DONE = { failed: false, cooldownMs: 0 };
+const FAILED = { failed: true, cooldownMs: 0 };
 
 function setUp({ workers = 1, takesMs = () => 10, outcome = () => DONE } = {}) {
   const clock = new FakeClock();
@@ -84,7 +84,7 @@ test('a key that fails for ten minutes backs off to the cap, and is never given 
 test('a new change skips the backoff, but not a Retry-After', async () => {
   const { clock, runs, queue } = setUp({
     workers: 4,
-    outcome: (key) => ({ failed: true, restMs: key === 'told' ? 3000 : 0 }),
+    outcome: (key) => ({ failed: true, cooldownMs: key === 'told' ? 3000 : 0 }),
   });
   for (const wait of [20, 3000]) {
     queue.add('plain');
@@ -98,8 +98,8 @@ test('a new change skips the backoff, but not a Retry-After', async () => {
   ]);
 });
 
-test('the changes during a rest share one run, and a rest alone causes none', async () => {
-  const { clock, runs, queue } = setUp({ outcome: () => ({ failed: false, restMs: 50 }) });
+test('the changes during a cooldown share one run, and a cooldown alone causes none', async () => {
+  const { clock, runs, queue } = setUp({ outcome: () => ({ failed: false, cooldownMs: 50 }) });
   for (const wait of [20, 20, 1000]) {
     queue.add('a');
     await clock.advance(wait);

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { type Change, changedFields, confirmed, diffService, type ServiceDiff } from '../../inspect/diff.ts';
-import { KINDS } from '../../inspect/kinds.ts';
-import type { Row } from '../../inspect/rows.ts';
+import { type Change, changedFields, confirmed, diffService, type ServiceDiff } from '../../diagnose/diff.ts';
+import { KINDS } from '../../cluster/inventory/kinds.ts';
+import type { Row } from '../../plan/rows.ts';
 import { keyOf } from '../../model/objects.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';

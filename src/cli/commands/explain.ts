@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { explainServices, type ServiceReport } from '../../inspect/explain/explain.ts';
-import { type Finding, FINDING_CODES, SEVERITIES } from '../../inspect/explain/finding.ts';
-import { KINDS, WORKLOAD_KINDS } from '../../inspect/kinds.ts';
+import { explainServices, type ServiceReport } from '../../diagnose/explain.ts';
+import { type Finding, FINDING_CODES, SEVERITIES } from '../../diagnose/finding.ts';
+import { KINDS, WORKLOAD_KINDS } from '../../cluster/inventory/kinds.ts';
 import { keyOf, type Service } from '../../model/objects.ts';
 import { INVALID } from '../../plan/annotations.ts';
 import { plural } from '../../runtime/text.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { KINDS } from '../../inspect/kinds.ts';
-import { verdictsOf } from '../../inspect/verdict.ts';
+import { KINDS } from '../../cluster/inventory/kinds.ts';
+import { verdictsOf } from '../../cluster/inventory/verdict-text.ts';
 import { keyOf } from '../../model/objects.ts';
 import { desiredObjects } from '../../plan/desired.ts';
 import { asList, desiredTable } from '../desired-view.ts';

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { KINDS, OWNER_KINDS } from '../../inspect/kinds.ts';
-import { findPods, parseTarget } from '../../inspect/pods.ts';
+import { KINDS, OWNER_KINDS } from '../../cluster/inventory/kinds.ts';
+import { findPods, parseTarget } from '../../lookups/pods.ts';
 import { parseSelector } from '../../model/selector-parser.ts';
 import type { Selector } from '../../model/selector.ts';
 import { messageOf, UserError } from '../../runtime/errors.ts';

@@ -1,8 +1,8 @@
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { indexAddresses } from '../../indexes/addresses.ts';
-import { KINDS, OWNER_KINDS } from '../../inspect/kinds.ts';
-import { whois } from '../../inspect/whois.ts';
+import { indexAddresses } from '../../lookups/addresses.ts';
+import { KINDS, OWNER_KINDS } from '../../cluster/inventory/kinds.ts';
+import { whois } from '../../lookups/whois.ts';
 import { ipFromLog } from '../../model/ip.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { type Format, outputOption } from '../flags.ts';

@@ -1,6 +1,6 @@
 import { compareText, type LeaseState } from '../../model/objects.ts';
 import type { Member } from '../member.ts';
-import type { PublishedRecord } from './record.ts';
+import type { PublishedRecord } from '../record.ts';
 
 /** `hold` keeps the published choice and makes no new one: the annotation is invalid. */
 export type Election = 'sticky' | 'hold' | { readonly name: string; readonly state: LeaseState };

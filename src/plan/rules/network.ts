@@ -3,7 +3,7 @@ import { Annotation } from '../../model/keys.ts';
 import type { Pod } from '../../model/objects.ts';
 import type { Member } from '../member.ts';
 import type { AllowedNetworks } from '../world.ts';
-import type { PublishedRecord } from './record.ts';
+import type { PublishedRecord } from '../record.ts';
 
 /** Swaps the pod's own addresses for those that it has on a secondary network. */
 export function applyNetwork(member: Member, network: string, allowed: AllowedNetworks): void {

@@ -1,5 +1,5 @@
 import type { Member } from '../member.ts';
-import type { PublishedRecord } from './record.ts';
+import type { PublishedRecord } from '../record.ts';
 
 export function applyReadyContainers(member: Member, names: readonly string[]): void {
   const obstacle = staleStatusReason(member) ?? unreadyContainerReason(member, names);

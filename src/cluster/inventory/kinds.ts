@@ -1,0 +1,90 @@
+import type { Store } from '../../indexes/store.ts';
+import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../../kube/resources.ts';
+import {
+  nodeDetail,
+  podDetail,
+  projectClaim,
+  projectPersistentVolume,
+  projectVolumeAttachment,
+  projectWorkload,
+  serviceDetail,
+} from '../../model/details.ts';
+import type { Meta } from '../../model/objects.ts';
+import type { WireObject } from '../../model/wire.ts';
+import type { Inventory } from './inventory.ts';
+
+/** A kind that the read-only commands can load, and where it goes. */
+export interface Kind {
+  readonly resource: Resource;
+  readonly shortName?: string | undefined;
+  store(inventory: Inventory): Store<Meta>;
+}
+
+function kind<T extends Meta>(
+  resource: Resource<T>,
+  store: (inventory: Inventory) => Store<T>,
+  shortName?: string,
+): Kind {
+  return { resource, shortName, store: store as unknown as Kind['store'] };
+}
+
+/** As JSON: the protobuf schema has only the controller's fields. */
+function detailed<T>(resource: Resource<unknown>, project: (object: WireObject) => T): Resource<T> {
+  return { ...resource, message: undefined, project };
+}
+
+function workload(apiVersion: string, name: string, shortName?: string): Kind {
+  const project = (object: WireObject): ReturnType<typeof projectWorkload> => projectWorkload(name, object);
+  const resource = { apiVersion, kind: name, plural: `${name.toLowerCase()}s`, project };
+  return kind(resource, (inventory) => inventory.workloadsOf(name), shortName);
+}
+
+export const WORKLOAD_KINDS = {
+  deployments: workload('apps/v1', 'Deployment', 'deploy'),
+  replicaSets: workload('apps/v1', 'ReplicaSet', 'rs'),
+  statefulSets: workload('apps/v1', 'StatefulSet', 'sts'),
+  daemonSets: workload('apps/v1', 'DaemonSet', 'ds'),
+  jobs: workload('batch/v1', 'Job'),
+  cronJobs: workload('batch/v1', 'CronJob', 'cj'),
+  replicationControllers: workload('v1', 'ReplicationController', 'rc'),
+};
+
+export const KINDS = {
+  pods: kind(detailed(PODS, podDetail), ({ stores }) => stores.pods),
+  services: kind(detailed(SERVICES, serviceDetail), ({ stores }) => stores.services),
+  nodes: kind(detailed(NODES, nodeDetail), ({ stores }) => stores.nodes),
+  endpoints: kind(ENDPOINTS, ({ stores }) => stores.endpoints),
+  slices: kind(SLICES, ({ stores }) => stores.slices),
+  claims: kind(
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      plural: 'persistentvolumeclaims',
+      project: projectClaim,
+    },
+    ({ stores }) => stores.claims,
+  ),
+  volumes: kind(
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      plural: 'persistentvolumes',
+      clusterScoped: true,
+      project: projectPersistentVolume,
+    },
+    ({ stores }) => stores.volumes,
+  ),
+  attachments: kind(
+    {
+      apiVersion: 'storage.k8s.io/v1',
+      kind: 'VolumeAttachment',
+      plural: 'volumeattachments',
+      clusterScoped: true,
+      project: projectVolumeAttachment,
+    },
+    ({ stores }) => stores.attachments,
+  ),
+};
+
+/** Enough to find any pod's top owner: the others own their pods directly. */
+export const OWNER_KINDS = [WORKLOAD_KINDS.replicaSets, WORKLOAD_KINDS.deployments, WORKLOAD_KINDS.jobs];

@@ -1,0 +1,124 @@
+import { NamedLeases } from '../named-leases.ts';
+import type { Scope } from '../../kube/client/api.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { type Connection, Informer } from '../../kube/informer.ts';
+import { LEASES } from '../../kube/resources.ts';
+import { keyOf, type Meta, type Named } from '../../model/objects.ts';
+import { leaseStateAt } from '../../model/project.ts';
+import { formatSelector, type Selector } from '../../model/selector.ts';
+import { stockLabelsEndpoints } from '../../plan/world.ts';
+import type { Inventory } from './inventory.ts';
+import { type Kind, KINDS } from './kinds.ts';
+
+export interface Needs {
+  /** Without these there is no answer. */
+  readonly required?: readonly Kind[];
+  /** Without these the answer is partial. */
+  readonly optional: readonly Kind[];
+  /** The Leases that Services name. */
+  readonly leases?: true;
+}
+
+/** Fills an inventory from a cluster, with the caller's rights. */
+export class LiveSource {
+  readonly #connection: Connection;
+  readonly #inventory: Inventory;
+  readonly #scope: Scope;
+  readonly #needs: Needs;
+
+  constructor(connection: Connection, inventory: Inventory, namespace: string | undefined, needs: Needs) {
+    this.#connection = connection;
+    this.#inventory = inventory;
+    this.#scope = { namespace };
+    this.#needs = needs;
+  }
+
+  /** Can be called again for a second look. */
+  async read(onObject: () => void = () => undefined): Promise<void> {
+    const { api } = this.#connection;
+    const inventory = this.#inventory;
+    inventory.settings = {
+      ...inventory.settings,
+      stockLabelsEndpoints: stockLabelsEndpoints(await api.minorVersion()),
+    };
+    await this.#forEachKind(async (kind) => {
+      const objects: Meta[] = [];
+      const collect = (object: Meta): void => {
+        objects.push(object);
+        onObject();
+      };
+      await api.list(kind.resource, this.#scope, collect);
+      kind.store(inventory).replace(objects);
+    });
+    if (!this.#needs.leases) return;
+    for (const service of inventory.stores.services.list()) {
+      const id = inventory.leaseOf(service);
+      if (id) await this.#unlessForbidden(LEASES.plural, () => this.#readLease(id));
+    }
+  }
+
+  /** Adds what a selector matches in other namespaces, if the caller may see it. */
+  async readPodsElsewhere(selector: Selector): Promise<void> {
+    if (this.#scope.namespace === undefined) return;
+    const store = KINDS.pods.store(this.#inventory);
+    const put = (pod: Meta): void => void (pod.namespace === this.#scope.namespace || store.put(pod));
+    try {
+      const scope = { labelSelector: formatSelector(selector) };
+      await this.#connection.api.list(KINDS.pods.resource, scope, put);
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+    }
+  }
+
+  /** Resolves once everything is loaded, and keeps it current for as long as the process lives. */
+  async watch(onChange: () => void): Promise<void> {
+    const inventory = this.#inventory;
+    await this.#connection.api.minorVersion();
+    if (this.#needs.leases) {
+      const leases = new NamedLeases(this.#connection, inventory.cluster.leases);
+      leases.onChange = onChange;
+      inventory.stores.services.onChange((before, after) => {
+        const service = after ?? before;
+        if (service) leases.follow(keyOf(service), after && inventory.leaseOf(after));
+      });
+    }
+    await this.#forEachKind(async (kind) => {
+      const store = kind.store(inventory);
+      store.onChange(onChange);
+      const informer = new Informer(
+        this.#connection,
+        kind.resource,
+        kind.resource.clusterScoped ? {} : this.#scope,
+        store,
+      );
+      await informer.synced.catch((error: unknown) => {
+        informer.stop();
+        throw error;
+      });
+    });
+  }
+
+  async #readLease(id: Named): Promise<void> {
+    const lease = await this.#connection.api.get(LEASES, id);
+    this.#inventory.cluster.leases.set(keyOf(id), leaseStateAt(lease, Date.now()));
+  }
+
+  async #forEachKind(load: (kind: Kind) => Promise<void>): Promise<void> {
+    const { required = [], optional } = this.#needs;
+    await Promise.all([
+      ...required.map(load),
+      ...[...new Set(optional)].map((kind) => this.#unlessForbidden(kind.resource.plural, () => load(kind))),
+    ]);
+    const { cluster, forbidden } = this.#inventory;
+    cluster.knowsNodes = optional.includes(KINDS.nodes) && !forbidden.has(KINDS.nodes.resource.plural);
+  }
+
+  async #unlessForbidden(plural: string, load: () => Promise<void>): Promise<void> {
+    try {
+      await load();
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      this.#inventory.forbidden.add(plural);
+    }
+  }
+}

@@ -1,0 +1,116 @@
+import type { Listener, Store } from '../indexes/store.ts';
+import type { Feed } from '../kube/informer.ts';
+import { fromKey, isSameVersion, keyOf, type Named, type Published } from '../model/objects.ts';
+
+/** What a reply has told us and the watch has not: a version that exists, or an object that is gone. */
+type PendingVersion = { readonly version: number } | { readonly deletedUid: string };
+
+/**
+ * Stands between an informer and its store, so that the store reads our own writes: a reply goes in at once,
+ * and the watch's older events for that object are dropped. It also tells our changes from everyone else's.
+ */
+export class MutationCache<T extends Published> implements Feed<T> {
+  onForeignChange: Listener<T> = () => undefined;
+  readonly #store: Store<T>;
+  readonly #pending = new Map<string, PendingVersion>();
+  /** For each request in flight: the newest version that the watch has reported since it began. */
+  readonly #inFlight = new Map<string, { heard: number }>();
+
+  constructor(store: Store<T>) {
+    this.#store = store;
+    store.onChange((before, after) => {
+      const changed = after ?? before;
+      if (changed && !this.#inFlight.has(keyOf(changed))) this.onForeignChange(before, after);
+    });
+  }
+
+  /** `request` resolves to the object as it now is, or to undefined if it is gone. One at a time per object. */
+  async track<R extends T | undefined>(
+    id: Named,
+    kind: 'write' | 'read',
+    request: () => Promise<R>,
+  ): Promise<R> {
+    const key = keyOf(id);
+    const before = this.#store.get(id);
+    const flight = { heard: 0 };
+    let expected = before;
+    this.#inFlight.set(key, flight);
+    try {
+      const result = await request();
+      this.#applyReply(id, before, result, flight.heard);
+      if (kind === 'write') expected = result;
+      return result;
+    } finally {
+      this.#inFlight.delete(key);
+      // An event can beat the reply, so only now is it clear whose change it was.
+      const after = this.#store.get(id);
+      const asExpected = after && expected ? isSameVersion(after, expected) : after === expected;
+      if (!asExpected) this.onForeignChange(expected, after);
+    }
+  }
+
+  get(id: Named): T | undefined {
+    return this.#store.get(id);
+  }
+
+  put(object: T): void {
+    if (this.#isNews(object, object.deleting)) this.#store.put(object);
+  }
+
+  delete(object: T): void {
+    if (this.#isNews(object, true)) this.#store.delete(object);
+  }
+
+  /** The list will show every write that has been answered by now. */
+  listing(namespace: string | undefined): void {
+    for (const key of this.#pending.keys()) if (isIn(namespace, key)) this.#pending.delete(key);
+  }
+
+  replace(objects: readonly T[], namespace: string | undefined, resourceVersion: string): void {
+    const listed = new Map(objects.map((object) => [keyOf(object), object]));
+    for (const [key, flight] of this.#inFlight)
+      if (isIn(namespace, key)) flight.heard = Number(resourceVersion);
+    for (const [key, pending] of this.#pending) {
+      if (!isIn(namespace, key)) continue;
+      const item = listed.get(key);
+      const written = this.#store.get(fromKey(key));
+      if ('version' in pending && pending.version > Number(resourceVersion) && written)
+        listed.set(key, written);
+      else if ('deletedUid' in pending && item?.uid === pending.deletedUid && !item.deleting)
+        listed.delete(key);
+      else this.#pending.delete(key);
+    }
+    this.#store.replace([...listed.values()], namespace);
+  }
+
+  #applyReply(id: Named, before: T | undefined, result: T | undefined, heard: number): void {
+    const stored = this.#store.get(id);
+    if (result) {
+      const version = Number(result.resourceVersion);
+      // A write that changed nothing has no event to wait for.
+      if (version <= heard || (stored && isSameVersion(stored, result))) return;
+      this.#pending.set(keyOf(id), { version });
+      this.#store.put(result);
+    } else if (stored && stored.uid === before?.uid) {
+      this.#pending.set(keyOf(id), { deletedUid: stored.uid });
+      this.#store.delete(id);
+    }
+  }
+
+  #isNews(object: T, isEnding: boolean): boolean {
+    const key = keyOf(object);
+    const version = Number(object.resourceVersion);
+    const flight = this.#inFlight.get(key);
+    if (flight) flight.heard = version;
+    const pending = this.#pending.get(key);
+    if (!pending) return true;
+    const caughtUp =
+      'version' in pending ? version >= pending.version : object.uid === pending.deletedUid && isEnding;
+    if (caughtUp) this.#pending.delete(key);
+    return caughtUp;
+  }
+}
+
+function isIn(namespace: string | undefined, key: string): boolean {
+  return namespace === undefined || key.startsWith(`${namespace}/`);
+}

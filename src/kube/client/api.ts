@@ -1,0 +1,195 @@
+import type { Meta, Named } from '../../model/objects.ts';
+import type { WireObject } from '../../model/wire.ts';
+import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
+import { ConnectionError, DecodeError, hasCode } from '../errors.ts';
+import { FrameReader } from '../wire/frames.ts';
+import { type Listing, type ListOptions, readAllPages, readFirstPage } from './pages.ts';
+import { pathOf, type Resource } from '../resources.ts';
+import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
+
+const PAGE_SIZE = 500;
+
+/** Which objects of a resource: by default, all in all namespaces. */
+export interface Scope {
+  readonly namespace?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  readonly labelSelector?: string | undefined;
+}
+
+export type CallOptions = Partial<Pick<Request, 'timeoutMs' | 'signal' | 'beforeSend'>>;
+
+export interface WatchOptions {
+  readonly resourceVersion: string;
+  /** When the server is to end the watch. */
+  readonly seconds: number;
+  readonly idleMs: number;
+  readonly signal: AbortSignal;
+  readonly onOpen: () => void;
+  readonly onEvent: (event: WatchEvent) => void;
+}
+
+/** The Kubernetes verbs. What they return is already projected. */
+export class Api {
+  readonly #transport: Transport;
+
+  constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  async minorVersion(): Promise<number> {
+    const { codec, body } = await this.#fetch({ method: 'GET', path: '/version', accept: JSON_TYPE });
+    const { gitVersion } = (codec.object(body, undefined) ?? {}) as { gitVersion?: string };
+    const minor = /^v1\.(\d+)/.exec(gitVersion ?? '')?.[1];
+    if (!minor) throw new DecodeError(`${this.#transport.origin} is not a Kubernetes API server`);
+    return Number(minor);
+  }
+
+  async get<T>(
+    resource: Resource<T>,
+    { namespace, name }: Named,
+    options?: CallOptions,
+  ): Promise<T | undefined> {
+    try {
+      return await this.#call(resource, {
+        method: 'GET',
+        path: pathOf(resource, namespace, name),
+        ...options,
+      });
+    } catch (error) {
+      if (hasCode(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** A consistent list, in no particular order. Returns its resourceVersion. */
+  list<T>(
+    resource: Resource<T>,
+    scope: Scope,
+    onObject: (object: T) => void,
+    options?: ListOptions,
+  ): Promise<string> {
+    const onItem = (item: WireObject): void => onObject(resource.project(item));
+    return readAllPages(this.#transport, { ...pagesOf(resource, scope, PAGE_SIZE), onItem, ...options });
+  }
+
+  /** The store's resourceVersion right now. */
+  head(resource: Resource<unknown>, scope: Scope, options?: ListOptions): Promise<string> {
+    const onItem = (): void => undefined;
+    return readFirstPage(this.#transport, { ...pagesOf(resource, scope, 1), onItem, ...options });
+  }
+
+  /** Resolves when the server ends the watch in good order. */
+  async watch(resource: Resource<unknown>, scope: Scope, options: WatchOptions): Promise<void> {
+    const { resourceVersion, seconds, idleMs, signal } = options;
+    const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds: seconds };
+    const path = collectionPath(resource, scope, query);
+    let frames: FrameReader | undefined;
+    const request = { path, accept: acceptOf(resource), timeoutMs: REQUEST_TIMEOUT_MS, idleMs, signal };
+    await this.#transport.stream({ method: 'GET', ...request }, (codec) => {
+      options.onOpen();
+      frames = new FrameReader(codec.framing, (frame) =>
+        options.onEvent(codec.event(frame, resource.message)),
+      );
+      return frames.push.bind(frames);
+    });
+    if (frames?.midFrame) throw new ConnectionError('the watch ended in the middle of a frame');
+  }
+
+  create<T>(resource: Resource<T>, object: WireObject, options?: CallOptions): Promise<T> {
+    const path = pathOf(resource, object.metadata?.namespace ?? '');
+    return this.#call(resource, { method: 'POST', path, body: bodyOf(resource, object), ...options });
+  }
+
+  update<T>(resource: Resource<T>, object: WireObject, options?: CallOptions): Promise<T> {
+    const path = pathOf(resource, object.metadata?.namespace ?? '', object.metadata?.name ?? '');
+    return this.#call(resource, { method: 'PUT', path, body: bodyOf(resource, object), ...options });
+  }
+
+  patch<T>(
+    resource: Resource<T>,
+    { namespace, name }: Named,
+    patch: object,
+    options?: CallOptions,
+  ): Promise<T> {
+    const body = jsonBody(patch, 'application/merge-patch+json');
+    return this.#call(resource, {
+      method: 'PATCH',
+      path: pathOf(resource, namespace, name),
+      body,
+      ...options,
+    });
+  }
+
+  /** Deletes this very version of the object, or nothing. That it is gone already is no error. */
+  async delete(resource: Resource<unknown>, object: Meta, options?: CallOptions): Promise<void> {
+    const { namespace, name, uid, resourceVersion } = object;
+    const body = jsonBody({
+      apiVersion: 'v1',
+      kind: 'DeleteOptions',
+      preconditions: { uid, resourceVersion },
+    });
+    try {
+      await this.#fetch({
+        method: 'DELETE',
+        path: pathOf(resource, namespace, name),
+        accept: JSON_TYPE,
+        body,
+        ...options,
+      });
+    } catch (error) {
+      if (!hasCode(error, 404)) throw error;
+    }
+  }
+
+  #fetch(request: Omit<Request, 'timeoutMs'> & CallOptions): ReturnType<Transport['fetch']> {
+    return this.#transport.fetch({ timeoutMs: REQUEST_TIMEOUT_MS, ...request });
+  }
+
+  async #call<T>(
+    resource: Resource<T>,
+    request: Omit<Request, 'accept' | 'timeoutMs'> & CallOptions,
+  ): Promise<T> {
+    const { codec, body } = await this.#fetch({ accept: acceptOf(resource), ...request });
+    const object = codec.object(body, resource.message) as WireObject | null;
+    if (!object?.metadata?.resourceVersion) throw new DecodeError(`the reply is not a ${resource.kind}`);
+    return resource.project(object);
+  }
+}
+
+function pagesOf(resource: Resource<unknown>, scope: Scope, limit: number): Omit<Listing, 'onItem'> {
+  return {
+    accept: acceptOf(resource),
+    message: resource.message,
+    pathFor: (token) => collectionPath(resource, scope, { limit, continue: token }),
+  };
+}
+
+type Query = Record<string, string | number | boolean | undefined>;
+
+function collectionPath(
+  resource: Resource<unknown>,
+  { namespace, ...selectors }: Scope,
+  query: Query,
+): string {
+  const parameters = new URLSearchParams();
+  for (const [key, value] of Object.entries<Query[string]>({ ...selectors, ...query })) {
+    if (value !== undefined) parameters.set(key, String(value));
+  }
+  return `${pathOf(resource, namespace)}?${parameters.toString()}`;
+}
+
+function acceptOf({ message }: Resource<unknown>): string {
+  return message ? `${PROTOBUF_TYPE},${JSON_TYPE}` : JSON_TYPE;
+}
+
+function jsonBody(value: object, type = JSON_TYPE): Request['body'] {
+  return { type, bytes: Buffer.from(JSON.stringify(value)) };
+}
+
+function bodyOf({ message }: Resource<unknown>, object: WireObject): Request['body'] {
+  return message ? { type: PROTOBUF_TYPE, bytes: encodeProtobuf(message, object) } : jsonBody(object);
+}
+
+export function onlyNamed({ namespace, name }: Named): Scope {
+  return { namespace, fieldSelector: `metadata.name=${name}` };
+}

@@ -1,0 +1,113 @@
+import { readFile } from 'node:fs/promises';
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { messageOf, UserError } from '../../runtime/errors.ts';
+import type { Context } from './kubeconfig.ts';
+
+export interface Access {
+  readonly agent: Agent;
+  readonly headers: OutgoingHttpHeaders;
+}
+
+/** How soon a rotated token or certificate is picked up, unless a 401 says so sooner. */
+const REFRESH_MS = 60_000;
+/** One for each worker, at the default number. */
+const MAX_IDLE_SOCKETS = 32;
+
+/** Turns a context into headers and a pool of connections, and keeps them fresh. */
+export class Credentials {
+  readonly #context: Context;
+  #config: KubeConfig | undefined;
+  /** Shared by concurrent requests, so that an exec plugin runs once for all of them. */
+  #loading: Promise<Access> | undefined;
+  #current: { access: Access; tls: string; expires: number } | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  async access(): Promise<Access> {
+    if (this.#current && performance.now() < this.#current.expires) return this.#current.access;
+    return (this.#loading ??= this.#load().finally(() => (this.#loading = undefined)));
+  }
+
+  /** After a 401. A new KubeConfig is the only way to empty client-node's token cache. */
+  discard(rejected: Access): void {
+    if (this.#current?.access !== rejected) return;
+    this.#current.expires = 0;
+    this.#config = undefined;
+  }
+
+  close(): void {
+    this.#current?.access.agent.destroy();
+  }
+
+  async #load(): Promise<Access> {
+    const options: RequestOptions = {};
+    const { tokenFile } = this.#context.user;
+    let headers: OutgoingHttpHeaders;
+    try {
+      await (this.#config ??= clientConfig(this.#context)).applyToHTTPSOptions(options);
+      headers = { ...(options.headers as OutgoingHttpHeaders) };
+      if (options.auth) headers['Authorization'] = `Basic ${Buffer.from(options.auth).toString('base64')}`;
+      // client-node ignores `tokenFile`.
+      if (typeof tokenFile === 'string' && tokenFile !== '') {
+        headers['Authorization'] = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
+      }
+    } catch (error) {
+      // A JSON error would quote the plugin's output, which is the credential.
+      const cause = error instanceof SyntaxError ? 'the exec plugin printed no valid JSON' : messageOf(error);
+      throw new UserError(`cannot get credentials: ${cause.trim() || 'the exec plugin failed'}`);
+    }
+    const tls = JSON.stringify([options.ca, options.cert, options.key]);
+    const access = { agent: this.#agentFor(tls, options.agent as Agent), headers };
+    this.#current = { access, tls, expires: performance.now() + REFRESH_MS };
+    return access;
+  }
+
+  /** client-node makes a one-shot agent per call. One is kept for as long as the certificates stay. */
+  #agentFor(tls: string, fresh: Agent): Agent {
+    const previous = this.#current;
+    if (previous?.tls === tls) return previous.access.agent;
+    if (previous) closeIdleSockets(Object.assign(previous.access.agent, { keepAlive: false }));
+    // There is one server. Node's own name for a pool spells out the certificates, twice a request.
+    return Object.assign(fresh, {
+      keepAlive: true,
+      maxFreeSockets: MAX_IDLE_SOCKETS,
+      getName: () => 'api-server',
+    });
+  }
+}
+
+export function closeIdleSockets(agent: Agent): void {
+  for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
+}
+
+function clientConfig({ server, cluster, user }: Context): KubeConfig {
+  const config = new KubeConfig();
+  config.loadFromString(
+    JSON.stringify({
+      apiVersion: 'v1',
+      // client-node takes plain HTTP, as `kubectl proxy` serves it, only with this flag.
+      clusters: [
+        {
+          name: 'c',
+          cluster: { ...(server.protocol === 'http:' && { 'insecure-skip-tls-verify': true }), ...cluster },
+        },
+      ],
+      users: [{ name: 'u', user: { ...user, exec: withExecInfo(user['exec']) } }],
+      contexts: [{ name: 'x', context: { cluster: 'c', user: 'u' } }],
+      'current-context': 'x',
+    }),
+  );
+  return config;
+}
+
+/** Plugins read KUBERNETES_EXEC_INFO to learn which version of ExecCredential to print. */
+function withExecInfo(exec: unknown): unknown {
+  if (!exec) return undefined;
+  const { apiVersion, env } = exec as { apiVersion?: string; env?: unknown[] | null };
+  const value = JSON.stringify({ apiVersion, kind: 'ExecCredential', spec: { interactive: false } });
+  return { ...exec, env: [...(env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] };
+}

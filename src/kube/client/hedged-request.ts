@@ -1,0 +1,48 @@
+import { TimeoutError } from '../errors.ts';
+import { type Receiver, type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
+
+/** The API server's own limit for a request. */
+const LONGEST_WAIT_MS = 60_000;
+/** Leaves a replica that has lost its Lease meanwhile the time to take it again within ten seconds. */
+const HEDGE_MS = 4_000;
+
+/**
+ * A read that gets no answer may be lost, or only slow. So it stays open, and hedged requests follow one
+ * after another. The first to send a byte of its body wins, and only that one is received.
+ */
+export async function streamHedged(
+  transport: Transport,
+  request: Omit<Request, 'timeoutMs' | 'idleMs'>,
+  receive: Receiver,
+  onStall?: (error: TimeoutError) => void,
+): Promise<void> {
+  const attempts = new Set<AbortController>();
+  let nextHedge: NodeJS.Timeout | undefined;
+  const endRace = (winner?: AbortController): void => {
+    clearInterval(nextHedge);
+    for (const attempt of attempts) if (attempt !== winner) attempt.abort();
+  };
+  await new Promise((resolve, reject) => {
+    const start = (timeoutMs: number): void => {
+      const attempt = new AbortController();
+      attempts.add(attempt);
+      const signal = request.signal ? AbortSignal.any([attempt.signal, request.signal]) : attempt.signal;
+      let take: ReturnType<Receiver> | undefined;
+      transport
+        .stream({ ...request, timeoutMs, idleMs: REQUEST_TIMEOUT_MS, signal }, (codec) => (chunk) => {
+          if (attempt.signal.aborted) return;
+          if (!take) endRace(attempt);
+          (take ??= receive(codec))(chunk);
+        })
+        .then(resolve, (error: Error) => {
+          const isSilentHedge = !take && timeoutMs < LONGEST_WAIT_MS && error instanceof TimeoutError;
+          if (!isSilentHedge && !attempt.signal.aborted) reject(error);
+        });
+    };
+    start(LONGEST_WAIT_MS);
+    nextHedge = setInterval(() => {
+      onStall?.(new TimeoutError(`${transport.origin} did not answer for ${HEDGE_MS / 1000} s`));
+      start(HEDGE_MS);
+    }, HEDGE_MS);
+  }).finally(endRace);
+}

@@ -1,0 +1,70 @@
+import type { WireObject } from '../../model/wire.ts';
+import { type ListMeta, notAList, type PageReader } from '../wire/codec.ts';
+import type { TimeoutError } from '../errors.ts';
+import { streamHedged } from './hedged-request.ts';
+import type { MessageName } from '../wire/schema.ts';
+import type { Transport } from './transport.ts';
+
+export interface ListOptions {
+  readonly signal?: AbortSignal;
+  /** A page is overdue. The list goes on. */
+  readonly onStall?: (error: TimeoutError) => void;
+}
+
+export interface Listing extends ListOptions {
+  readonly accept: string;
+  readonly message: MessageName | undefined;
+  /** Without a token, the first page's. */
+  readonly pathFor: (token: string | undefined) => string;
+  readonly onItem: (item: WireObject) => void;
+}
+
+/** Returns the list's resourceVersion. The items of neighbouring pages come mixed. */
+export async function readAllPages(transport: Transport, listing: Listing): Promise<string> {
+  // When one page fails, the other must not go on.
+  const ended = new AbortController();
+  const signal = listing.signal ? AbortSignal.any([listing.signal, ended.signal]) : ended.signal;
+  try {
+    // A page begins with the next one's token. So two are under way, and neither side waits for the other.
+    let previous: Promise<void> | undefined;
+    for (let token: string | undefined; ;) {
+      const page = startPage(transport, { ...listing, signal }, token);
+      const [meta] = await Promise.all([page.meta, previous]);
+      if (!meta.continue) return await page.done.then(() => meta.resourceVersion);
+      [token, previous] = [meta.continue, page.done];
+    }
+  } finally {
+    ended.abort();
+  }
+}
+
+/** Returns the list's resourceVersion. */
+export async function readFirstPage(transport: Transport, listing: Listing): Promise<string> {
+  const page = startPage(transport, listing, undefined);
+  const [meta] = await Promise.all([page.meta, page.done]);
+  return meta.resourceVersion;
+}
+
+/** If `done` fails before the metadata has come, so does `meta`. */
+function startPage(
+  transport: Transport,
+  { accept, message, pathFor, onItem, signal, onStall }: Listing,
+  token: string | undefined,
+): { meta: Promise<ListMeta>; done: Promise<void> } {
+  let onMeta: (meta: ListMeta) => void;
+  let reader: PageReader | undefined;
+  const done = streamHedged(
+    transport,
+    { method: 'GET', path: pathFor(token), accept, signal },
+    (codec) => (reader = codec.page(message, { onMeta, onItem })).push,
+    onStall,
+  ).then(() => {
+    if (!reader) throw notAList();
+    reader.end();
+  });
+  const meta = new Promise<ListMeta>((resolve, reject) => {
+    onMeta = resolve;
+    done.catch(reject);
+  });
+  return { meta, done };
+}

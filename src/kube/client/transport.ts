@@ -1,0 +1,211 @@
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { urlToHttpOptions } from 'node:url';
+import packageJson from '../../../package.json' with { type: 'json' };
+import { OUR_WRITER } from '../../model/keys.ts';
+import { messageOf, UserError } from '../../runtime/errors.ts';
+import { type Codec, codecFor } from '../wire/codec.ts';
+import { type Access, closeIdleSockets, Credentials } from './credentials.ts';
+import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from '../errors.ts';
+import type { Context } from './kubeconfig.ts';
+
+export interface Request {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly accept: string;
+  readonly body?: { readonly type: string; readonly bytes: Buffer };
+  /** The longest silence before the reply begins. */
+  readonly timeoutMs: number;
+  /** The longest silence within the body. Between headers and body, the longer of the two holds. */
+  readonly idleMs?: number;
+  readonly signal?: AbortSignal | undefined;
+  /** Runs on an open connection, just before the first byte leaves. It throws to stop the request. */
+  readonly beforeSend?: (() => void) | undefined;
+}
+
+export type RequestObserver = (method: string, result: string) => void;
+
+/** Given the reply's codec, returns what takes its body. */
+export type Receiver = (codec: Codec) => (chunk: Buffer) => void;
+
+/** Short enough that a hung request is retried within ten seconds. */
+export const REQUEST_TIMEOUT_MS = 8_000;
+
+/**
+ * How long a write that timed out may go on unwatched. Hanging up would cancel it, and behind a slow
+ * webhook no write would ever land. Landing late is safe, as every write has a precondition.
+ */
+const LINGER_MS = 35_000;
+
+// The API server takes the field manager from the part before the slash.
+const USER_AGENT = `${OUR_WRITER}/${packageJson.version}`;
+
+/** HTTP to one API server, over kept-alive connections. */
+export class Transport {
+  readonly origin: string;
+  readonly #target: { hostname: string | null | undefined; port: string; prefix: string; secure: boolean };
+  readonly #credentials: Credentials;
+  readonly #observe: RequestObserver | undefined;
+
+  constructor(context: Context, observe?: RequestObserver) {
+    const { server } = context;
+    this.origin = server.origin;
+    this.#target = {
+      hostname: urlToHttpOptions(server).hostname,
+      port: server.port,
+      prefix: server.pathname.replace(/\/$/, ''),
+      secure: server.protocol === 'https:',
+    };
+    this.#credentials = new Credentials(context);
+    this.#observe = observe;
+  }
+
+  async fetch(request: Request): Promise<{ codec: Codec; body: Buffer }> {
+    const chunks: Buffer[] = [];
+    const codec = await this.stream(request, () => (chunk) => void chunks.push(chunk));
+    return { codec, body: chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks) };
+  }
+
+  /** Resolves when the reply has ended in good order. */
+  async stream(request: Request, receive: Receiver): Promise<Codec> {
+    const access = await this.#credentials.access();
+    try {
+      return await this.#exchange(request, access, receive);
+    } catch (error) {
+      if (!hasCode(error, 401)) throw error;
+      this.#credentials.discard(access);
+      return this.#exchange(request, await this.#credentials.access(), receive);
+    }
+  }
+
+  close(): void {
+    this.#credentials.close();
+  }
+
+  #exchange(request: Request, access: Access, receive: Receiver): Promise<Codec> {
+    const { method, signal, timeoutMs, idleMs } = request;
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const outgoing = this.#open(request, access);
+      let answered = false;
+      let failed = false;
+      const fail = (error: Error, lingerMs = 0): void => {
+        if (!answered && !failed && !signal?.aborted) this.#observe?.(method, 'error');
+        failed = true;
+        reject(error);
+        clearTimeout(timer);
+        if (lingerMs > 0) timer = setTimeout(() => outgoing.destroy(), lingerMs).unref();
+        else outgoing.destroy();
+      };
+      const expire = (ms: number): void => {
+        // Whatever swallowed this request has probably swallowed the pool's other connections.
+        closeIdleSockets(access.agent);
+        const lingerMs = method !== 'GET' && outgoing.writableEnded ? LINGER_MS : 0;
+        fail(new TimeoutError(`${this.origin} did not answer for ${ms / 1000} s`), lingerMs);
+      };
+      const broken = (error: Error): void =>
+        fail(new ConnectionError(`cannot reach ${this.origin}: ${messageOf(error)}`));
+      const abort = (): void => fail(new ConnectionError('the request was cancelled'));
+      let timer = setTimeout(expire, timeoutMs, timeoutMs);
+      const allowSilence = (ms: number): void => {
+        clearTimeout(timer);
+        if (!failed) timer = setTimeout(expire, ms, ms);
+      };
+
+      signal?.addEventListener('abort', abort);
+      outgoing.on('close', () => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', abort);
+      });
+      outgoing.on('error', broken);
+      outgoing.on('response', (response) => {
+        if (failed) return void outgoing.destroy();
+        answered = true;
+        this.#observe?.(method, String(response.statusCode));
+        if (idleMs) {
+          allowSilence(Math.max(timeoutMs, idleMs));
+          response.once('data', () => allowSilence(idleMs));
+        }
+        response.on('error', broken).on('data', () => failed || timer.refresh());
+        readReply(response, receive, resolve, fail);
+      });
+      sendWhenConnected(outgoing, request, fail);
+    });
+  }
+
+  #open({ method, path, accept, body }: Request, { agent, headers }: Access): ClientRequest {
+    const { hostname, port, prefix, secure } = this.#target;
+    const allHeaders = { 'User-Agent': USER_AGENT, Accept: accept, ...headers };
+    if (body) Object.assign(allHeaders, { 'Content-Type': body.type, 'Content-Length': body.bytes.length });
+    try {
+      return (secure ? https : http).request({
+        agent,
+        hostname,
+        port,
+        method,
+        path: prefix + path,
+        headers: allHeaders,
+      });
+    } catch (error) {
+      // A malformed key or token shows only now. Node's message names the field and not its value.
+      throw new UserError(`cannot use the credentials: ${messageOf(error)}`);
+    }
+  }
+}
+
+function sendWhenConnected(
+  outgoing: ClientRequest,
+  { body, beforeSend }: Request,
+  fail: (error: Error) => void,
+): void {
+  if (!beforeSend) return void outgoing.end(body?.bytes);
+  const send = (): void => {
+    try {
+      beforeSend();
+      outgoing.end(body?.bytes);
+    } catch (error) {
+      fail(error as Error);
+    }
+  };
+  outgoing.once('socket', (socket) => {
+    if (socket.connecting) socket.once('encrypted' in socket ? 'secureConnect' : 'connect', send);
+    else send();
+  });
+}
+
+function readReply(
+  response: IncomingMessage,
+  receive: Receiver,
+  resolve: (codec: Codec) => void,
+  fail: (error: Error) => void,
+): void {
+  const codec = codecFor(response.headers['content-type'] ?? '');
+  const code = response.statusCode ?? 0;
+  if (code >= 300) {
+    const chunks: Buffer[] = [];
+    const retryAfter = Number(response.headers['retry-after']) || 0;
+    response.on('data', (chunk: Buffer) => chunks.push(chunk));
+    response.on('end', () => fail(new ApiError(statusIn(codec, Buffer.concat(chunks), code), retryAfter)));
+    return;
+  }
+  const take = receive(codec);
+  const onData = (chunk: Buffer): void => {
+    try {
+      take(chunk);
+    } catch (error) {
+      response.off('data', onData);
+      fail(error as Error);
+    }
+  };
+  response.on('data', onData).on('end', () => resolve(codec));
+}
+
+function statusIn(codec: Codec, body: Buffer, code: number): Status {
+  try {
+    const { message, details } = codec.object(body, 'Status') as Status;
+    return { code, message, details };
+  } catch {
+    // A proxy's error page says nothing that the code does not.
+    return { code };
+  }
+}

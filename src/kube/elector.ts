@@ -1,0 +1,228 @@
+import type { Named } from '../model/objects.ts';
+import type { WireLease } from '../model/wire.ts';
+import { sleep } from '../runtime/clock.ts';
+import { messageOf, UserError } from '../runtime/errors.ts';
+import { onlyNamed } from './client/api.ts';
+import { hasCode } from './errors.ts';
+import { type Connection, Informer } from './informer.ts';
+import { LEASES, type Resource } from './resources.ts';
+
+export interface ElectionOptions {
+  readonly lease: Named;
+  readonly identity: string;
+  readonly leaseDurationMs: number;
+  readonly renewDeadlineMs: number;
+  readonly retryPeriodMs: number;
+}
+
+/** One unbroken stretch of leadership. */
+export interface Term {
+  /** Someone may have written from a newer view of the cluster than ours. */
+  readonly hasPredecessor: boolean;
+  readonly lost: AbortSignal;
+  /** Reads the clock, so it is right even in a process that has just been thawed. */
+  isValid(): boolean;
+  /** Stops renewing, and hands the Lease on if it is still ours. */
+  release(): Promise<void>;
+}
+
+/** Whole, so that an update keeps what others have put on the Lease. */
+const RAW_LEASES: Resource<WireLease> = { ...LEASES, project: (lease) => lease };
+
+export function checkTimings(timings: Omit<ElectionOptions, 'lease' | 'identity'>): void {
+  const { leaseDurationMs, renewDeadlineMs, retryPeriodMs } = timings;
+  const refuse = (problem: string): never => {
+    throw new UserError(`inconsistent leader election timings: ${problem}`);
+  };
+  if (retryPeriodMs <= 0) refuse('the retry period must be longer than 0s');
+  if (leaseDurationMs <= renewDeadlineMs) {
+    refuse(
+      `the lease duration (${leaseDurationMs} ms) must exceed the renew deadline (${renewDeadlineMs} ms)`,
+    );
+  }
+  if (renewDeadlineMs <= retryPeriodMs * 1.2) {
+    refuse(
+      `the renew deadline (${renewDeadlineMs} ms) must exceed 1.2 retry periods (of ${retryPeriodMs} ms)`,
+    );
+  }
+}
+
+/**
+ * Leader election on a Lease. No two clocks are compared: a holder is judged by how long its record has
+ * stood unchanged here. A leader stops at its renew deadline, before any standby's wait is over.
+ * It is not fencing: a request that has already left can arrive later.
+ */
+export class Elector {
+  readonly #connection: Connection;
+  readonly #options: ElectionOptions;
+  readonly #watch: Informer;
+  /** The last Lease seen. It is kept when the Lease is deleted, as its holder may still be at work. */
+  #observed: { readonly lease: WireLease; readonly record: string; readonly since: number } | undefined;
+  #wake = new AbortController();
+  #hasCampaigned = false;
+
+  constructor(connection: Connection, options: ElectionOptions) {
+    this.#connection = connection;
+    this.#options = options;
+    // The watch only wakes a standby early. Every decision rests on a fresh read.
+    const wake = (): void => this.#wake.abort();
+    const feed = { get: () => undefined, put: wake, delete: wake, replace: wake };
+    this.#watch = new Informer(connection, LEASES, onlyNamed(options.lease), feed);
+    this.#watch.synced.catch(() => undefined);
+  }
+
+  /** Waits for leadership, taking it only while `isFit`. Undefined when stopped first. */
+  async campaign(isFit: () => boolean, stop: AbortSignal): Promise<Term | undefined> {
+    const { clock, log } = this.#connection;
+    const interrupt = (): void => this.#wake.abort();
+    stop.addEventListener('abort', interrupt);
+    let lastError = '';
+    try {
+      while (!stop.aborted) {
+        const { signal } = (this.#wake = new AbortController());
+        try {
+          const term = await this.#tryToAcquire(isFit);
+          if (term) return term;
+        } catch (error) {
+          if (hasCode(error, 403, 404, 422) && !this.#hasCampaigned) throw error;
+          if (!hasCode(error, 409) && messageOf(error) !== lastError) {
+            log.warn('cannot read or take the Lease; retrying', { error: (lastError = messageOf(error)) });
+          }
+        }
+        this.#hasCampaigned = true;
+        const remaining = this.#heldForMs();
+        await sleep(
+          clock,
+          Math.min(this.#options.retryPeriodMs, remaining > 0 ? remaining : Infinity),
+          signal,
+        );
+      }
+      return undefined;
+    } finally {
+      stop.removeEventListener('abort', interrupt);
+    }
+  }
+
+  stop(): void {
+    this.#watch.stop();
+  }
+
+  async #tryToAcquire(isFit: () => boolean): Promise<Term | undefined> {
+    const lease = await this.#read();
+    if (this.#heldForMs() > 0 || !isFit()) return undefined;
+    const hasPredecessor = this.#observed !== undefined;
+    const sent = this.#connection.clock.now();
+    const transitions = lease?.spec?.leaseTransitions ?? 0;
+    await this.#write(lease, {
+      acquireTime: microTime(),
+      leaseTransitions: lease && !this.#isOurs(lease) ? transitions + 1 : transitions,
+    });
+    this.#hasCampaigned = true;
+    return this.#startTerm(sent, hasPredecessor);
+  }
+
+  #startTerm(acquired: number, hasPredecessor: boolean): Term {
+    const { clock, log } = this.#connection;
+    const { renewDeadlineMs, retryPeriodMs } = this.#options;
+    const lost = new AbortController();
+    let deadline = acquired + renewDeadlineMs;
+    let cancelExpiry = clock.after(deadline - clock.now(), () => lost.abort());
+    const isValid = (): boolean => !lost.signal.aborted && clock.now() < deadline;
+
+    const renewing = (async (): Promise<void> => {
+      for (let sent = acquired; ;) {
+        await sleep(clock, sent + retryPeriodMs - clock.now(), lost.signal);
+        if (!isValid()) break;
+        sent = clock.now();
+        try {
+          if (!(await this.#writeIfOurs({})) || !isValid()) break;
+          // Counted from when the request left: a standby may have seen it at any moment since.
+          deadline = sent + renewDeadlineMs;
+          cancelExpiry();
+          cancelExpiry = clock.after(deadline - clock.now(), () => lost.abort());
+        } catch (error) {
+          log.warn('cannot renew the Lease', { error: messageOf(error) });
+        }
+      }
+      cancelExpiry();
+      lost.abort();
+    })();
+
+    const release = async (): Promise<void> => {
+      const held = isValid();
+      lost.abort();
+      await renewing;
+      if (!held) return;
+      await this.#writeIfOurs({ holderIdentity: '', leaseDurationSeconds: 1 }).catch((error: unknown) =>
+        log.warn('cannot release the Lease; it will expire', { error: messageOf(error) }),
+      );
+    };
+    return { hasPredecessor, lost: lost.signal, isValid, release };
+  }
+
+  async #writeIfOurs(spec: WireLease['spec']): Promise<boolean> {
+    try {
+      await this.#write(this.#observed?.lease, spec);
+    } catch (error) {
+      // The conflict may be with a write of ours whose reply was lost.
+      if (!hasCode(error, 404, 409)) throw error;
+      const lease = await this.#read();
+      if (lease && !this.#isOurs(lease)) return false;
+      await this.#write(lease, spec);
+    }
+    return true;
+  }
+
+  async #read(): Promise<WireLease | undefined> {
+    const lease = await this.#connection.api.get(RAW_LEASES, this.#options.lease, this.#callOptions);
+    if (lease) this.#observe(lease);
+    return lease;
+  }
+
+  async #write(current: WireLease | undefined, changes: WireLease['spec']): Promise<void> {
+    const { api } = this.#connection;
+    const { lease: id, identity, leaseDurationMs } = this.#options;
+    const ours = { holderIdentity: identity, leaseDurationSeconds: Math.ceil(leaseDurationMs / 1000) };
+    const lease: WireLease = {
+      ...(current ?? { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: id }),
+      spec: { ...current?.spec, ...ours, renewTime: microTime(), ...changes },
+    };
+    this.#observe(await api[current ? 'update' : 'create'](RAW_LEASES, lease, this.#callOptions));
+  }
+
+  /** Leaves time for a second attempt before the deadline. */
+  get #callOptions(): { timeoutMs: number } {
+    return { timeoutMs: Math.max(1000, this.#options.renewDeadlineMs / 3) };
+  }
+
+  #observe(lease: WireLease): void {
+    const record = JSON.stringify(lease.spec);
+    const before = this.#observed;
+    this.#observed = {
+      lease,
+      record,
+      since: before?.record === record ? before.since : this.#connection.clock.now(),
+    };
+    const holder = lease.spec?.holderIdentity;
+    if (holder && !this.#isOurs(lease) && holder !== before?.lease.spec?.holderIdentity) {
+      this.#connection.log.info('standing by', { leader: holder });
+    }
+  }
+
+  #isOurs(lease: WireLease): boolean {
+    return lease.spec?.holderIdentity === this.#options.identity;
+  }
+
+  /** For how much longer another holder must be respected. */
+  #heldForMs(): number {
+    const observed = this.#observed;
+    if (!observed?.lease.spec?.holderIdentity || this.#isOurs(observed.lease)) return 0;
+    const durationMs =
+      (observed.lease.spec.leaseDurationSeconds ?? 0) * 1000 || this.#options.leaseDurationMs;
+    return observed.since + durationMs - this.#connection.clock.now();
+  }
+}
+
+function microTime(): string {
+  return new Date().toISOString().replace('Z', '000Z');
+}

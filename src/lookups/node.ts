@@ -1,0 +1,64 @@
+import type { Edge, NodeGraph } from './node-graph.ts';
+import { byName, keyOf, type Named } from '../model/objects.ts';
+import { distinctReferences, type Reference } from '../model/references.ts';
+import { isReady } from '../plan/member.ts';
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { type PodSummary, summarise } from './pods.ts';
+
+export interface DrainEffect extends Named {
+  /** Ready endpoints on this Node. */
+  readonly ready: number;
+  readonly readyElsewhere: number;
+  /** Healthy standbys on other Nodes, which can take over from an active pod. */
+  readonly standbysElsewhere: number;
+}
+
+export interface NodeReport {
+  readonly name: string;
+  readonly exists: boolean;
+  readonly pods: readonly PodSummary[];
+  /** First those that a drain leaves with nothing. */
+  readonly services: readonly DrainEffect[];
+  readonly references: readonly Reference[];
+  readonly edges: readonly Edge[];
+}
+
+export function reportNode(inventory: Inventory, graph: NodeGraph, name: string): NodeReport {
+  const pods = [...inventory.cluster.podsByNode.get(name)].sort(byName);
+  const services = new Map(
+    pods.flatMap((pod) => inventory.servicesSelecting(pod)).map((id) => [keyOf(id), id]),
+  );
+  const edges = graph.edgesOf(name);
+  return {
+    name,
+    exists: inventory.cluster.node(name) !== undefined,
+    pods: pods.map((pod) => summarise(inventory, pod)),
+    services: [...services.values()]
+      .flatMap((id) => drainEffect(inventory, id, name))
+      .sort((a, b) => a.readyElsewhere - b.readyElsewhere || b.ready - a.ready || byName(a, b)),
+    references: distinctReferences(edges.map(({ to }) => to).filter(({ kind }) => kind !== 'Pod')),
+    edges,
+  };
+}
+
+function drainEffect(inventory: Inventory, id: Named, nodeName: string): DrainEffect[] {
+  const assessment = inventory.assess(id);
+  if (assessment.action !== 'manage') return [];
+  const { service, members } = assessment;
+  const listed = members.filter(
+    ({ leftOut, ports }) => !leftOut && (ports.ports.length > 0 || service.ports.length === 0),
+  );
+  const here = listed.filter(({ pod }) => pod.nodeName === nodeName);
+  if (here.length === 0) return [];
+  const elsewhere = listed.filter(({ pod, droppedForNode }) => pod.nodeName !== nodeName && !droppedForNode);
+  return [
+    {
+      ...id,
+      ready: here.filter((member) => isReady(member, service)).length,
+      readyElsewhere: elsewhere.filter((member) => isReady(member, service)).length,
+      standbysElsewhere: elsewhere.filter(
+        ({ standby, serving, pod }) => standby && serving && !pod.terminating,
+      ).length,
+    },
+  ];
+}

@@ -1,0 +1,116 @@
+import type { ResolvedOwner } from '../cluster/inventory/owners.ts';
+import type { PodDetail } from '../model/details.ts';
+import { byName, type Named } from '../model/objects.ts';
+import { matches, type Selector } from '../model/selector.ts';
+import { UserError } from '../runtime/errors.ts';
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { type Kind, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
+
+export interface PodSummary extends Named {
+  readonly status: string;
+  readonly ips: readonly string[];
+  readonly node: string;
+  readonly owner: Omit<ResolvedOwner, 'uid'>;
+  readonly services: readonly string[];
+  /** Only with --by-selector. */
+  readonly owned?: boolean;
+}
+
+/** `kind` is missing for a custom resource, whose `type` is compared with the pods' owner references. */
+export interface Target {
+  readonly type: string;
+  readonly kind: Kind | undefined;
+  readonly name: string;
+}
+
+export interface PodQuery {
+  readonly namespace: string | undefined;
+  readonly target: Target | undefined;
+  readonly bySelector: boolean;
+  readonly selector: Selector;
+  readonly node: string | undefined;
+}
+
+/** Takes kubectl's spellings: `deploy/web`, `deployments/web`, `Deployment.apps/web`. */
+export function parseTarget(text: string): Target {
+  const [qualified = '', name, ...rest] = text.split('/');
+  const [type = '', ...group] = qualified.toLowerCase().split('.');
+  if (!type || !name || rest.length > 0)
+    throw new UserError(`expected TYPE/NAME, such as deploy/web, but got "${text}"`);
+  const isBuiltIn = group.length === 0 || ['apps', 'batch', 'v1'].includes(group.at(-1) ?? '');
+  const kind = Object.values(WORKLOAD_KINDS).find(
+    ({ resource, shortName }) => isBuiltIn && (isTypeOf(resource.kind, type) || type === shortName),
+  );
+  return { type: type === 'po' ? 'pod' : type === 'svc' ? 'service' : type, kind, name };
+}
+
+function isTypeOf(kind: string, type: string): boolean {
+  const singular = kind.toLowerCase();
+  return [singular, `${singular}s`, `${singular}es`, singular.replace(/y$/, 'ies')].includes(type);
+}
+
+export function summarise(inventory: Inventory, pod: PodDetail): PodSummary {
+  const { kind, name, inferred } = inventory.owners.topOwnerOf(pod);
+  const running = pod.terminating ? 'terminating' : pod.ready ? 'ready' : 'unready';
+  return {
+    namespace: pod.namespace,
+    name: pod.name,
+    status: pod.finished ? 'finished' : running,
+    ips: [pod.ipv4, pod.ipv6].filter(Boolean),
+    node: pod.nodeName,
+    owner: { kind, name, ...(inferred && { inferred }) },
+    services: inventory.servicesServedBy(pod),
+  };
+}
+
+export function findPods(inventory: Inventory, query: PodQuery): PodSummary[] {
+  const { namespace, target, selector, node } = query;
+  const owned = target && ownedPods(inventory, target, namespace);
+  const pods =
+    target && query.bySelector
+      ? selectedPods(inventory, target, namespace)
+      : (owned ?? narrowest(inventory, query));
+  const ownedSet = new Set(owned);
+  return pods
+    .filter((pod) => matches(selector, pod.labels) && (node === undefined || pod.nodeName === node))
+    .sort(byName)
+    .map((pod) => ({ ...summarise(inventory, pod), ...(query.bySelector && { owned: ownedSet.has(pod) }) }));
+}
+
+function narrowest({ cluster, stores }: Inventory, { namespace, selector, node }: PodQuery): PodDetail[] {
+  if (node !== undefined) return [...cluster.podsByNode.get(node)];
+  return namespace === undefined ? stores.pods.list() : cluster.podsMatching(namespace, selector);
+}
+
+function workloadsNamed(
+  inventory: Inventory,
+  { type, kind, name }: Target,
+  namespace: string | undefined,
+): ReturnType<Inventory['workloads']> {
+  const isOfType = (other: string): boolean => (kind ? other === kind.resource.kind : isTypeOf(other, type));
+  return inventory
+    .workloads(namespace)
+    .filter((workload) => workload.name === name && isOfType(workload.kind));
+}
+
+function ownedPods(inventory: Inventory, target: Target, namespace: string | undefined): PodDetail[] {
+  const { type, kind, name } = target;
+  const workloads = workloadsNamed(inventory, target, namespace);
+  // A file may just not hold the workload. On a cluster, one that was listed and not found owns nothing.
+  const isAuthoritative = kind && !inventory.offline && !inventory.forbidden.has(kind.resource.plural);
+  if (workloads.length > 0 || isAuthoritative)
+    return workloads.flatMap((workload) => inventory.owners.podsOf(workload));
+  return inventory.stores.pods.list(namespace).filter((pod) => {
+    if (isTypeOf('Service', type)) return inventory.servicesServedBy(pod).includes(name);
+    const chain = [{ kind: 'Pod', name: pod.name }, ...inventory.owners.chainOf(pod)];
+    return chain.some((owner) => owner.name === name && isTypeOf(owner.kind, kind?.resource.plural ?? type));
+  });
+}
+
+function selectedPods(inventory: Inventory, target: Target, namespace: string | undefined): PodDetail[] {
+  if (!target.kind && !inventory.offline)
+    throw new UserError(`--by-selector cannot read the selector of a ${target.type}`);
+  return workloadsNamed(inventory, target, namespace).flatMap((workload) =>
+    workload.selector ? inventory.cluster.podsMatching(workload.namespace, workload.selector) : [],
+  );
+}

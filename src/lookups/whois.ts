@@ -1,0 +1,78 @@
+import { serviceKeysOf } from '../cluster/cluster.ts';
+import type { AddressIndex } from './addresses.ts';
+import type { NodeDetail, PodDetail, ServiceDetail } from '../model/details.ts';
+import { byName, fromKey, type Named, type Published } from '../model/objects.ts';
+import { addressesOf, ipsOfAddress } from '../model/published.ts';
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { KINDS } from '../cluster/inventory/kinds.ts';
+import { type PodSummary, summarise } from './pods.ts';
+import { whyStale } from '../cluster/inventory/stale.ts';
+
+const STATUSES = ['live', 'terminating', 'finished', 'stale'] as const;
+
+export interface Match extends Named {
+  readonly ip: string;
+  readonly kind: string;
+  readonly status: (typeof STATUSES)[number];
+  /** In what capacity it has the address. */
+  readonly role: string;
+  readonly node?: string;
+  readonly owner: PodSummary['owner'];
+  readonly services: readonly string[];
+}
+
+/** Live holders first. Among pods the newest is first, as addresses get reused. */
+export function whois(inventory: Inventory, index: AddressIndex, ip: string): Match[] {
+  const ofKind = (kind: string, holders: Iterable<ServiceDetail | NodeDetail>): Match[] =>
+    [...holders].sort(byName).map(({ namespace, name, addresses }) => {
+      const roles = addresses.filter((address) => address.ip === ip).map(({ role }) => role);
+      return {
+        ip,
+        kind,
+        namespace,
+        name,
+        status: 'live',
+        role: roles.join(', '),
+        owner: { kind, name },
+        services: [],
+      };
+    });
+  const pods = [...index.pods.get(ip)].sort((a, b) => b.created - a.created || byName(a, b));
+  const published = [...index.slices.get(ip), ...index.endpoints.get(ip)].sort(byName);
+  return [
+    ...ofKind('Node', index.nodes.get(ip)),
+    ...ofKind('Service', index.services.get(ip)),
+    ...pods.map((pod) => podMatch(inventory, pod, ip)),
+    ...published.flatMap((object) => publishedMatch(inventory, object, ip)),
+  ].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
+}
+
+function podMatch(inventory: Inventory, pod: PodDetail, ip: string): Match {
+  const { namespace, name, node, owner, services } = summarise(inventory, pod);
+  const isPrimary = ip === pod.ipv4 || ip === pod.ipv6;
+  const role = pod.hostNetwork
+    ? 'host network'
+    : isPrimary
+      ? 'pod IP'
+      : 'secondary network, by its own annotation';
+  const status = pod.finished ? 'finished' : pod.terminating ? 'terminating' : 'live';
+  return { ip, kind: 'Pod', namespace, name, status, role, node, owner, services };
+}
+
+/** An entry that leads to its pod adds nothing to that pod's own match. */
+function publishedMatch(inventory: Inventory, object: Published, ip: string): Match[] {
+  const { kind, namespace, name } = object;
+  const services = serviceKeysOf(object).map((key) => fromKey(key).name);
+  const owner = services[0] ? { kind: 'Service', name: services[0] } : { kind, name };
+  const match = (status: Match['status'], role: string): Match[] => [
+    { ip, kind, namespace, name, status, role, owner, services },
+  ];
+  for (const address of addressesOf(object).filter((entry) => ipsOfAddress(entry).includes(ip))) {
+    if (address.podName === '') return match('live', 'endpoint without a pod');
+    if (inventory.forbidden.has(KINDS.pods.resource.plural))
+      return match('live', `endpoint for pod ${address.podName}`);
+    const reason = whyStale(inventory, object, address);
+    if (reason) return match('stale', reason);
+  }
+  return [];
+}

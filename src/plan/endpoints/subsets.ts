@@ -1,0 +1,64 @@
+import { groupBy } from '../../model/group.ts';
+import { compareText, type Endpoint, type Port, type Subset } from '../../model/objects.ts';
+import type { ManagedAssessment } from '../assess.ts';
+import { addressIn, endpointOf } from '../member.ts';
+import { portId, portSet } from '../ports.ts';
+
+/** Groups ports by their set of addresses, so one pod can stand in several subsets. Addresses are unsorted. */
+export function buildSubsets({ service, members, families: [family] }: ManagedAssessment): Subset[] {
+  const listed = members.filter(
+    (member) =>
+      !member.leftOut &&
+      addressIn(member, family) !== '' &&
+      (service.publishNotReady || !member.pod.terminating),
+  );
+  const groups = groupBy(listed, ({ ports }) => ports.key);
+  const subsetOf = (ports: readonly Port[], groupKeys: Iterable<string>): Subset => {
+    const ready: Endpoint[] = [];
+    const notReady: Endpoint[] = [];
+    for (const key of groupKeys) {
+      for (const member of groups.get(key) ?? []) {
+        const endpoint = endpointOf(member, service, family);
+        (endpoint.ready ? ready : notReady).push(endpoint);
+      }
+    }
+    return { ports, ready, notReady };
+  };
+  if (service.ports.length === 0) return listed.length > 0 ? [subsetOf([], groups.keys())] : [];
+
+  // Groups are disjoint, so two ports have the same addresses exactly when the same groups serve them.
+  const servers = new Map<string, { port: Port; groupKeys: string[] }>();
+  for (const [key, [{ ports }]] of groups) {
+    for (const port of ports.ports) {
+      const id = portId(port);
+      const entry = servers.get(id) ?? { port, groupKeys: [] };
+      entry.groupKeys.push(key);
+      servers.set(id, entry);
+    }
+  }
+  const sorted = [...servers].sort(([a], [b]) => compareText(a, b)).map(([, entry]) => entry);
+  return [...groupBy(sorted, ({ groupKeys }) => groupKeys.join()).values()].map((entries) =>
+    subsetOf(
+      entries.map(({ port }) => port),
+      entries[0].groupKeys,
+    ),
+  );
+}
+
+/** Keeps the published order of subsets and ports: some consumers restart when it changes. */
+export function inPublishedOrder(subsets: readonly Subset[], published: readonly Subset[]): Subset[] {
+  const ranks = new Map(published.flatMap(({ ports }) => ports).map((port, index) => [portId(port), index]));
+  const rank = (port: Port | undefined): number => (port && ranks.get(portId(port))) ?? ranks.size;
+  return subsets
+    .map(({ ports, ready, notReady }) => ({
+      ports: ports.toSorted((a, b) => rank(a) - rank(b)),
+      ready,
+      notReady,
+    }))
+    .sort((a, b) => rank(a.ports[0]) - rank(b.ports[0]));
+}
+
+export function counterpartOf(subset: Subset, published: readonly Subset[]): Subset | undefined {
+  const { key } = portSet(subset.ports);
+  return published.find(({ ports }) => portSet(ports).key === key);
+}
