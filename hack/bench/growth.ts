@@ -115,7 +115,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     backoff: { firstMs: 0, maxMs: 0 },
     work: async (key) => (sync(key), { failed: false, cooldownMs: 0 }),
   });
-  for (const key of handlers.allKeys()) queue.add(key, Priority.background);
+  for (const key of cluster.serviceKeys()) queue.add(key, Priority.background);
   await eventually(() => queue.stats().depth === 0, 300_000, 500);
   stalls.disable();
 

@@ -43,7 +43,7 @@ async function observe<T extends Published>(transport: Transport, resource: Reso
   const connection = { api: new Api(transport), clock: systemClock, log: createLogger('error', 'text') };
   const informer = new Informer(connection, resource, {}, store);
   const tally = { addresses: 0 };
-  store.onChange(
+  store.subscribe(
     (before, after) =>
       (tally.addresses +=
         (after ? addressesOf(after).length : 0) - (before ? addressesOf(before).length : 0)),
@@ -81,8 +81,9 @@ export async function measure(
 
   const sentAt = new Map<string, number>();
   const latencies: number[] = [];
-  slices.store.onChange((_, slice) => {
-    for (const { podName, ready } of slice?.endpoints ?? []) {
+  slices.store.subscribe((_, slice) => {
+    for (const { target, ready } of slice?.endpoints ?? []) {
+      const podName = target!.name;
       const sent = ready ? undefined : sentAt.get(podName);
       if (sent !== undefined && sentAt.delete(podName)) latencies.push(performance.now() - sent);
     }

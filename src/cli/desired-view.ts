@@ -10,23 +10,23 @@ export function asList(objects: readonly Published[]): object {
 export function desiredTable(
   serviceKey: string,
   objects: readonly Published[],
-  describe?: (pod: string) => { standIn: boolean; reason: string },
+  describe?: (backend: string) => { standIn: boolean; reason: string },
 ): string[] {
   const rows = objects.flatMap((object) => {
     const title = `${object.kind}/${object.name}`;
     const own = rowsOf(object).sort(byRow);
     if (own.length === 0) return [[title, styled('dim', '(none)')]];
-    return own.map(({ address, ports, conditions, pod, hostname, node, zone, hints }, index) => [
+    return own.map(({ address, ports, conditions, backend, hostname, node, zone, hints }, index) => [
       index === 0 ? title : '',
       address,
       ports,
       styled(conditions.startsWith('ready') ? 'green' : 'yellow', conditions),
-      describe?.(pod).standIn ? `${pod} (stand-in)` : pod,
+      describe?.(backend).standIn ? `${backend} (stand-in)` : backend,
       hostname,
       node,
       zone,
       hints,
-      describe?.(pod).reason ?? '',
+      describe?.(backend).reason ?? '',
     ]);
   });
   const headings = [

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Cidr, parseCidr } from '../model/ip.ts';
 import { isDnsLabel } from '../model/selector-parser.ts';
-import { isNetworkName } from '../plan/annotations.ts';
+import { isNetworkName } from '../plan/rules/network.ts';
 import type { AllowedNetworks } from '../plan/world.ts';
 
 export function refuse(expected: string): never {

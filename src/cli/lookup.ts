@@ -1,4 +1,4 @@
-import type { PodSummary } from '../lookups/pods.ts';
+import type { PodSummary } from '../lookups/pod-summary.ts';
 import type { Format } from './flags.ts';
 import { print, printData, show, styled } from './output.ts';
 import type { Source } from './source.ts';
@@ -63,6 +63,13 @@ function changedFacts(before: readonly string[], after: readonly string[]): stri
 
 export function asFact(row: readonly string[]): string {
   return row.filter(Boolean).join('  ');
+}
+
+/** Marks each Service that does not count the pod as ready. */
+export function servicesLabel(traffic: PodSummary['traffic']): string {
+  return traffic
+    .map(({ service, state }) => (state === 'ready' ? service : `${service} (${state.replace('-', ' ')})`))
+    .join(',');
 }
 
 export function ownerLabel({ kind, name, inferred }: PodSummary['owner']): string {

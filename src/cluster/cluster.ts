@@ -30,9 +30,9 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
     nodes: new Store<N>(),
     endpoints: new Store<Endpoints>(),
     slices: new Store<Slice>(),
+    /** Only those that Services name. */
+    leases: new Store<Named & LeaseState>(),
   };
-  /** Only the Leases that Services name, by key. */
-  readonly leases = new Map<string, LeaseState>();
   readonly podsByNode = indexBy(this.stores.pods, ({ nodeName }) => [nodeName]);
   knowsNodes = true;
 
@@ -41,7 +41,14 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
   #zoneCapacity: ZoneCapacity | undefined;
 
   constructor() {
-    this.stores.nodes.onChange(() => (this.#zoneCapacity = undefined));
+    this.stores.nodes.addIndex(() => (this.#zoneCapacity = undefined));
+  }
+
+  /** Of every Service, and of every one that is gone but has left objects behind. */
+  serviceKeys(): Set<string> {
+    const { services, endpoints, slices } = this.stores;
+    const published = [...endpoints.list(), ...slices.list()];
+    return new Set([...services.list().map(keyOf), ...published.flatMap(serviceKeysOf)]);
   }
 
   service(id: Named): S | undefined {
@@ -77,6 +84,6 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
   }
 
   lease(id: Named): LeaseState {
-    return this.leases.get(keyOf(id)) ?? { status: 'unknown' };
+    return this.stores.leases.get(id) ?? { status: 'unknown' };
   }
 }

@@ -18,7 +18,7 @@ export class MutationCache<T extends Published> implements Feed<T> {
 
   constructor(store: Store<T>) {
     this.#store = store;
-    store.onChange((before, after) => {
+    store.subscribe((before, after) => {
       const changed = after ?? before;
       if (changed && !this.#inFlight.has(keyOf(changed))) this.onForeignChange(before, after);
     });

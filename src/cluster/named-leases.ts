@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MultiMap } from '../indexes/multimap.ts';
+import type { Store } from '../indexes/store.ts';
 import { onlyNamed } from '../kube/client/api.ts';
 import { type Connection, Informer } from '../kube/informer.ts';
 import { LEASES } from '../kube/resources.ts';
@@ -14,12 +15,12 @@ const REREAD_MS = 1_000;
 export class NamedLeases {
   onChange: (serviceKey: string) => void = () => undefined;
   readonly #connection: Connection;
-  readonly #states: Map<string, LeaseState>;
+  readonly #states: Store<Named & LeaseState>;
   readonly #leaseOfService = new Map<string, string>();
   readonly #servicesOfLease = new MultiMap<string, string>();
   readonly #watches = new Map<string, LeaseWatch>();
 
-  constructor(connection: Connection, states: Map<string, LeaseState>) {
+  constructor(connection: Connection, states: Store<Named & LeaseState>) {
     this.#connection = connection;
     this.#states = states;
   }
@@ -33,22 +34,18 @@ export class NamedLeases {
     this.#servicesOfLease.add(after, serviceKey);
     if (this.#watches.has(after)) return;
     const watch = new LeaseWatch(this.#connection, fromKey(after), (state) => {
-      if (isDeepStrictEqual(state, this.#states.get(after))) return;
-      this.#states.set(after, state);
+      const entry = { ...fromKey(after), ...state };
+      if (isDeepStrictEqual(entry, this.#states.get(entry))) return;
+      this.#states.put(entry);
       for (const key of this.#servicesOfLease.get(after)) this.onChange(key);
     });
     this.#watches.set(after, watch);
   }
 
-  /** Why the Service's Lease cannot be read, if the API server has refused. */
-  refusal(serviceKey: string): string | undefined {
-    return this.#watches.get(this.#leaseOfService.get(serviceKey) ?? '')?.refusal;
-  }
-
   /** A Lease that was never read is not waited for: its Service keeps what is published. */
   async catchUp(): Promise<void> {
     const read = [...this.#watches].filter(
-      ([key]) => (this.#states.get(key)?.status ?? 'unknown') !== 'unknown',
+      ([key]) => (this.#states.get(fromKey(key))?.status ?? 'unknown') !== 'unknown',
     );
     await Promise.all(read.map(([, watch]) => watch.informer.catchUp()));
   }
@@ -63,14 +60,13 @@ export class NamedLeases {
     if (this.#servicesOfLease.get(leaseKey).size > 0) return;
     this.#watches.get(leaseKey)?.stop();
     this.#watches.delete(leaseKey);
-    this.#states.delete(leaseKey);
+    this.#states.delete(fromKey(leaseKey));
   }
 }
 
 /** Reports one Lease's state. It calls a Lease expired only after a live read: a slow watch is no expiry. */
 class LeaseWatch {
   readonly informer: Informer<Lease>;
-  refusal: string | undefined;
   readonly #connection: Connection;
   readonly #id: Named;
   readonly #report: (state: LeaseState) => void;
@@ -91,8 +87,7 @@ class LeaseWatch {
         this.#see(lease, lease?.resourceVersion ?? resourceVersion, true),
     });
     this.informer.synced.catch((error: unknown) => {
-      this.refusal = messageOf(error);
-      if (!this.#stopped) report({ status: 'unknown' });
+      if (!this.#stopped) report({ status: 'unknown', refusal: messageOf(error) });
     });
   }
 
@@ -105,7 +100,6 @@ class LeaseWatch {
   #see(lease: Lease | undefined, resourceVersion: string, isLive: boolean): void {
     if (this.#stopped || Number(resourceVersion) < this.#version) return;
     this.#version = Number(resourceVersion);
-    this.refusal = undefined;
     this.#cancelTimer?.();
     const state = leaseStateAt(lease, Date.now());
     if (state.status === 'expired' && !isLive) return this.#rereadAfter(0);

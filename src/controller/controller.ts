@@ -91,7 +91,7 @@ class Controller {
   constructor(options: ControllerOptions, connection: Connection, settings: Settings, metrics: Metrics) {
     const cluster = new Cluster();
     const feeds = publishedFeeds(cluster);
-    const leases = new NamedLeases(connection, cluster.leases);
+    const leases = new NamedLeases(connection, cluster.stores.leases);
     this.#options = options;
     this.#parts = { connection, cluster, feeds, leases, settings, metrics, pacing: options.pacing };
     this.#handlers = new Handlers(cluster, feeds, leases, settings);
@@ -159,7 +159,7 @@ class Controller {
     this.#handlers.listener = worker;
     worker.resync(this.#recent.take());
     while (!ended.aborted) {
-      worker.resync(this.#handlers.allKeys());
+      worker.resync(this.#parts.cluster.serviceKeys());
       await sleep(this.#parts.connection.clock, RESYNC_MS, ended);
     }
     this.#handlers.listener = this.#recent;

@@ -2,10 +2,8 @@ import { hash } from 'node:crypto';
 import { fromKey, type Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
-import { sameContent } from '../plan/compare.ts';
-import { comparable, desiredObjects, pendingWrites } from '../plan/desired.ts';
-import type { World } from '../plan/world.ts';
-import type { Write } from '../plan/write.ts';
+import { desiredObjects } from '../plan/desired.ts';
+import { driftOf } from '../plan/drift.ts';
 import { Priority, Workqueue } from '../runtime/workqueue.ts';
 import type { Parts, Worker } from './publisher.ts';
 import { cooldownAfter } from './reconcile.ts';
@@ -59,7 +57,7 @@ export class DryRun implements Worker {
 
   #look(key: string, assessment: Assessment): void {
     const { metrics, connection } = this.#parts;
-    if (pendingWrites(assessment).some((write) => isDrift(write, assessment.world))) this.#drifting.add(key);
+    if (driftOf(assessment).length > 0) this.#drifting.add(key);
     else this.#drifting.delete(key);
     metrics.drift.set(this.#drifting.size);
 
@@ -77,9 +75,4 @@ function isNew(digests: Map<string, string>, key: string, items: readonly object
   const before = digests.get(key);
   if (items.length === 0) return digests.delete(key);
   return digests.set(key, hash('sha256', JSON.stringify(items), 'base64')).get(key) !== before;
-}
-
-function isDrift({ verb, object }: Write, world: World): boolean {
-  const published = verb === 'update' && object.kind === 'EndpointSlice' && world.slice(object);
-  return !published || !sameContent(comparable(object, world), comparable(published, world));
 }

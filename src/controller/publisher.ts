@@ -4,8 +4,8 @@ import type { NamedLeases } from '../cluster/named-leases.ts';
 import { EventRecorder } from '../kube/events.ts';
 import type { Connection } from '../kube/informer.ts';
 import { ENDPOINTS, SLICES } from '../kube/resources.ts';
-import { Annotation } from '../model/keys.ts';
-import { type Endpoints, fromKey, type Published, type Service, type Slice } from '../model/objects.ts';
+import { optsIn } from '../plan/routing.ts';
+import { type Endpoints, fromKey, type Published, type Slice } from '../model/objects.ts';
 import { planEndpoints } from '../plan/endpoints/plan.ts';
 import { planSlices } from '../plan/slices/plan.ts';
 import type { Settings } from '../plan/world.ts';
@@ -105,13 +105,12 @@ export class Publisher implements Worker {
 
   /** For such a Service each kind is an input of the other: the take-over from stock, and the active pod. */
   #isAnnotated(key: string): boolean {
-    return this.#parts.cluster.service(fromKey(key))?.annotations.has(Annotation.selector) ?? false;
+    const service = this.#parts.cluster.service(fromKey(key));
+    return service !== undefined && optsIn(service);
   }
 
-  #onSynced(key: string, service: Service, wrote: boolean): void {
+  #onSynced(key: string, wrote: boolean): void {
     if (!this.#isAnnotated(key)) return;
     if (wrote) this.serviceChanged(key);
-    const refusal = this.#parts.leases.refusal(key);
-    if (refusal) this.#events.warn(service, 'LeaseUnreadable', `The active pod cannot change: ${refusal}`);
   }
 }

@@ -32,7 +32,7 @@ export interface SyncerOptions<T extends Published> {
   readonly feed: MutationCache<T>;
   readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
   readonly metrics: KindMetrics;
-  readonly onSynced: (key: string, service: Service, wrote: boolean) => void;
+  readonly onSynced: (key: string, wrote: boolean) => void;
 }
 
 /** The cap is what bounds the time to recover once a fault has ended. */
@@ -46,7 +46,7 @@ const LASTING_MS = 2_500;
  * truncated anyway, and the dearest write that the API server gets from us.
  */
 export function cooldownAfter(assessment: Assessment, kind: string): number {
-  const size = assessment.action === 'manage' ? assessment.members.length : 0;
+  const size = assessment.action === 'manage' ? assessment.verdicts.length : 0;
   return size > 1_000 ? Math.min(size / (kind === 'Endpoints' ? 10 : 100), 500) : 0;
 }
 
@@ -182,7 +182,7 @@ export class Syncer<T extends Published> {
     else this.#synced.delete(key);
     this.#contention.synced(key, wrote);
     metrics.synced(key, managed, plan);
-    if (service) onSynced(key, service, wrote);
+    onSynced(key, wrote);
     return { wrote, cooldownMs };
   }
 

@@ -3,8 +3,8 @@ import type { PublishedFeeds } from '../cluster/live.ts';
 import type { NamedLeases } from '../cluster/named-leases.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
 import { keyOf, type Node, type Pod, type Published, type Service } from '../model/objects.ts';
-import { INVALID, leaseNamedBy } from '../plan/annotations.ts';
-import { claimService } from '../plan/claim.ts';
+import { routingOf } from '../plan/claim.ts';
+import { namedLeases, watchedSelectors } from '../plan/routing.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
 import type { Settings } from '../plan/world.ts';
 import { affectedServices, differs, readyTransition } from './pod-diff.ts';
@@ -36,18 +36,11 @@ export class Handlers {
     this.#cluster = cluster;
     this.#settings = settings;
     this.#leases = leases;
-    cluster.stores.pods.onChange((before, after) => this.#onPod(before, after));
-    cluster.stores.services.onChange((before, after) => this.#onService(before, after));
-    cluster.stores.nodes.onChange((before, after) => this.#onNode(before, after));
+    cluster.stores.pods.subscribe((before, after) => this.#onPod(before, after));
+    cluster.stores.services.subscribe((before, after) => this.#onService(before, after));
+    cluster.stores.nodes.subscribe((before, after) => this.#onNode(before, after));
     feeds.endpoints.onForeignChange = feeds.slices.onForeignChange = this.#onPublished.bind(this);
     leases.onChange = (key) => this.listener?.serviceChanged(key);
-  }
-
-  /** Every Service, and every one that is gone but has left objects behind. */
-  allKeys(): Set<string> {
-    const { services, endpoints, slices } = this.#cluster.stores;
-    const published = [...endpoints.list(), ...slices.list()];
-    return new Set([...services.list().map(keyOf), ...published.flatMap(serviceKeysOf)]);
   }
 
   #onPod(before: Pod | undefined, after: Pod | undefined): void {
@@ -61,13 +54,10 @@ export class Handlers {
     const service = after ?? before;
     if (!service || (before && after && !differs(before, after))) return;
     const key = keyOf(service);
-    const claim = claimService(after, undefined, this.#settings);
-    const rules = claim.action === 'manage' ? claim.rules : undefined;
-    // Under a malformed selector, any pod of the namespace may be among those still published.
-    this.#selectors.set(service, rules?.selector === INVALID ? [] : rules?.selector);
-    const lease = rules && leaseNamedBy(rules);
-    this.#leases.follow(key, lease ? { namespace: service.namespace, name: lease } : undefined);
-    if (rules && wantsAutoHints(service)) this.#autoHinted.add(key);
+    const routing = routingOf(after, this.#settings);
+    this.#selectors.set(service, routing ? watchedSelectors(routing) : []);
+    this.#leases.follow(key, routing && namedLeases(routing, service)[0]);
+    if (routing && wantsAutoHints(service)) this.#autoHinted.add(key);
     else this.#autoHinted.delete(key);
     this.listener?.serviceChanged(key);
   }

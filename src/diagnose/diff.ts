@@ -1,59 +1,29 @@
-import { keyOf, type Named, type Published } from '../model/objects.ts';
-import { comparable, desiredObjects } from '../plan/desired.ts';
-import { managerOf } from '../plan/ownership.ts';
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { byRow, type Row, rowsOf } from '../plan/rows.ts';
-import { verdictsOf } from '../cluster/inventory/verdict-text.ts';
+import { reasonText, verdictsById } from '../cluster/inventory/verdict-text.ts';
+import { keyOf, type Named } from '../model/objects.ts';
+import { type Difference, driftOf } from '../plan/drift.ts';
 
-export interface Change extends Pick<Row, 'kind' | 'address' | 'pod'> {
-  /** What the controller would do. */
-  readonly action: 'add' | 'remove' | 'update';
-  /** Why the pod is as it is desired, where there is something to say. */
+export interface Change extends Difference {
+  /** Why the backend is as it is desired, where there is something to say. */
   readonly reason: string;
-  readonly published?: Row;
-  readonly desired?: Row;
 }
 
 export interface ServiceDiff extends Named {
   readonly changes: readonly Change[];
 }
 
-const identity = ({ kind, address, pod }: Row | Change): string => `${kind} ${address} ${pod}`;
-
 export function diffService(inventory: Inventory, { namespace, name }: Named): ServiceDiff {
-  const { cluster } = inventory;
   const assessment = inventory.assess({ namespace, name });
-  if (assessment.action !== 'manage') return { namespace, name, changes: [] };
-  const slices = cluster
-    .slicesOf(assessment.id)
-    .filter((slice) => !slice.deleting && managerOf(slice) !== 'other');
-  const endpoints = cluster.endpoints(assessment.id);
-  const rows = (object: Published): Row[] => rowsOf(comparable(object, cluster));
-  const desired = new Map(
-    desiredObjects(assessment)
-      .flatMap(rows)
-      .map((row) => [identity(row), row]),
-  );
-  const published = [...slices, ...(endpoints ? [endpoints] : [])].flatMap(rows);
-
-  const changes: Change[] = [];
-  const verdicts = verdictsOf(assessment);
-  const where = ({ kind, address, pod }: Row): Omit<Change, 'action'> => {
-    return { kind, address, pod, reason: verdicts.get(pod)?.reason ?? 'no selected pod has this address' };
+  const verdicts = verdictsById(assessment);
+  const reasonFor = ({ backend }: Difference): string => {
+    if (!assessment.service) return 'the Service is gone';
+    if (assessment.action !== 'manage') return 'the Service has no selector in force';
+    if (backend === '') return 'the object is missing; it would be empty';
+    const verdict = verdicts.get(backend);
+    return verdict ? reasonText(verdict) : 'no selected pod has this address';
   };
-  for (const row of published) {
-    const wanted = desired.get(identity(row));
-    if (!wanted) changes.push({ action: 'remove', ...where(row), published: row });
-    else if (changedFields(row, wanted).length > 0)
-      changes.push({ action: 'update', ...where(row), published: row, desired: wanted });
-  }
-  for (const row of published) desired.delete(identity(row));
-  for (const row of desired.values()) changes.push({ action: 'add', ...where(row), desired: row });
-  return { namespace, name, changes: changes.sort(byRow) };
-}
-
-export function changedFields(published: Row, desired: Row): (keyof Row)[] {
-  return (Object.keys(desired) as (keyof Row)[]).filter((field) => published[field] !== desired[field]);
+  const changes = driftOf(assessment).map((difference) => ({ ...difference, reason: reasonFor(difference) }));
+  return { namespace, name, changes };
 }
 
 /** Keeps the changes that both looks saw alike. The rest was a controller at work. */

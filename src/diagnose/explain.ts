@@ -1,20 +1,23 @@
-import type { Owner, PodDetail } from '../model/details.ts';
-import { Annotation } from '../model/keys.ts';
-import { byName, type Named, type Service, type ServicePort } from '../model/objects.ts';
-import { formatSelector } from '../model/selector.ts';
-import { INVALID } from '../plan/annotations.ts';
-import type { Assessment, ManagedAssessment } from '../plan/assess.ts';
-import { addressIn } from '../plan/member.ts';
-import { resolvePort } from '../plan/ports.ts';
-import type { Warning } from '../plan/world.ts';
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { type Finding, SEVERITIES } from './finding.ts';
-import { podChecker } from './checks/pod-checks.ts';
-import { checkPublished, type StaleFilter } from './checks/published-checks.ts';
-import { type Verdict, verdictOn } from '../cluster/inventory/verdict-text.ts';
+import { reasonText } from '../cluster/inventory/verdict-text.ts';
+import { MultiMap } from '../indexes/multimap.ts';
+import type { Owner, PodDetail, Workload } from '../model/details.ts';
+import { byName, compareText, keyOf, type Named, type Service, type ServicePort } from '../model/objects.ts';
+import type { ManagedAssessment } from '../plan/assess.ts';
+import { addressIn } from '../plan/backend.ts';
+import { servesPort } from '../plan/ports.ts';
+import type { Verdict } from '../plan/verdict.ts';
+import type { StaleFilter, Subject } from './check.ts';
+import { CHECKS } from './checks/index.ts';
+import { type Finding, SEVERITIES, titleOf } from './finding.ts';
+import { NearMisses } from './near-miss.ts';
 
-export interface PodReport extends Verdict {
+export interface BackendReport {
   readonly name: string;
+  /** A backend that only serves is `unready` here, with `serving` set. */
+  readonly state: Exclude<Verdict['state'], 'serving'>;
+  readonly serving: boolean;
+  readonly reason: string;
   readonly addresses: readonly string[];
   readonly node: string;
   readonly owner: Pick<Owner, 'kind' | 'name'>;
@@ -22,7 +25,7 @@ export interface PodReport extends Verdict {
 }
 
 export interface PortReport extends ServicePort {
-  /** How many ready pods serve it. */
+  /** How many ready backends serve it. */
   readonly ready: number;
 }
 
@@ -31,53 +34,28 @@ export interface ServiceReport extends Named {
   readonly selection: string;
   readonly managed: boolean;
   readonly ports: readonly PortReport[];
-  readonly pods: readonly PodReport[];
+  readonly pods: readonly BackendReport[];
   readonly findings: readonly Finding[];
 }
-
-const WARNING_FINDINGS: Record<Warning['reason'], Omit<Finding, 'message'>> = {
-  InvalidAnnotation: {
-    code: 'invalid-annotation',
-    severity: 'error',
-    fix: 'Correct the value, or remove the annotation.',
-  },
-  UnknownAnnotation: {
-    code: 'invalid-annotation',
-    severity: 'warning',
-    fix: 'Correct the key, or remove it.',
-  },
-  AnnotationIgnored: {
-    code: 'invalid-annotation',
-    severity: 'warning',
-    fix: `Remove it, or use ${Annotation.selector} in place of spec.selector.`,
-  },
-  ForeignEndpoints: {
-    code: 'foreign-slice',
-    severity: 'warning',
-    fix: 'Keep one of the two: the Endpoints or the annotation.',
-  },
-  UnpublishableAddress: {
-    code: 'unpublishable-address',
-    severity: 'warning',
-    fix: 'Check what the network plugin assigns.',
-  },
-};
 
 export function explainServices(
   inventory: Inventory,
   services: readonly Service[],
-  counts: StaleFilter,
+  countsAsStale: StaleFilter,
 ): ServiceReport[] {
-  const checkPods = podChecker(inventory);
+  const nearMisses = new NearMisses(inventory);
+  const workloadsOf = workloadsByService(inventory);
   return services.map((service) => {
-    const assessment = sorted(inventory.assess(service));
+    const assessment = inventory.assess(service);
     const managed = assessment.action === 'manage' ? assessment : undefined;
-    const findings = [
-      ...assessment.warnings.map(({ reason, message }) => ({ ...WARNING_FINDINGS[reason], message })),
-      ...(managed ? checkPods(managed) : []),
-      ...checkPublished(assessment, inventory, counts),
-    ];
-    const ready = (managed?.members ?? []).filter((member) => verdictOn(member, service).state === 'ready');
+    const verdicts = (managed?.verdicts ?? []).toSorted((a, b) => compareText(a.backend.id, b.backend.id));
+    const pods = verdicts.flatMap((verdict) => {
+      const { pod } = verdict.backend;
+      return pod ? [{ ...verdict, pod, owner: titleOf(inventory.owners.topOwnerOf(pod)) }] : [];
+    });
+    const live = pods.filter(({ pod }) => !pod.finished);
+    const workloads = managed ? [...workloadsOf.get(keyOf(service))].sort(byName) : [];
+    const ready = verdicts.filter(({ state }) => state === 'ready');
     return {
       namespace: service.namespace,
       name: service.name,
@@ -85,41 +63,65 @@ export function explainServices(
       managed: managed !== undefined,
       ports: service.ports.map((port) => ({
         ...port,
-        ready: ready.filter(({ pod }) => resolvePort(port, pod.ports) !== undefined).length,
+        ready: ready.filter(({ backend }) => servesPort(backend.ports, port)).length,
       })),
-      pods: managed ? podReports(managed, inventory) : [],
-      findings: findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
+      pods: managed ? verdicts.map((verdict) => backendReport(verdict, managed, inventory)) : [],
+      findings: findingsOn({
+        service,
+        assessment,
+        pods,
+        live,
+        workloads,
+        inventory,
+        nearMisses,
+        countsAsStale,
+      }),
     };
   });
 }
 
-function sorted(assessment: Assessment<PodDetail>): Assessment<PodDetail> {
-  if (assessment.action !== 'manage') return assessment;
-  return { ...assessment, members: assessment.members.toSorted((a, b) => byName(a.pod, b.pod)) };
+function findingsOn(subject: Subject): Finding[] {
+  const findings = CHECKS.flatMap((check) =>
+    [...check.find(subject)].map((problem) => ({ code: check.code, ...problem })),
+  );
+  return findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+}
+
+function workloadsByService(inventory: Inventory): MultiMap<string, Workload> {
+  const byService = new MultiMap<string, Workload>();
+  for (const workload of inventory.workloads()) {
+    if (workload.controller) continue;
+    const services = inventory.servicesSelecting({
+      namespace: workload.namespace,
+      labels: workload.podLabels,
+    });
+    for (const service of services) byService.add(keyOf(service), workload);
+  }
+  return byService;
 }
 
 function selectionOf(service: Service, managed: ManagedAssessment | undefined): string {
   if (service.type === 'ExternalName') return 'ExternalName: a DNS alias, without endpoints';
   if (!managed) return 'no selector in force: its endpoints come from elsewhere';
-  const { selector } = managed.rules;
-  if (selector === INVALID) return 'malformed selector: keeps the pods that are published';
-  return `selects ${formatSelector(selector)}${managed.annotated ? ' by annotation' : ''}`;
+  return managed.routing.selections.map(({ description }) => description).join('; ');
 }
 
-function podReports(
-  { service, members, families }: ManagedAssessment<PodDetail>,
+function backendReport(
+  verdict: Verdict<PodDetail>,
+  { service, families }: ManagedAssessment,
   { owners }: Inventory,
-): PodReport[] {
-  return members.map((member) => {
-    const { pod } = member;
-    const { kind, name } = owners.topOwnerOf(pod);
-    return {
-      name: pod.name,
-      ...verdictOn(member, service),
-      addresses: families.map((family) => addressIn(member, family)).filter(Boolean),
-      node: pod.nodeName,
-      owner: { kind, name },
-      standIn: pod.standIn,
-    };
-  });
+): BackendReport {
+  const { backend, state } = verdict;
+  const { pod, target } = backend;
+  const { kind, name } = pod ? owners.topOwnerOf(pod) : (target ?? { kind: 'Service', name: service.name });
+  return {
+    name: backend.id,
+    state: state === 'serving' ? 'unready' : state,
+    serving: verdict.serving && state !== 'left-out',
+    reason: reasonText(verdict),
+    addresses: families.map((family) => addressIn(backend, family)).filter(Boolean),
+    node: backend.nodeName,
+    owner: { kind, name },
+    standIn: pod?.standIn ?? false,
+  };
 }

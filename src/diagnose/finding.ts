@@ -1,30 +1,15 @@
 import type { Owner } from '../model/details.ts';
 
-export const FINDING_CODES = [
-  'no-matching-pods',
-  'no-ready-pods',
-  'port-not-found',
-  'selects-job',
-  'ip-family-mismatch',
-  'invalid-annotation',
-  'stale-endpoint',
-  'foreign-slice',
-  'node-missing',
-  'node-not-ready',
-  'hostname-not-published',
-  'hints-withheld',
-  'truncated',
-  'undeclared-port',
-  'unpublishable-address',
-] as const;
-
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 
-export interface Finding {
-  readonly code: (typeof FINDING_CODES)[number];
+export interface Problem {
   readonly severity: (typeof SEVERITIES)[number];
   readonly message: string;
   readonly fix: string;
+}
+
+export interface Finding extends Problem {
+  readonly code: string;
 }
 
 /** The first few of many, each once. */

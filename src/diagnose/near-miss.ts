@@ -9,7 +9,7 @@ import {
   type Selector,
 } from '../model/selector.ts';
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { type Finding, titleOf } from './finding.ts';
+import { type Problem, titleOf } from './finding.ts';
 
 /** Something that has pods, or would have. */
 interface Candidate {
@@ -37,10 +37,9 @@ export class NearMisses {
     this.#inventory = inventory;
   }
 
-  explain(service: Service, selector: Selector): Finding {
+  explain(service: Service, selector: Selector): Problem {
     const { offline } = this.#inventory;
-    const finding = (severity: Finding['severity'], detail: string, fix: string): Finding => ({
-      code: 'no-matching-pods',
+    const finding = (severity: Problem['severity'], detail: string, fix: string): Problem => ({
       severity: offline ? severity : 'error',
       message: `No pod matches ${formatSelector(selector)}. ${detail}`,
       fix,

@@ -10,7 +10,7 @@ export function indexBy<T extends Meta>(
   keysOf: (object: T) => Iterable<string>,
 ): KeyedIndex<T> {
   const index = new MultiMap<string, T>();
-  store.onChange((before, after) => {
+  store.addIndex((before, after) => {
     if (before) for (const key of keysOf(before)) index.delete(key, before);
     if (after) for (const key of keysOf(after)) index.add(key, after);
   });

@@ -14,7 +14,7 @@ export class PodsByLabel<P extends Pod> {
 
   constructor(pods: Store<P>) {
     this.#pods = pods;
-    pods.onChange((before, after) => {
+    pods.addIndex((before, after) => {
       if (before && after && sameLabels(before.labels, after.labels)) return;
       if (before) this.#remove(before);
       if (after) this.#add(after);

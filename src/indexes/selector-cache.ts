@@ -12,7 +12,7 @@ const pairBucket = (namespace: string, key: string, value: string): string => `$
 
 /** Finds the Services that select a pod, at a cost that does not grow with the number of Services. */
 export class SelectorCache {
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<string, readonly Entry[]>();
   /** By label pair; or by namespace alone, for selectors with no equality term. */
   readonly #buckets = new MultiMap<string, Entry>();
 
@@ -20,28 +20,31 @@ export class SelectorCache {
     return this.#entries.size + this.#buckets.size;
   }
 
-  /** Without a selector, the Service is forgotten. */
-  set(service: Named, selector: Selector | undefined): void {
+  /** Without selectors, the Service is forgotten. */
+  set(service: Named, selectors: readonly Selector[]): void {
     const key = keyOf(service);
-    const old = this.#entries.get(key);
-    if (old) for (const bucket of old.buckets) this.#buckets.delete(bucket, old);
+    for (const old of this.#entries.get(key) ?? [])
+      for (const bucket of old.buckets) this.#buckets.delete(bucket, old);
     this.#entries.delete(key);
-    if (!selector) return;
-    const entry = { key, selector, buckets: this.#emptiestBuckets(service.namespace, selector) };
-    this.#entries.set(key, entry);
-    for (const bucket of entry.buckets) this.#buckets.add(bucket, entry);
+    if (selectors.length === 0) return;
+    const entries = selectors.map((selector) => ({
+      key,
+      selector,
+      buckets: this.#emptiestBuckets(service.namespace, selector),
+    }));
+    this.#entries.set(key, entries);
+    for (const entry of entries) for (const bucket of entry.buckets) this.#buckets.add(bucket, entry);
   }
 
-  /** Their keys. A pod has one value a label, so it meets each entry at most once. */
+  /** Their keys, each once. */
   selecting({ namespace, labels }: Pick<Pod, 'namespace' | 'labels'>): string[] {
-    const keys: string[] = [];
+    const keys = new Set<string>();
     const visit = (bucket: string): void => {
-      for (const { key, selector } of this.#buckets.get(bucket))
-        if (matches(selector, labels)) keys.push(key);
+      for (const { key, selector } of this.#buckets.get(bucket)) if (matches(selector, labels)) keys.add(key);
     };
     visit(namespace);
     for (const [key, value] of labels) visit(pairBucket(namespace, key, value));
-    return keys;
+    return [...keys];
   }
 
   /** Choosing the emptiest keeps a label that all selectors share from collecting them all. */

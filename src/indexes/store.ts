@@ -3,15 +3,27 @@ import { isSameVersion, type Meta, type Named } from '../model/objects.ts';
 /** One of the two may be undefined. They differ in UID when an object was replaced under its name. */
 export type Listener<T> = (before: T | undefined, after: T | undefined) => void;
 
+/** What comes from a manifest, or is derived, has no version. */
+export type Storable = Named & Partial<Meta>;
+
 const NOTHING: ReadonlyMap<string, never> = new Map<string, never>();
 
-/** The objects of one kind. Listeners run in the order they were added, so indexes go before handlers. */
-export class Store<T extends Meta> {
+/** The objects of one kind. A change reaches every index before any subscriber, however they were added. */
+export class Store<T extends Storable> {
   readonly #namespaces = new Map<string, Map<string, T>>();
-  readonly #listeners: Listener<T>[] = [];
+  readonly #indexes: Listener<T>[] = [];
+  readonly #subscribers = new Set<Listener<T>>();
 
-  onChange(listener: Listener<T>): void {
-    this.#listeners.push(listener);
+  /** An index changes only itself, and reads no other. It is told of the objects that are there already. */
+  addIndex(update: Listener<T>): void {
+    for (const object of this.list()) update(undefined, object);
+    this.#indexes.push(update);
+  }
+
+  /** Returns what ends the subscription. */
+  subscribe(listener: Listener<T>): () => void {
+    this.#subscribers.add(listener);
+    return () => void this.#subscribers.delete(listener);
   }
 
   get({ namespace, name }: Named): T | undefined {
@@ -33,11 +45,9 @@ export class Store<T extends Meta> {
     let objects = this.#namespaces.get(object.namespace);
     if (!objects) this.#namespaces.set(object.namespace, (objects = new Map<string, T>()));
     const before = objects.get(object.name);
-    // Manifests have no version.
-    if (before === object || (before && object.resourceVersion !== '' && isSameVersion(before, object)))
-      return;
+    if (before === object || (before && object.resourceVersion && isSameVersion(before, object))) return;
     objects.set(object.name, object);
-    for (const listener of this.#listeners) listener(before, object);
+    this.#announce(before, object);
   }
 
   delete({ namespace, name }: Named): void {
@@ -46,7 +56,7 @@ export class Store<T extends Meta> {
     if (!objects || !before) return;
     objects.delete(name);
     if (objects.size === 0) this.#namespaces.delete(namespace);
-    for (const listener of this.#listeners) listener(before, undefined);
+    this.#announce(before, undefined);
   }
 
   /** Swaps in a complete list. Deletions that a watch missed reach the listeners like any other. */
@@ -58,5 +68,10 @@ export class Store<T extends Meta> {
       this.put(object);
     }
     for (const object of missing) this.delete(object);
+  }
+
+  #announce(before: T | undefined, after: T | undefined): void {
+    for (const update of this.#indexes) update(before, after);
+    for (const listener of this.#subscribers) listener(before, after);
   }
 }

@@ -38,7 +38,7 @@ export class NodeGraph {
     this.#stores = stores;
     this.#volumesByClaim = indexBy(stores.volumes, ({ claim }) => (claim ? [keyOf(claim)] : []));
     this.#attachmentsByNode = indexBy(stores.attachments, ({ nodeName }) => [nodeName]);
-    stores.pods.onChange((before, after) => {
+    stores.pods.addIndex((before, after) => {
       if (before?.nodeName === after?.nodeName && isDeepStrictEqual(before?.references, after?.references))
         return;
       if (before?.nodeName) this.#unlink(before);

@@ -1,9 +1,9 @@
 import type { Edge, NodeGraph } from './node-graph.ts';
 import { byName, keyOf, type Named } from '../model/objects.ts';
 import { distinctReferences, type Reference } from '../model/references.ts';
-import { isReady } from '../plan/member.ts';
+import { hasReason, type Verdict } from '../plan/verdict.ts';
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { type PodSummary, summarise } from './pods.ts';
+import { type PodSummary, podSummariser } from './pod-summary.ts';
 
 export interface DrainEffect extends Named {
   /** Ready endpoints on this Node. */
@@ -32,7 +32,7 @@ export function reportNode(inventory: Inventory, graph: NodeGraph, name: string)
   return {
     name,
     exists: inventory.cluster.node(name) !== undefined,
-    pods: pods.map((pod) => summarise(inventory, pod)),
+    pods: pods.map(podSummariser(inventory)),
     services: [...services.values()]
       .flatMap((id) => drainEffect(inventory, id, name))
       .sort((a, b) => a.readyElsewhere - b.readyElsewhere || b.ready - a.ready || byName(a, b)),
@@ -44,21 +44,20 @@ export function reportNode(inventory: Inventory, graph: NodeGraph, name: string)
 function drainEffect(inventory: Inventory, id: Named, nodeName: string): DrainEffect[] {
   const assessment = inventory.assess(id);
   if (assessment.action !== 'manage') return [];
-  const { service, members } = assessment;
-  const listed = members.filter(
-    ({ leftOut, ports }) => !leftOut && (ports.ports.length > 0 || service.ports.length === 0),
+  const isHere = ({ backend }: Verdict): boolean => backend.nodeName === nodeName;
+  const isReady = ({ state }: Verdict): boolean => state === 'ready';
+  // The pods of a Node that has been deleted still show which Services it served.
+  const here = assessment.verdicts.filter(
+    (verdict) => isHere(verdict) && (verdict.state !== 'left-out' || hasReason(verdict, 'node-missing')),
   );
-  const here = listed.filter(({ pod }) => pod.nodeName === nodeName);
   if (here.length === 0) return [];
-  const elsewhere = listed.filter(({ pod, droppedForNode }) => pod.nodeName !== nodeName && !droppedForNode);
+  const elsewhere = assessment.verdicts.filter((verdict) => !isHere(verdict));
   return [
     {
       ...id,
-      ready: here.filter((member) => isReady(member, service)).length,
-      readyElsewhere: elsewhere.filter((member) => isReady(member, service)).length,
-      standbysElsewhere: elsewhere.filter(
-        ({ standby, serving, pod }) => standby && serving && !pod.terminating,
-      ).length,
+      ready: here.filter(isReady).length,
+      readyElsewhere: elsewhere.filter(isReady).length,
+      standbysElsewhere: elsewhere.filter((verdict) => hasReason(verdict, 'standby')).length,
     },
   ];
 }

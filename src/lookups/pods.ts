@@ -1,17 +1,12 @@
-import type { ResolvedOwner } from '../cluster/inventory/owners.ts';
 import type { PodDetail } from '../model/details.ts';
-import { byName, type Named } from '../model/objects.ts';
+import { byName } from '../model/objects.ts';
 import { matches, type Selector } from '../model/selector.ts';
 import { UserError } from '../runtime/errors.ts';
 import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { type Kind, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
+import { type PodSummary, podSummariser } from './pod-summary.ts';
 
-export interface PodSummary extends Named {
-  readonly status: string;
-  readonly ips: readonly string[];
-  readonly node: string;
-  readonly owner: Omit<ResolvedOwner, 'uid'>;
-  readonly services: readonly string[];
+export interface FoundPod extends PodSummary {
   /** Only with --by-selector. */
   readonly owned?: boolean;
 }
@@ -49,21 +44,7 @@ function isTypeOf(kind: string, type: string): boolean {
   return [singular, `${singular}s`, `${singular}es`, singular.replace(/y$/, 'ies')].includes(type);
 }
 
-export function summarise(inventory: Inventory, pod: PodDetail): PodSummary {
-  const { kind, name, inferred } = inventory.owners.topOwnerOf(pod);
-  const running = pod.terminating ? 'terminating' : pod.ready ? 'ready' : 'unready';
-  return {
-    namespace: pod.namespace,
-    name: pod.name,
-    status: pod.finished ? 'finished' : running,
-    ips: [pod.ipv4, pod.ipv6].filter(Boolean),
-    node: pod.nodeName,
-    owner: { kind, name, ...(inferred && { inferred }) },
-    services: inventory.servicesServedBy(pod),
-  };
-}
-
-export function findPods(inventory: Inventory, query: PodQuery): PodSummary[] {
+export function findPods(inventory: Inventory, query: PodQuery): FoundPod[] {
   const { namespace, target, selector, node } = query;
   const owned = target && ownedPods(inventory, target, namespace);
   const pods =
@@ -71,10 +52,11 @@ export function findPods(inventory: Inventory, query: PodQuery): PodSummary[] {
       ? selectedPods(inventory, target, namespace)
       : (owned ?? narrowest(inventory, query));
   const ownedSet = new Set(owned);
+  const summarise = podSummariser(inventory);
   return pods
     .filter((pod) => matches(selector, pod.labels) && (node === undefined || pod.nodeName === node))
     .sort(byName)
-    .map((pod) => ({ ...summarise(inventory, pod), ...(query.bySelector && { owned: ownedSet.has(pod) }) }));
+    .map((pod) => ({ ...summarise(pod), ...(query.bySelector && { owned: ownedSet.has(pod) }) }));
 }
 
 function narrowest({ cluster, stores }: Inventory, { namespace, selector, node }: PodQuery): PodDetail[] {

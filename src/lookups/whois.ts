@@ -2,10 +2,10 @@ import { serviceKeysOf } from '../cluster/cluster.ts';
 import type { AddressIndex } from './addresses.ts';
 import type { NodeDetail, PodDetail, ServiceDetail } from '../model/details.ts';
 import { byName, fromKey, type Named, type Published } from '../model/objects.ts';
-import { addressesOf, ipsOfAddress } from '../model/published.ts';
+import { addressesOf, ipsOfAddress, podOf } from '../model/published.ts';
 import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { KINDS } from '../cluster/inventory/kinds.ts';
-import { type PodSummary, summarise } from './pods.ts';
+import type { PodSummary, Summarise } from './pod-summary.ts';
 import { whyStale } from '../cluster/inventory/stale.ts';
 
 const STATUSES = ['live', 'terminating', 'finished', 'stale'] as const;
@@ -19,10 +19,11 @@ export interface Match extends Named {
   readonly node?: string;
   readonly owner: PodSummary['owner'];
   readonly services: readonly string[];
+  readonly traffic?: PodSummary['traffic'];
 }
 
 /** Live holders first. Among pods the newest is first, as addresses get reused. */
-export function whois(inventory: Inventory, index: AddressIndex, ip: string): Match[] {
+export function whois(inventory: Inventory, index: AddressIndex, summarise: Summarise, ip: string): Match[] {
   const ofKind = (kind: string, holders: Iterable<ServiceDetail | NodeDetail>): Match[] =>
     [...holders].sort(byName).map(({ namespace, name, addresses }) => {
       const roles = addresses.filter((address) => address.ip === ip).map(({ role }) => role);
@@ -42,13 +43,13 @@ export function whois(inventory: Inventory, index: AddressIndex, ip: string): Ma
   return [
     ...ofKind('Node', index.nodes.get(ip)),
     ...ofKind('Service', index.services.get(ip)),
-    ...pods.map((pod) => podMatch(inventory, pod, ip)),
+    ...pods.map((pod) => podMatch(pod, summarise(pod), ip)),
     ...published.flatMap((object) => publishedMatch(inventory, object, ip)),
   ].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
 }
 
-function podMatch(inventory: Inventory, pod: PodDetail, ip: string): Match {
-  const { namespace, name, node, owner, services } = summarise(inventory, pod);
+function podMatch(pod: PodDetail, summary: PodSummary, ip: string): Match {
+  const { namespace, name, node, owner, services, traffic } = summary;
   const isPrimary = ip === pod.ipv4 || ip === pod.ipv6;
   const role = pod.hostNetwork
     ? 'host network'
@@ -56,7 +57,7 @@ function podMatch(inventory: Inventory, pod: PodDetail, ip: string): Match {
       ? 'pod IP'
       : 'secondary network, by its own annotation';
   const status = pod.finished ? 'finished' : pod.terminating ? 'terminating' : 'live';
-  return { ip, kind: 'Pod', namespace, name, status, role, node, owner, services };
+  return { ip, kind: 'Pod', namespace, name, status, role, node, owner, services, traffic };
 }
 
 /** An entry that leads to its pod adds nothing to that pod's own match. */
@@ -68,9 +69,10 @@ function publishedMatch(inventory: Inventory, object: Published, ip: string): Ma
     { ip, kind, namespace, name, status, role, owner, services },
   ];
   for (const address of addressesOf(object).filter((entry) => ipsOfAddress(entry).includes(ip))) {
-    if (address.podName === '') return match('live', 'endpoint without a pod');
+    const pod = podOf(address);
+    if (!pod) return match('live', 'endpoint without a pod');
     if (inventory.forbidden.has(KINDS.pods.resource.plural))
-      return match('live', `endpoint for pod ${address.podName}`);
+      return match('live', `endpoint for pod ${pod.name}`);
     const reason = whyStale(inventory, object, address);
     if (reason) return match('stale', reason);
   }

@@ -91,7 +91,7 @@ function refuseMisspeltKind({ object: { apiVersion, kind }, fail }: Manifest): v
 
 function addLease(inventory: Inventory, lease: Lease): void {
   // A dump's age is unknown, so its Leases are taken as they stood.
-  inventory.cluster.leases.set(keyOf(lease), leaseStateAt(lease, 0));
+  inventory.stores.leases.put({ namespace: lease.namespace, name: lease.name, ...leaseStateAt(lease, 0) });
 }
 
 /** With its name and namespace filled in. A later manifest of the same object always replaces an earlier one. */

@@ -10,10 +10,6 @@ export const Label = {
 export const OUR_PREFIX = 'endpointer.dev/';
 
 export const Annotation = {
-  selector: 'endpointer.dev/selector',
-  active: 'endpointer.dev/active',
-  readyContainers: 'endpointer.dev/ready-containers',
-  network: 'endpointer.dev/network',
   topologyMode: 'service.kubernetes.io/topology-mode',
   topologyAwareHints: 'service.kubernetes.io/topology-aware-hints',
   triggerTime: 'endpoints.kubernetes.io/last-change-trigger-time',

@@ -63,7 +63,9 @@ export interface NetworkAttachment {
   readonly ips: readonly string[];
 }
 
+/** It is its own target. */
 export interface Pod extends Meta {
+  readonly kind: 'Pod';
   readonly labels: Labels;
   readonly created: number;
   readonly terminating: boolean;
@@ -91,14 +93,17 @@ export interface Node extends Meta {
   readonly milliCpu: number;
 }
 
+/** The object that an address belongs to. */
+export interface Target extends Named {
+  readonly kind: string;
+  readonly uid: string;
+}
+
 export interface Address {
   readonly ip: string;
   readonly hostname: string;
   readonly nodeName: string;
-  readonly podNamespace: string;
-  /** '' when the address refers to no pod. */
-  readonly podName: string;
-  readonly podUid: string;
+  readonly target: Target | undefined;
 }
 
 /** Other writers may give several addresses or hints. Those are joined by commas. */
@@ -164,7 +169,8 @@ export interface Lease extends Meta {
 /** What a Lease that a Service names says right now. `unknown`: it could not be read yet. */
 export type LeaseState =
   | { readonly status: 'held'; readonly holder: string }
-  | { readonly status: 'missing' | 'released' | 'expired' | 'unknown' };
+  | { readonly status: 'missing' | 'released' | 'expired' }
+  | { readonly status: 'unknown'; readonly refusal?: string };
 
 export function keyOf({ namespace, name }: Named): string {
   return `${namespace}/${name}`;
@@ -175,7 +181,7 @@ export function fromKey(key: string): Named {
   return { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 }
 
-export function isSameVersion(a: Meta, b: Meta): boolean {
+export function isSameVersion(a: Partial<Meta>, b: Partial<Meta>): boolean {
   return a.resourceVersion === b.resourceVersion && a.uid === b.uid;
 }
 

@@ -27,6 +27,7 @@ export function projectPod(pod: WirePod): Pod {
   const ips = listed.map(({ ip }) => (ip ? canonicalIp(ip) : ''));
   const running = longRunningContainers(pod);
   return {
+    kind: 'Pod',
     namespace,
     name,
     uid,

@@ -2,7 +2,16 @@
 import { labelsOf, metaOf, NO_LABELS, NONE } from './fields.ts';
 import { shared } from './intern.ts';
 import { canonicalIp } from './ip.ts';
-import type { Address, Endpoint, Endpoints, Port, Published, PublishedMeta, Slice } from './objects.ts';
+import type {
+  Address,
+  Endpoint,
+  Endpoints,
+  Port,
+  Published,
+  PublishedMeta,
+  Slice,
+  Target,
+} from './objects.ts';
 import type {
   WireAddress,
   WireEndpoint,
@@ -79,28 +88,28 @@ function projectPort({ name, port, protocol, appProtocol }: WirePort): Port {
   };
 }
 
+function projectTarget(target: WireTarget | null | undefined): Target | undefined {
+  if (!target?.name) return undefined;
+  const { kind, namespace, name, uid } = target;
+  return { kind: shared(kind), namespace: shared(namespace), name, uid: uid ?? '' };
+}
+
 function projectAddress({ ip, hostname, nodeName, targetRef }: WireAddress): Address {
-  const pod = targetRef?.kind === 'Pod' ? targetRef : undefined;
   return {
     ip: ip ?? '',
     hostname: hostname ?? '',
     nodeName: shared(nodeName),
-    podNamespace: shared(pod?.namespace),
-    podName: pod?.name ?? '',
-    podUid: pod?.uid ?? '',
+    target: projectTarget(targetRef),
   };
 }
 
 function projectEndpoint(endpoint: WireEndpoint): Endpoint {
-  const { addresses, conditions, hints, targetRef } = endpoint;
-  const pod = targetRef?.kind === 'Pod' ? targetRef : undefined;
+  const { addresses, conditions, hints } = endpoint;
   return {
     ip: addresses?.join(',') ?? '',
     hostname: endpoint.hostname ?? '',
     nodeName: shared(endpoint.nodeName),
-    podNamespace: shared(pod?.namespace),
-    podName: pod?.name ?? '',
-    podUid: pod?.uid ?? '',
+    target: projectTarget(endpoint.targetRef),
     // The API defines an absent `ready` or `serving` as true.
     ready: conditions?.ready ?? true,
     serving: conditions?.serving ?? true,
@@ -155,8 +164,10 @@ function wirePort({ port, protocol, appProtocol }: Port, name: string | undefine
   return { name, port, protocol, appProtocol: appProtocol || undefined };
 }
 
-function wireTarget({ podNamespace, podName, podUid }: Address): WireTarget {
-  return { kind: 'Pod', namespace: podNamespace, name: podName, uid: podUid || undefined };
+function wireTarget({ target }: Address): WireTarget | undefined {
+  if (!target) return undefined;
+  const { kind, namespace, name, uid } = target;
+  return { kind, namespace: namespace || undefined, name, uid: uid || undefined };
 }
 
 function wireAddress(address: Address): WireAddress {
@@ -193,9 +204,22 @@ export function addressesOf(object: Published): readonly Address[] {
   return object.subsets.flatMap(({ ready, notReady }) => [...ready, ...notReady]);
 }
 
-export function readyAddressesOf(object: Published): readonly Address[] {
-  if (object.kind === 'EndpointSlice') return object.endpoints.filter(({ ready }) => ready);
+/** Those that can get traffic: the ready ones, and those that still serve while they terminate. */
+export function routedAddressesOf(object: Published): readonly Address[] {
+  if (object.kind === 'EndpointSlice')
+    return object.endpoints.filter(({ ready, serving }) => ready || serving);
   return object.subsets.flatMap(({ ready }) => ready);
+}
+
+/** Tells the backends of one Service apart: `web-0`, `Node/worker-1` or `address/10.0.0.5`. */
+export function identityOf({ ip, target }: Pick<Address, 'ip' | 'target'>): string {
+  if (!target) return `address/${ip}`;
+  return target.kind === 'Pod' ? target.name : `${target.kind}/${target.name}`;
+}
+
+/** The pod that the address names, if it names one. */
+export function podOf({ target }: Address): Target | undefined {
+  return target?.kind === 'Pod' ? target : undefined;
 }
 
 export function ipsOfAddress({ ip }: Address): string[] {

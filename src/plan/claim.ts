@@ -1,7 +1,16 @@
-import { Annotation, Label, Manager, OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
+import { NONE } from '../model/fields.ts';
+import { Label, Manager, OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import type { Endpoints, Service } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
-import { ignoredKeyWarnings, parseRules, type Rules, unknownKeyWarnings } from './annotations.ts';
+import {
+  ignoredKeyWarnings,
+  optsIn,
+  parseRouting,
+  type Routing,
+  SOURCE_KEYS,
+  unknownKeyWarnings,
+} from './routing.ts';
+import { PodSelection } from './sources/pods.ts';
 import type { Settings, Warning } from './world.ts';
 
 export interface Managed {
@@ -9,7 +18,7 @@ export interface Managed {
   readonly service: Service;
   /** Governed by our annotations and published under our labels, rather than under stock's. */
   readonly annotated: boolean;
-  readonly rules: Rules;
+  readonly routing: Routing;
 }
 
 export type Claim =
@@ -40,14 +49,16 @@ export function claimService(
   if (selector) {
     warnings.push(...ignoredKeyWarnings(service, 'spec.selector is set and wins'));
     if (settings.scope === 'annotated') return { action: 'hand-over', service, selector };
-    return { action: 'manage', service, annotated: false, rules: { selector } };
+    const routing = { selections: [new PodSelection(selector)], effects: NONE, frozen: false };
+    return { action: 'manage', service, annotated: false, routing };
   }
-  if (!service.annotations.has(Annotation.selector)) {
-    warnings.push(...ignoredKeyWarnings(service, `${Annotation.selector} is not set`));
+  if (!optsIn(service)) {
+    warnings.push(...ignoredKeyWarnings(service, `${SOURCE_KEYS.join(' or ')} is not set`));
     return { action: 'clean-up', service };
   }
   if (endpoints && isHandWritten(endpoints)) {
-    const message = `${Annotation.selector} is ignored, because Endpoints ${service.name} holds addresses that no controller wrote. Delete that Endpoints to opt in.`;
+    const source = SOURCE_KEYS.find((key) => service.annotations.has(key));
+    const message = `${source} is ignored, because Endpoints ${service.name} holds addresses that no controller wrote. Delete that Endpoints to opt in.`;
     warnings.push({ reason: 'ForeignEndpoints', message });
     return { action: 'keep-off', service };
   }
@@ -55,8 +66,14 @@ export function claimService(
     action: 'manage',
     service,
     annotated: true,
-    rules: parseRules(service, settings.allowedNetworks, warnings),
+    routing: parseRouting(service, settings, warnings),
   };
+}
+
+/** Undefined unless this install would manage the Service, were nothing in the way. */
+export function routingOf(service: Service | undefined, settings: Settings): Routing | undefined {
+  const claim = claimService(service, undefined, settings);
+  return claim.action === 'manage' ? claim.routing : undefined;
 }
 
 function isHandWritten({ labels, subsets, writer }: Endpoints): boolean {

@@ -1,21 +1,33 @@
 // Equality as consumers see it: order does not count, and neither does the trigger time.
 import { sameLabels } from '../model/fields.ts';
 import { Annotation } from '../model/keys.ts';
-import { type Address, compareText, type Endpoint, type Published, type Subset } from '../model/objects.ts';
+import {
+  type Address,
+  compareText,
+  type Endpoint,
+  type Published,
+  type Subset,
+  type Target,
+} from '../model/objects.ts';
+import { identityOf } from '../model/published.ts';
 import { portSet } from './ports.ts';
 
 export function byAddress(a: Address, b: Address): number {
-  return compareText(a.ip, b.ip) || compareText(a.podUid, b.podUid) || compareText(a.podName, b.podName);
+  return (
+    compareText(a.ip, b.ip) ||
+    compareText(a.target?.uid ?? '', b.target?.uid ?? '') ||
+    compareText(identityOf(a), identityOf(b))
+  );
+}
+
+function sameTarget(a: Target | undefined, b: Target | undefined): boolean {
+  if (a === b || !a || !b) return a === b;
+  return a.uid === b.uid && a.name === b.name && a.namespace === b.namespace && a.kind === b.kind;
 }
 
 function sameAddress(a: Address, b: Address): boolean {
   return (
-    a.ip === b.ip &&
-    a.podUid === b.podUid &&
-    a.podName === b.podName &&
-    a.podNamespace === b.podNamespace &&
-    a.nodeName === b.nodeName &&
-    a.hostname === b.hostname
+    a.ip === b.ip && sameTarget(a.target, b.target) && a.nodeName === b.nodeName && a.hostname === b.hostname
   );
 }
 
@@ -77,7 +89,7 @@ export function sameContent(a: Published, b: Published): boolean {
 
 /**
  * The stored object, holding the very addresses that were sent if it has the same. Those share their strings
- * with the pods, so they cost less to keep and to compare.
+ * and targets with the backends, so they cost less to keep and to compare.
  */
 export function asSent<T extends Published>(sent: T, stored: T): T {
   if (!sameContent(sent, stored)) return stored;

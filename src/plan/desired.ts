@@ -3,7 +3,6 @@ import type { Published } from '../model/objects.ts';
 import type { Assessment } from './assess.ts';
 import { desiredEndpoints, planEndpoints } from './endpoints/plan.ts';
 import { desiredSlices, planSlices } from './slices/plan.ts';
-import type { World } from './world.ts';
 import type { Write } from './write.ts';
 
 /** The Service's objects as they would be created. */
@@ -23,11 +22,4 @@ export function pendingWrites(assessment: Assessment): Write[] {
     ...(maintainsEndpoints ? planEndpoints(assessment).writes : []),
     ...(maintainsSlices ? planSlices(assessment).writes : []),
   ];
-}
-
-/** Without Nodes the desired zones and hints are unknown, so those that are published are no difference. */
-export function comparable<T extends Published>(object: T, { knowsNodes }: World): T {
-  if (knowsNodes || object.kind === 'Endpoints') return object;
-  const endpoints = object.endpoints.map((endpoint) => ({ ...endpoint, zone: '', forZone: '', forNode: '' }));
-  return { ...object, endpoints };
 }

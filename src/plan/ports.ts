@@ -22,11 +22,12 @@ export function portSet(ports: readonly Port[]): PortSet {
 
 export const NO_PORTS = portSet([]);
 
+export function servesPort({ ports }: PortSet, { name, protocol }: ServicePort): boolean {
+  return ports.some((port) => port.name === name && port.protocol === protocol);
+}
+
 /** The pod's port behind a Service port. A name must match in name and protocol. */
-export function resolvePort(
-  servicePort: ServicePort,
-  declared: readonly ContainerPort[],
-): number | undefined {
+function resolvePort(servicePort: ServicePort, declared: readonly ContainerPort[]): number | undefined {
   const { targetPort, protocol } = servicePort;
   if (typeof targetPort === 'number') return targetPort;
   return declared.find((port) => port.name === targetPort && port.protocol === protocol)?.port;

@@ -1,33 +1,59 @@
 import { groupBy } from '../model/group.ts';
-import type { Address, Pod, Published, Service } from '../model/objects.ts';
-import { addressesOf, readyAddressesOf } from '../model/published.ts';
+import type { Address, Published, Service } from '../model/objects.ts';
+import { addressesOf, identityOf, routedAddressesOf } from '../model/published.ts';
+import type { Backend } from './backend.ts';
 import { controllerSlices } from './ownership.ts';
 import type { Settings, World } from './world.ts';
 
-/** What is published about a Service's pods. It is the rules' only memory, so it outlives any process. */
+type ByIdentity = ReadonlyMap<string, readonly Address[]>;
+
+/** What is published about a Service's backends. It is the rules' only memory, so it outlives any process. */
 export class PublishedRecord {
-  readonly #listed: Map<string, Address[]>;
-  readonly #ready: Map<string, Address[]>;
+  readonly #world: World;
+  readonly #service: Service;
+  readonly #settings: Settings;
+  #entries: { readonly listed: ByIdentity; readonly routed: ByIdentity } | undefined;
 
   constructor(world: World, service: Service, settings: Settings) {
-    // One kind is the record for both, or the two could each keep their own active pod.
-    const slices = settings.maintainsSlices ? controllerSlices(world, service) : [];
-    const endpoints = world.endpoints(service);
-    const objects: Published[] = slices.length === 0 && endpoints ? [endpoints] : slices;
-    this.#listed = groupBy(objects.flatMap(addressesOf), ({ podName }) => podName);
-    this.#ready = groupBy(objects.flatMap(readyAddressesOf), ({ podName }) => podName);
+    this.#world = world;
+    this.#service = service;
+    this.#settings = settings;
+  }
+
+  get wasRead(): boolean {
+    return this.#entries !== undefined;
   }
 
   get podNames(): string[] {
-    return [...this.#listed.keys()];
+    const targets = [...this.#read('listed').values()].map(([address]) => address?.target);
+    return targets.flatMap((target) => (target?.kind === 'Pod' ? [target.name] : []));
   }
 
-  /** None for a pod that only shares its name with a published one. */
-  ipsOf(pod: Pod): string[] {
-    return (this.#listed.get(pod.name) ?? []).filter(({ podUid }) => podUid === pod.uid).map(({ ip }) => ip);
+  ipsOf(backend: Backend): string[] {
+    return this.#addressesOf(backend, 'listed').map(({ ip }) => ip);
   }
 
-  isReady(pod: Pod): boolean {
-    return this.#ready.get(pod.name)?.some(({ podUid }) => podUid === pod.uid) ?? false;
+  /** It is published as ready, or as serving. */
+  routesTo(backend: Backend): boolean {
+    return this.#addressesOf(backend, 'routed').length > 0;
+  }
+
+  /** None for a backend that only shares its name with a published one. */
+  #addressesOf({ id, target }: Backend, which: 'listed' | 'routed'): Address[] {
+    return (this.#read(which).get(id) ?? []).filter((address) => address.target?.uid === target?.uid);
+  }
+
+  #read(which: 'listed' | 'routed'): ByIdentity {
+    if (!this.#entries) {
+      // One kind is the record for both, or the two could each keep their own active backend.
+      const slices = this.#settings.maintainsSlices ? controllerSlices(this.#world, this.#service) : [];
+      const endpoints = this.#world.endpoints(this.#service);
+      const objects: Published[] = slices.length === 0 && endpoints ? [endpoints] : slices;
+      this.#entries = {
+        listed: groupBy(objects.flatMap(addressesOf), identityOf),
+        routed: groupBy(objects.flatMap(routedAddressesOf), identityOf),
+      };
+    }
+    return this.#entries[which];
   }
 }

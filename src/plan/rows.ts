@@ -1,10 +1,14 @@
 // Published objects as one row an address, free of order and packing.
 import { groupBy } from '../model/group.ts';
 import { type Address, compareText, type Endpoint, type Port, type Published } from '../model/objects.ts';
+import { identityOf, podOf } from '../model/published.ts';
 
 export interface Row {
   readonly kind: Published['kind'];
   readonly address: string;
+  /** Its `identityOf`. */
+  readonly backend: string;
+  /** '' unless the backend is a pod. */
   readonly pod: string;
   readonly uid: string;
   readonly ports: string;
@@ -19,16 +23,25 @@ export function formatPort({ name, port, protocol, appProtocol }: Port): string 
   return `${name && `${name}:`}${port}/${protocol}${appProtocol && `(${appProtocol})`}`;
 }
 
-export function byRow(a: Pick<Row, 'kind' | 'pod' | 'address'>, b: typeof a): number {
-  return compareText(a.kind, b.kind) || compareText(a.pod, b.pod) || compareText(a.address, b.address);
+export function byRow(a: Pick<Row, 'kind' | 'backend' | 'address'>, b: typeof a): number {
+  return (
+    compareText(a.kind, b.kind) || compareText(a.backend, b.backend) || compareText(a.address, b.address)
+  );
+}
+
+/** Stands for an object that has no address. */
+export function emptyRow(kind: Published['kind']): Row {
+  const blank = { ports: '', conditions: '', hostname: '', node: '', zone: '', hints: '' };
+  return { kind, address: '', backend: '', pod: '', uid: '', ...blank };
 }
 
 export function rowsOf(object: Published): Row[] {
   const row = (address: Address, ports: readonly Port[], conditions: string, zone = '', hints = ''): Row => ({
     kind: object.kind,
     address: address.ip,
-    pod: address.podName,
-    uid: address.podUid,
+    backend: identityOf(address),
+    pod: podOf(address)?.name ?? '',
+    uid: address.target?.uid ?? '',
     ports: ports.map(formatPort).sort().join(','),
     conditions,
     hostname: address.hostname,
@@ -45,7 +58,7 @@ export function rowsOf(object: Published): Row[] {
   ]);
   const groups = groupBy(
     entries,
-    ({ address, conditions }) => `${address.ip} ${address.podName} ${conditions}`,
+    ({ address, conditions }) => `${address.ip} ${identityOf(address)} ${conditions}`,
   );
   return [...groups.values()].map((group) =>
     row(

@@ -42,6 +42,7 @@ export interface Warning {
     | 'UnknownAnnotation'
     | 'AnnotationIgnored'
     | 'ForeignEndpoints'
-    | 'UnpublishableAddress';
+    | 'UnpublishableAddress'
+    | 'LeaseUnreadable';
   readonly message: string;
 }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { node, pod, service } from '../../hack/lab/objects.ts';
 import { range } from '../../hack/lab/process.ts';
-import { FINDING_CODES } from '../../src/diagnose/finding.ts';
+import { FINDING_CODES } from '../../src/diagnose/checks/index.ts';
 import { cli } from '../support/cli.ts';
 
 const onFiles = (objects, ...args) =>

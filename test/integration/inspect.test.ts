@@ -39,6 +39,32 @@ test.concurrent('the API server accepts what plan prints, and diff then finds no
   expect(box.proxy.calls.filter(({ verb }) => verb !== 'list' && verb !== 'get')).toEqual([]);
 });
 
+test.concurrent(
+  'diff and the dry run agree on drift: labels are none, and what is left behind is',
+  async (context) => {
+    const box = await lab.sandbox(context);
+    const [, relabelled, gone] = await Promise.all([
+      box.pod('a'),
+      box.service('relabelled'),
+      box.service('gone'),
+    ]);
+    await (await box.start()).stop();
+    await box.kube.patch(relabelled, { metadata: { labels: { team: 'x' } } });
+    await box.kube.delete(gone);
+    await box.service('unpublished', { spec: { selector: { app: 'none' } } });
+
+    const { services } = (await box.cli(['diff', '-o', 'json'])).json;
+    expect(services.map(({ name, changes }) => [name, changes[0]?.action, changes[0]?.reason])).toEqual([
+      ['gone', 'remove', 'the Service is gone'],
+      ['relabelled', undefined, undefined],
+      ['unpublished', 'add', 'the object is missing; it would be empty'],
+    ]);
+    const dryRun = box.launch(['--scope', 'all', '--dry-run']);
+    await eventually(() => expect(dryRun.stdout).toContain('unpublished'));
+    await eventually(async () => expect(await dryRun.metric('endpointer_drift_services')).toBe(2));
+  },
+);
+
 test.concurrent('diff lets a difference pass that is gone at the second look', async (context) => {
   const box = await lab.sandbox(context);
   const [a] = await Promise.all([box.pod('a'), box.service()]);

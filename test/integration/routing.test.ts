@@ -71,6 +71,70 @@ test.concurrent(
   },
 );
 
+test.concurrent("sticky passes over an older pod that lacks the Service's port", async (context) => {
+  const box = await lab.sandbox(context);
+  await Promise.all([box.pod('a', { ports: [] }), box.service('web', { ours: { active: 'sticky' } })]);
+  await box.start();
+  expect(await box.cli(['explain', 'web'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('error: port-not-found'),
+  });
+  await box.pod('b');
+  await eventually(async () =>
+    expect(await box.published()).toEqual({ slices: ['!a', 'b'], endpoints: ['b'] }),
+  );
+});
+
+test.concurrent(
+  'a terminating active pod serves until its successor is ready, across a restart too',
+  async (context) => {
+    const box = await lab.sandbox(context);
+    const [a, b] = [await box.pod('a'), await box.pod('b', { ready: false })];
+    await box.service('web', { ours: { active: 'sticky' } });
+    const first = await box.start();
+    const conditions = async () =>
+      Object.fromEntries(
+        (await box.slices())[0].endpoints.map(({ targetRef, conditions }) => [targetRef.name, conditions]),
+      );
+    await box.kube.call('DELETE', `/api/v1/namespaces/${box.namespace}/pods/${a.metadata.name}`, {
+      gracePeriodSeconds: 600,
+    });
+    const draining = { ready: false, serving: true, terminating: true };
+    await eventually(async () => expect((await conditions()).a).toEqual(draining));
+    await first.stop();
+    await box.start();
+    expect((await conditions()).a).toEqual(draining);
+    expect((await box.cli(['explain', 'web'])).stdout).toMatch(
+      /a .* serving +active: a serves until it has a successor/,
+    );
+
+    await box.setReady(b, true);
+    await eventually(async () =>
+      expect(await conditions()).toMatchObject({ a: { serving: false }, b: { ready: true } }),
+    );
+  },
+);
+
+test.concurrent('the lookups mark a standby, and go by the published choice', async (context) => {
+  const box = await lab.sandbox(context);
+  const [a] = [await box.pod('a', { ready: false }), await box.pod('b')];
+  await Promise.all([box.service('web', { ours: { active: 'sticky' } }), box.service('all')]);
+  await box.start();
+  await box.setReady(a, true);
+  const { stdout } = await box.cli(['pods']);
+  expect(stdout).toMatch(/ a +ready .* all,web \(standby\)\n.* b +ready .* all,web\n$/);
+  expect((await box.cli(['whois', a.status.podIP, '-n', box.namespace])).stdout).toContain(
+    'all,web (standby)',
+  );
+  expect((await box.cli(['pods', '-o', 'json'])).json.pods[0]).toMatchObject({
+    services: ['all', 'web'],
+    traffic: [
+      { service: 'all', state: 'ready', reason: '' },
+      { service: 'web', state: 'standby', reason: 'standby: b was chosen earlier and is still ready' },
+    ],
+  });
+});
+
 test.concurrent('a Lease that may not be read is reported, and holds up nothing else', async (context) => {
   const box = await lab.sandbox(context);
   await Promise.all([box.pod('a'), box.service('web', { ours: { active: 'lease/lock' } })]);

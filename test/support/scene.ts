@@ -2,6 +2,7 @@ import type { Json } from '../../hack/lab/client.ts';
 import * as objects from '../../hack/lab/objects.ts';
 import { Cluster } from '../../src/cluster/cluster.ts';
 import { projectNode, projectPod, projectService } from '../../src/model/project.ts';
+import { identityOf } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import type { Settings } from '../../src/plan/world.ts';
@@ -44,6 +45,11 @@ export class Scene {
     const ips = [this.cluster.pod({ namespace: 'ns', name })?.ipv4 || `10.0.${serial >> 8}.${serial & 255}`];
     const metadata = { uid: `uid-${name}`, ...options.metadata };
     this.cluster.stores.pods.put(projectPod(objects.pod('ns', name, { ips, ...options, metadata })));
+    return this;
+  }
+
+  lease(state: Json) {
+    this.cluster.stores.leases.put({ namespace: 'ns', name: 'lock', ...state });
     return this;
   }
 
@@ -91,10 +97,12 @@ export class Scene {
     return this.cluster.endpoints(WEB)?.subsets ?? [];
   }
 
-  /** The slices' pods once settled; `!name` when not ready. */
+  /** The slices' backends once settled: `~name` when only serving, and `!name` when not even that. */
   published() {
     return this.settle()
-      .endpoints.map(({ podName, ready }) => (ready ? '' : '!') + podName)
+      .endpoints.map(
+        (endpoint) => (endpoint.ready ? '' : endpoint.serving ? '~' : '!') + identityOf(endpoint),
+      )
       .sort();
   }
 }

@@ -82,23 +82,37 @@ test('the label, address and Node indexes agree with a scan, and end up empty', 
   fc.assert(property, { seed: 7 });
 });
 
+test('an index is complete before any subscriber hears of a change, whenever it was added', () => {
+  const store = new Store();
+  const put = (name) => store.put(projectPod(wirePod('x', name)));
+  const seen = [];
+  put('early');
+  const unsubscribe = store.subscribe(() => seen.push(sorted(index.matching('x', parseSelector('app=web')))));
+  const index = new PodsByLabel(store);
+  put('late');
+  unsubscribe();
+  put('unheard');
+  expect(seen).toEqual([['x/early', 'x/late']]);
+});
+
 test('the selector cache agrees with a scan, and ends up empty', () => {
   const changes = fc.record({
     namespace,
     name: fc.constantFrom(...'uvw'),
-    selector: fc.constantFrom(undefined, ...SELECTORS),
+    selectors: fc.subarray(SELECTORS, { maxLength: 2 }),
   });
   const property = fc.property(sequences(fc.tuple(changes, pods)), (steps) => {
     const [cache, plain] = [new SelectorCache(), new Map()];
     for (const [service, pod] of steps) {
-      cache.set(service, service.selector);
+      cache.set(service, service.selectors);
       plain.set(service.namespace + service.name, service);
       const expected = [...plain.values()].filter(
-        (one) => one.namespace === pod.namespace && one.selector && matches(one.selector, pod.labels),
+        (one) =>
+          one.namespace === pod.namespace && one.selectors.some((selector) => matches(selector, pod.labels)),
       );
       expect(cache.selecting(pod).sort()).toEqual(sorted(expected));
     }
-    for (const service of plain.values()) cache.set(service, undefined);
+    for (const service of plain.values()) cache.set(service, []);
     expect(cache.size).toBe(0);
   });
   fc.assert(property, { seed: 8 });
@@ -195,7 +209,7 @@ test.each([
 ])('a pod change to %s', (_, change, expected) => {
   const cache = new SelectorCache();
   for (const [name, text] of Object.entries({ one: 'a=1', two: 'a=2', both: 'b=1' }))
-    cache.set({ namespace: 'x', name }, parseSelector(text));
+    cache.set({ namespace: 'x', name }, [parseSelector(text)]);
   const base = { labels: { a: '1', b: '1' }, status: change.ready === false ? {} : { conditions: [] } };
   const [before, after] = [base, { ...base, ...change }].map((options) =>
     projectPod(wirePod('x', 'p', options)),

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { range } from '../../hack/lab/process.ts';
-import { projectEndpoints } from '../../src/model/published.ts';
+import { identityOf, projectEndpoints } from '../../src/model/published.ts';
 import { portSet } from '../../src/plan/ports.ts';
 import { planSlices } from '../../src/plan/slices/plan.ts';
 import { Scene, WEB } from '../support/scene.ts';
 
-const names = (list) => list.map(({ podName }) => podName).join(' ');
+const names = (list) => list.map(identityOf).join(' ');
 const port = (name, containerPort) => ({ name, containerPort });
 const TWO_PORTS = [
   { name: 'a', port: 1, targetPort: 'http' },
@@ -89,9 +89,9 @@ describe('Endpoints', () => {
       [750, 0],
     ]);
 
-    const kept = new Set(scene.subsets.flatMap(({ ready }) => ready).map(({ podName }) => podName));
-    const outside = scene.endpoints.filter(({ podName, ready }) => ready && !kept.has(podName));
-    for (const { podName } of outside.slice(0, 20)) scene.remove(podName);
+    const kept = new Set(scene.subsets.flatMap(({ ready }) => ready).map(identityOf));
+    const outside = scene.endpoints.filter(({ target, ready }) => ready && !kept.has(target.name));
+    for (const { target } of outside.slice(0, 20)) scene.remove(target.name);
     scene.pod('first', { ips: ['1.1.1.1'], ports: [port('http', 1)] });
     expect(scene.sync()).not.toContain('update Endpoints');
 
@@ -135,6 +135,21 @@ describe('slices', () => {
       .remove('p0009')
       .pod('other', { ports: [port('http', 1)] });
     expect([sliceWrites(swapped), sizes(scene)]).toEqual([['update'], [4, 4, 1, 4]]);
+  });
+
+  test('a port change repacks ten slices of 30 into three, and deletes the rest only once those are written', () => {
+    const scene = withPods(new Scene({ maxEndpointsPerSlice: 30 }).service(), 300).settle();
+    Object.assign(scene.settings, { maxEndpointsPerSlice: 100 });
+    expect([scene.writes(), sizes(scene)]).toEqual([[], Array(10).fill(30)]);
+
+    const { writes } = planSlices(
+      scene.service({ spec: { ports: [{ port: 80, targetPort: 81 }] } }).assess(),
+    );
+    expect(writes.map(({ verb, needsEarlierStages }) => [verb, needsEarlierStages])).toEqual([
+      ...Array(3).fill(['update', false]),
+      ...Array(7).fill(['delete', true]),
+    ]);
+    expect(sizes(scene.settle())).toEqual([100, 100, 100]);
   });
 
   test('the trigger time is written with a change, and is never the reason for one', () => {
@@ -192,7 +207,7 @@ test('over any history: one round of writes is enough, no pod stands twice, and 
           .list()
           .map(({ name }) => name)
           .sort();
-        const listed = () => scene.endpoints.map(({ podName }) => podName).sort();
+        const listed = () => scene.endpoints.map(identityOf).sort();
         const staying = listed().filter((name) => pods.includes(name));
         // Within a stage, writes may land in any order.
         for (const write of scene

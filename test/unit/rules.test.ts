@@ -15,7 +15,7 @@ describe('active', () => {
   test('sticky picks the oldest ready pod, and does not fail back', () => {
     const scene = pair('sticky', { publishNotReadyAddresses: true });
     expect(scene.published()).toEqual(['!young', 'old']);
-    expect(scene.endpoints.find(({ podName }) => podName === 'young').serving).toBe(false);
+    expect(scene.endpoints.find(({ target }) => target.name === 'young').serving).toBe(false);
     expect(scene.pod('old', born(1, { ready: false })).published()).toEqual(['!old', 'young']);
     expect(scene.pod('old', born(1)).published()).toEqual(['!old', 'young']);
     expect(scene.pod('young', born(3, { metadata: { uid: 'reborn' } })).published()).toEqual([
@@ -33,33 +33,91 @@ describe('active', () => {
     [{ status: 'missing' }, ['!old', '!young']],
     [{ status: 'unknown' }, ['!young', 'old']],
   ])('a Lease that becomes %j', (state, expected) => {
-    const scene = pair('lease/lock');
-    scene.cluster.leases.set('ns/lock', { status: 'held', holder: 'old' });
-    scene.settle().cluster.leases.set('ns/lock', state);
-    expect(scene.published()).toEqual(expected);
+    const scene = pair('lease/lock').lease({ status: 'held', holder: 'old' }).settle();
+    expect(scene.lease(state).published()).toEqual(expected);
   });
 
-  test('in no order of writes are two pods ready at once, across slices and families', () => {
+  const http = { name: 'http', port: 80, targetPort: 'http' };
+  test.each([
+    ['its only port', [http]],
+    ['one of its ports', [http, { name: 'admin', port: 81 }]],
+  ])('sticky passes over an older pod that lacks %s, even one that was active', (_, ports) => {
+    const scene = new Scene().service({ ours: { active: 'sticky' }, spec: { ports } });
+    scene.pod('old', born(1, { ports: [] })).settle();
+    expect(scene.pod('young', born(2)).published()).toEqual(['!old', 'young']);
+    expect(scene.subsets.flatMap(({ ready }) => ready).map(({ target }) => target.name)).toEqual(
+      ports.map(() => 'young'),
+    );
+  });
+
+  const leaving = (minute, more) =>
+    born(minute, { ...more, metadata: { deletionTimestamp: '2026-01-02T00:00:00Z' } });
+
+  test('a terminating active pod serves until it has a successor, and never comes back', () => {
+    const scene = pair('sticky')
+      .pod('young', born(2, { ready: false }))
+      .settle();
+    expect(scene.pod('old', leaving(1)).published()).toEqual(['!young', '~old']);
+    expect(scene.pod('young', born(2)).published()).toEqual(['!old', 'young']);
+    expect(scene.pod('young', born(2, { ready: false })).published()).toEqual(['!old', '!young']);
+  });
+
+  test.each([
+    [
+      'a terminating standby never serves',
+      (scene) => scene.pod('young', leaving(2)).remove('old'),
+      ['!young'],
+    ],
+    [
+      'nor does an active pod that fails',
+      (scene) => scene.remove('young').pod('old', leaving(1, { ready: false })),
+      ['!old'],
+    ],
+    [
+      'a bad value keeps it serving',
+      (scene) => scene.pod('old', leaving(1)).service({ ours: { active: '?' } }),
+      ['!young', '~old'],
+    ],
+  ])('while pods terminate, %s', (_, change, expected) => {
+    expect(change(pair('sticky').settle()).published()).toEqual(expected);
+  });
+
+  test.each([
+    [{ status: 'held', holder: 'old' }, ['!young', '~old']],
+    [{ status: 'unknown' }, ['!young', '~old']],
+    [{ status: 'held', holder: 'young' }, ['!old', 'young']],
+    [{ status: 'released' }, ['!old', '!young']],
+  ])('a terminating holder, and a Lease that becomes %j', (state, expected) => {
+    const scene = pair('lease/lock').lease({ status: 'held', holder: 'old' }).settle();
+    expect(scene.pod('old', leaving(1)).settle().lease(state).published()).toEqual(expected);
+  });
+
+  test('in no order of writes do two pods serve at once, across slices and families', () => {
     const property = fc.property(
-      fc.array(fc.tuple(fc.nat(4), fc.boolean(), fc.boolean()), { maxLength: 30, size: 'max' }),
+      fc.array(fc.tuple(fc.nat(4), fc.boolean(), fc.boolean(), fc.boolean()), { maxLength: 30, size: 'max' }),
       (changes) => {
         const scene = new Scene({ maxEndpointsPerSlice: 2 }).service({
           ours: { active: 'sticky' },
           spec: { ipFamilies: ['IPv4', 'IPv6'] },
         });
-        for (const [n, ready, reversed] of changes) {
-          scene.pod(`p${n}`, born(n, { ready, ips: [`10.0.0.${n + 1}`, `fd00::${n + 1}`] }));
+        for (const [n, ready, reversed, terminating] of changes) {
+          scene.pod(
+            `p${n}`,
+            (terminating ? leaving : born)(n, { ready, ips: [`10.0.0.${n + 1}`, `fd00::${n + 1}`] }),
+          );
           for (let writes; (writes = scene.writes()).length > 0;) {
             for (const write of reversed ? writes.reverse() : writes) {
               scene.apply(write);
               expect(
-                new Set(scene.endpoints.filter((e) => e.ready).map((e) => e.podName)).size,
+                new Set(scene.endpoints.filter((e) => e.serving).map((e) => e.target.name)).size,
               ).toBeLessThanOrEqual(1);
             }
           }
-          const active = scene.endpoints.find((e) => e.ready)?.podName;
-          expect(active !== undefined).toBe(scene.cluster.stores.pods.list().some((pod) => pod.ready));
-          expect(scene.subsets[0].ready[0]?.podName).toBe(active);
+          const active = scene.endpoints.find((e) => e.ready)?.target.name;
+          expect(active !== undefined).toBe(
+            scene.cluster.stores.pods.list().some((pod) => pod.ready && !pod.terminating),
+          );
+          expect(scene.subsets[0]?.ready[0]?.target.name).toBe(active);
         }
       },
     );
@@ -122,7 +180,7 @@ test.each([
     .pod('a', pod)
     .settle();
   expect(scene.endpoints.map(({ ip }) => ip)).toEqual(ips);
-  expect(scene.assess().members[0].leftOut).toContain(reason);
+  expect(scene.assess().verdicts[0].reasons[0]?.text ?? '').toContain(reason);
 });
 
 test('secondary addresses leave once their network is no longer allowed', () => {

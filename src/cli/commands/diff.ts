@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
-import { type Change, changedFields, confirmed, diffService, type ServiceDiff } from '../../diagnose/diff.ts';
+import { type Change, confirmed, diffService, type ServiceDiff } from '../../diagnose/diff.ts';
 import { KINDS } from '../../cluster/inventory/kinds.ts';
+import { routingOf } from '../../plan/claim.ts';
+import { changedFields } from '../../plan/drift.ts';
 import type { Row } from '../../plan/rows.ts';
-import { keyOf } from '../../model/objects.ts';
+import { byName, fromKey, keyOf, type Named } from '../../model/objects.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';
 import { type Cell, columns, print, printData, show, styled } from '../output.ts';
@@ -26,8 +28,14 @@ async function diff(names: string[], flags: SourceFlags & { output: Format }): P
     leases: true,
   });
   await source.read({ standIns: true });
-  const covered = source.services(names).filter((service) => source.inventory.rulesOf(service));
-  const look = (): ServiceDiff[] => covered.map((service) => diffService(source.inventory, service));
+  const { inventory } = source;
+  const named: Named[] = source.services(names);
+  // In files, a Service that is missing has more likely not been exported than deleted.
+  const all = source.live && names.length === 0 ? [...inventory.cluster.serviceKeys()].map(fromKey) : named;
+  const isManaged = (id: Named): boolean =>
+    routingOf(inventory.cluster.service(id), inventory.settings) !== undefined;
+  const covered = all.filter((id) => isManaged(id) || differs(diffService(inventory, id))).sort(byName);
+  const look = (): ServiceDiff[] => covered.map((id) => diffService(inventory, id));
   let diffs = look();
   if (source.live && diffs.some(differs)) {
     await source.lookAgain();
@@ -54,8 +62,8 @@ function changeRows({ published, desired, reason }: Change): Cell[][] {
     const extra = details.map((field) => `${field}=${row[field] || '(none)'}`).join(' ');
     const cells = [
       `${sign} ${row.kind}`,
-      row.address,
-      row.pod,
+      row.address || '(none)',
+      row.backend,
       row.ports,
       row.conditions,
       extra,

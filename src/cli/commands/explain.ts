@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { explainServices, type ServiceReport } from '../../diagnose/explain.ts';
-import { type Finding, FINDING_CODES, SEVERITIES } from '../../diagnose/finding.ts';
+import { FINDING_CODES } from '../../diagnose/checks/index.ts';
+import { type Finding, SEVERITIES } from '../../diagnose/finding.ts';
 import { KINDS, WORKLOAD_KINDS } from '../../cluster/inventory/kinds.ts';
 import { keyOf, type Service } from '../../model/objects.ts';
-import { INVALID } from '../../plan/annotations.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption, refuse } from '../flags.ts';
 import { columns, print, printData, show, type Style, styled, tree } from '../output.ts';
@@ -39,7 +39,7 @@ export function define(command: Command): void {
 
 function findingCodes(text: string, previous: readonly string[] = []): string[] {
   const codes = text.split(',');
-  const isKnown = (code: string): boolean => FINDING_CODES.some((known) => known === code);
+  const isKnown = (code: string): boolean => FINDING_CODES.includes(code);
   return codes.every(isKnown) ? [...previous, ...codes] : refuse(`one of ${FINDING_CODES.join(', ')}`);
 }
 
@@ -80,10 +80,8 @@ async function examine(source: Source, services: readonly Service[]): Promise<Se
   if (stale.size > 0) await source.lookAgain();
   const present = services.flatMap((service) => inventory.cluster.service(service) ?? []);
   const unmatched = present.flatMap((service) => {
-    const selector = inventory.rulesOf(service)?.selector;
-    return selector &&
-      selector !== INVALID &&
-      inventory.cluster.podsMatching(service.namespace, selector).length === 0
+    const selector = inventory.selectorOf(service);
+    return selector && inventory.cluster.podsMatching(service.namespace, selector).length === 0
       ? [selector]
       : [];
   });
@@ -102,11 +100,11 @@ function fullReport(report: ServiceReport): string[] {
     ]),
   );
   const pods = columns(
-    report.pods.map(({ name, standIn, addresses, node, state, reason }) => [
+    report.pods.map(({ name, standIn, addresses, node, state, serving, reason }) => [
       standIn ? `${name} (stand-in)` : name,
       addresses.join(','),
       standIn ? '' : node,
-      styled(STYLES[state], state.replace('-', ' ')),
+      styled(STYLES[state], serving && state === 'unready' ? 'serving' : state.replace('-', ' ')),
       reason,
     ]),
   );

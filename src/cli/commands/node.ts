@@ -27,7 +27,7 @@ export function define(command: Command): void {
 
 async function run(argument: string, flags: Flags): Promise<void> {
   const name = argument.replace(/^(?:no|nodes?)\//i, '');
-  const optional = [...Object.values(KINDS).filter((kind) => kind !== KINDS.endpoints), ...OWNER_KINDS];
+  const optional = [...Object.values(KINDS), ...OWNER_KINDS];
   const source = new Source(
     { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
     { optional, leases: true },

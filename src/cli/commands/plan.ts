@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { KINDS } from '../../cluster/inventory/kinds.ts';
-import { verdictsOf } from '../../cluster/inventory/verdict-text.ts';
+import { reasonText, verdictsById } from '../../cluster/inventory/verdict-text.ts';
 import { keyOf } from '../../model/objects.ts';
 import { desiredObjects } from '../../plan/desired.ts';
 import { asList, desiredTable } from '../desired-view.ts';
@@ -30,7 +30,7 @@ async function plan(names: string[], flags: SourceFlags & { output: Format }): P
     for (const { message } of assessment.warnings) remark(`Service ${keyOf(service)}: ${message}`);
     if (names.length > 0 && assessment.action !== 'manage')
       remark(`Service ${keyOf(service)} has no selector in force.`);
-    return { service, objects: desiredObjects(assessment), verdicts: verdictsOf(assessment) };
+    return { service, objects: desiredObjects(assessment), verdicts: verdictsById(assessment) };
   });
   if (inventory.stores.pods.list().some(({ standIn }) => standIn)) {
     remark(
@@ -40,10 +40,10 @@ async function plan(names: string[], flags: SourceFlags & { output: Format }): P
   if (flags.output !== 'table')
     return printData(asList(planned.flatMap(({ objects }) => objects)), flags.output);
   for (const { service, objects, verdicts } of planned) {
-    const describe = (name: string): { standIn: boolean; reason: string } => ({
-      standIn: inventory.cluster.pod({ namespace: service.namespace, name })?.standIn ?? false,
-      reason: verdicts.get(name)?.reason ?? '',
-    });
+    const describe = (backend: string): { standIn: boolean; reason: string } => {
+      const verdict = verdicts.get(backend);
+      return { standIn: verdict?.backend.pod?.standIn ?? false, reason: verdict ? reasonText(verdict) : '' };
+    };
     if (objects.length > 0) print(desiredTable(keyOf(service), objects, describe));
   }
 }

@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { KINDS, OWNER_KINDS } from '../../cluster/inventory/kinds.ts';
+import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
 import { findPods, parseTarget } from '../../lookups/pods.ts';
 import { parseSelector } from '../../model/selector-parser.ts';
 import type { Selector } from '../../model/selector.ts';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 import { type Format, outputOption } from '../flags.ts';
-import { asFact, lookUp, ownerLabel } from '../lookup.ts';
+import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
 import { table } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
 
@@ -43,8 +43,8 @@ async function run(argument: string | undefined, flags: Flags): Promise<void> {
   const { selector = [], node, bySelector = false } = flags;
   const target = argument === undefined ? undefined : parseTarget(argument);
   if (bySelector && !target) throw new UserError('--by-selector needs a workload, such as deploy/web');
-  const optional = [KINDS.services, ...OWNER_KINDS, ...(target?.kind ? [target.kind] : [])];
-  const source = new Source(flags, { required: [KINDS.pods], optional });
+  const optional = [...ROUTING_KINDS, ...OWNER_KINDS, ...(target?.kind ? [target.kind] : [])];
+  const source = new Source(flags, { required: [KINDS.pods], optional, leases: true });
   await lookUp(source, flags, () => {
     const pods = findPods(source.inventory, {
       namespace: source.namespace,
@@ -55,7 +55,7 @@ async function run(argument: string | undefined, flags: Flags): Promise<void> {
     });
     const rows = pods.map((pod) => [
       ...[pod.namespace, pod.name, pod.status, pod.ips.join(','), pod.node, ownerLabel(pod.owner)],
-      pod.services.join(','),
+      servicesLabel(pod.traffic),
       pod.owned === false ? 'not owned' : '',
     ]);
     return {

@@ -1,12 +1,13 @@
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { indexAddresses } from '../../lookups/addresses.ts';
-import { KINDS, OWNER_KINDS } from '../../cluster/inventory/kinds.ts';
+import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
+import { podSummariser } from '../../lookups/pod-summary.ts';
 import { whois } from '../../lookups/whois.ts';
 import { ipFromLog } from '../../model/ip.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { type Format, outputOption } from '../flags.ts';
-import { asFact, lookUp, ownerLabel } from '../lookup.ts';
+import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
 import { table } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
 
@@ -28,21 +29,21 @@ export function define(command: Command): void {
 
 async function run(args: string[], flags: Flags): Promise<void> {
   const ips = await addressesIn(args, flags);
-  const { pods, services, nodes, endpoints, slices } = KINDS;
-  const optional = [pods, services, nodes, endpoints, slices, ...OWNER_KINDS];
+  const optional = [KINDS.pods, ...ROUTING_KINDS, ...OWNER_KINDS];
   const source = new Source(
     { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
-    { optional },
+    { optional, leases: true },
   );
   const index = indexAddresses(source.inventory.stores);
   await lookUp(source, flags, () => {
-    const matches = ips.flatMap((ip) => whois(source.inventory, index, ip));
+    const summarise = podSummariser(source.inventory);
+    const matches = ips.flatMap((ip) => whois(source.inventory, index, summarise, ip));
     const found = new Set(matches.map(({ ip }) => ip));
     const rows = matches.map(
-      ({ ip, kind, namespace, name, status, role, node = '', owner, services: served }) => [
+      ({ ip, kind, namespace, name, status, role, node = '', owner, services, traffic }) => [
         ...[ip, kind, namespace, name, status, role, node],
         kind === 'Pod' ? ownerLabel(owner) : '',
-        served.join(','),
+        traffic ? servicesLabel(traffic) : services.join(','),
       ],
     );
     return {

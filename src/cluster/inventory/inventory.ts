@@ -12,9 +12,10 @@ import type {
   Workload,
 } from '../../model/details.ts';
 import { byName, fromKey, type Named, type Service } from '../../model/objects.ts';
-import { INVALID, leaseNamedBy, type Rules } from '../../plan/annotations.ts';
+import type { Selector } from '../../model/selector.ts';
 import { assess, type Assessment } from '../../plan/assess.ts';
-import { claimService } from '../../plan/claim.ts';
+import { routingOf } from '../../plan/claim.ts';
+import { namedLeases, statedSelector } from '../../plan/routing.ts';
 import type { AllowedNetworks, Settings } from '../../plan/world.ts';
 
 export interface PlanningFlags {
@@ -50,10 +51,10 @@ export class Inventory {
       stockLabelsEndpoints: true,
       ...flags,
     };
-    this.stores.services.onChange((before, after) => {
-      const selector = after && this.rulesOf(after)?.selector;
+    this.stores.services.addIndex((before, after) => {
+      const selector = after && this.selectorOf(after);
       const service = after ?? before;
-      if (service) this.#selectors.set(service, selector === INVALID ? undefined : selector);
+      if (service) this.#selectors.set(service, selector ? [selector] : []);
     });
   }
 
@@ -74,15 +75,14 @@ export class Inventory {
     return assess(id, this.cluster, this.settings);
   }
 
-  rulesOf(service: Service): Rules | undefined {
-    const claim = claimService(service, undefined, this.settings);
-    return claim.action === 'manage' ? claim.rules : undefined;
+  selectorOf(service: Service): Selector | undefined {
+    const routing = routingOf(service, this.settings);
+    return routing && statedSelector(routing);
   }
 
-  leaseOf(service: Service): Named | undefined {
-    const rules = this.rulesOf(service);
-    const name = rules && leaseNamedBy(rules);
-    return name ? { namespace: service.namespace, name } : undefined;
+  leasesOf(service: Service): Named[] {
+    const routing = routingOf(service, this.settings);
+    return routing ? namedLeases(routing, service) : [];
   }
 
   servicesSelecting(pod: Pick<PodDetail, 'namespace' | 'labels'>): Named[] {

@@ -88,3 +88,6 @@ export const KINDS = {
 
 /** Enough to find any pod's top owner: the others own their pods directly. */
 export const OWNER_KINDS = [WORKLOAD_KINDS.replicaSets, WORKLOAD_KINDS.deployments, WORKLOAD_KINDS.jobs];
+
+/** With the pods and the named Leases, all that a verdict rests on. */
+export const ROUTING_KINDS = [KINDS.services, KINDS.nodes, KINDS.endpoints, KINDS.slices];

@@ -52,8 +52,8 @@ export class LiveSource {
     });
     if (!this.#needs.leases) return;
     for (const service of inventory.stores.services.list()) {
-      const id = inventory.leaseOf(service);
-      if (id) await this.#unlessForbidden(LEASES.plural, () => this.#readLease(id));
+      for (const id of inventory.leasesOf(service))
+        await this.#unlessForbidden(LEASES.plural, () => this.#readLease(id));
     }
   }
 
@@ -75,16 +75,16 @@ export class LiveSource {
     const inventory = this.#inventory;
     await this.#connection.api.minorVersion();
     if (this.#needs.leases) {
-      const leases = new NamedLeases(this.#connection, inventory.cluster.leases);
+      const leases = new NamedLeases(this.#connection, inventory.stores.leases);
       leases.onChange = onChange;
-      inventory.stores.services.onChange((before, after) => {
+      inventory.stores.services.subscribe((before, after) => {
         const service = after ?? before;
-        if (service) leases.follow(keyOf(service), after && inventory.leaseOf(after));
+        if (service) leases.follow(keyOf(service), after && inventory.leasesOf(after)[0]);
       });
     }
     await this.#forEachKind(async (kind) => {
       const store = kind.store(inventory);
-      store.onChange(onChange);
+      store.subscribe(onChange);
       const informer = new Informer(
         this.#connection,
         kind.resource,
@@ -100,7 +100,7 @@ export class LiveSource {
 
   async #readLease(id: Named): Promise<void> {
     const lease = await this.#connection.api.get(LEASES, id);
-    this.#inventory.cluster.leases.set(keyOf(id), leaseStateAt(lease, Date.now()));
+    this.#inventory.stores.leases.put({ ...id, ...leaseStateAt(lease, Date.now()) });
   }
 
   async #forEachKind(load: (kind: Kind) => Promise<void>): Promise<void> {

@@ -26,7 +26,7 @@ export class Owners {
   readonly #orphanedReplicaSets = new MultiMap<string, Workload>();
 
   constructor(pods: Store<PodDetail>) {
-    pods.onChange((before, after) => {
+    pods.addIndex((before, after) => {
       if (after?.controller) this.#pods.add(identity(after.namespace, after.controller), after);
       if (!before?.controller) return;
       const owner = identity(before.namespace, before.controller);
@@ -48,7 +48,7 @@ export class Owners {
   }
 
   follow(workloads: Store<Workload>): void {
-    workloads.onChange((before, after) => {
+    workloads.addIndex((before, after) => {
       if (before) {
         const id = identity(before.namespace, before);
         this.#deployments.delete(before.namespace, before);

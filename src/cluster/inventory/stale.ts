@@ -1,16 +1,17 @@
-import { ipsOfAddress } from '../../model/published.ts';
+import { ipsOfAddress, podOf } from '../../model/published.ts';
 import { ipsOfPod } from '../../model/details.ts';
 import type { Address, Published } from '../../model/objects.ts';
 import type { Inventory } from './inventory.ts';
 
 /** Why a published address no longer leads to the pod that it names. Nothing for one that names no pod. */
 export function whyStale({ cluster }: Inventory, object: Published, address: Address): string | undefined {
-  const { podName: name, podUid } = address;
-  if (name === '') return undefined;
-  const pod = cluster.pod({ namespace: address.podNamespace || object.namespace, name });
+  const target = podOf(address);
+  if (!target) return undefined;
+  const { name, uid } = target;
+  const pod = cluster.pod({ namespace: target.namespace || object.namespace, name });
   if (!pod) return `pod ${name} is gone`;
   if (pod.standIn) return undefined;
   if (pod.finished) return `pod ${name} has finished`;
   if (ipsOfAddress(address).some((ip) => ipsOfPod(pod).includes(ip))) return undefined;
-  return podUid && pod.uid !== podUid ? `pod ${name} was replaced` : `pod ${name} has another address now`;
+  return uid && pod.uid !== uid ? `pod ${name} was replaced` : `pod ${name} has another address now`;
 }

@@ -90,9 +90,9 @@ export class StockSliceMetrics {
     const endpoints = objects.reduce((sum, slice) => sum + addressesOf(slice).length, 0);
     this.#sizes.set(key, { endpoints, slices: objects.length, trafficDistribution });
 
-    const before = podsIn(writes.map((write) => this.#replaced.get(write)));
-    const after = podsIn(writes.map(({ verb, object }) => (verb === 'delete' ? undefined : object)));
-    const kept = [...after].filter((pod) => before.has(pod)).length;
+    const before = backendsIn(writes.map((write) => this.#replaced.get(write)));
+    const after = backendsIn(writes.map(({ verb, object }) => (verb === 'delete' ? undefined : object)));
+    const kept = [...after].filter((backend) => before.has(backend)).length;
     this.#added.observe(after.size - kept);
     this.#removed.observe(before.size - kept);
     this.#changed.observe({ topology, traffic_distribution: trafficDistribution }, writes.length);
@@ -104,8 +104,9 @@ export class StockSliceMetrics {
   }
 }
 
-function podsIn(slices: readonly (Published | undefined)[]): Set<string> {
-  const uids = new Set<string>();
-  for (const slice of slices) for (const { podUid } of slice ? addressesOf(slice) : []) uids.add(podUid);
-  return uids;
+function backendsIn(slices: readonly (Published | undefined)[]): Set<string> {
+  const backends = new Set<string>();
+  for (const slice of slices)
+    for (const { target, ip } of slice ? addressesOf(slice) : []) backends.add(target?.uid ?? ip);
+  return backends;
 }

@@ -1,26 +1,22 @@
 import { groupBy } from '../../model/group.ts';
 import { compareText, type Endpoint, type Port, type Subset } from '../../model/objects.ts';
 import type { ManagedAssessment } from '../assess.ts';
-import { addressIn, endpointOf } from '../member.ts';
+import { addressIn } from '../backend.ts';
 import { portId, portSet } from '../ports.ts';
+import { endpointOf } from '../verdict.ts';
 
-/** Groups ports by their set of addresses, so one pod can stand in several subsets. Addresses are unsorted. */
-export function buildSubsets({ service, members, families: [family] }: ManagedAssessment): Subset[] {
-  const listed = members.filter(
-    (member) =>
-      !member.leftOut &&
-      addressIn(member, family) !== '' &&
-      (service.publishNotReady || !member.pod.terminating),
+/** Groups ports by their set of addresses, so one backend can stand in several subsets. Addresses are unsorted. */
+export function buildSubsets({ service, verdicts, families: [family] }: ManagedAssessment): Subset[] {
+  const listed = verdicts.filter(
+    ({ inEndpoints, backend }) => inEndpoints && addressIn(backend, family) !== '',
   );
-  const groups = groupBy(listed, ({ ports }) => ports.key);
+  const groups = groupBy(listed, ({ backend }) => backend.ports.key);
   const subsetOf = (ports: readonly Port[], groupKeys: Iterable<string>): Subset => {
     const ready: Endpoint[] = [];
     const notReady: Endpoint[] = [];
     for (const key of groupKeys) {
-      for (const member of groups.get(key) ?? []) {
-        const endpoint = endpointOf(member, service, family);
-        (endpoint.ready ? ready : notReady).push(endpoint);
-      }
+      for (const verdict of groups.get(key) ?? [])
+        (verdict.ready ? ready : notReady).push(endpointOf(verdict, family));
     }
     return { ports, ready, notReady };
   };
@@ -28,8 +24,8 @@ export function buildSubsets({ service, members, families: [family] }: ManagedAs
 
   // Groups are disjoint, so two ports have the same addresses exactly when the same groups serve them.
   const servers = new Map<string, { port: Port; groupKeys: string[] }>();
-  for (const [key, [{ ports }]] of groups) {
-    for (const port of ports.ports) {
+  for (const [key, [{ backend }]] of groups) {
+    for (const port of backend.ports.ports) {
       const id = portId(port);
       const entry = servers.get(id) ?? { port, groupKeys: [] };
       entry.groupKeys.push(key);

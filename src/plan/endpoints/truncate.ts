@@ -1,4 +1,5 @@
 import type { Address, Subset } from '../../model/objects.ts';
+import { identityOf } from '../../model/published.ts';
 import { byAddress } from '../compare.ts';
 import { counterpartOf } from './subsets.ts';
 
@@ -34,10 +35,10 @@ interface Candidates {
 }
 
 function split(addresses: readonly Address[], published: readonly Address[]): Candidates {
-  const names = new Set(published.map(({ podName }) => podName));
+  const identities = new Set(published.map(identityOf));
   const candidates: Candidates = { incumbents: [], newcomers: [] };
   for (const address of addresses) {
-    (names.has(address.podName) ? candidates.incumbents : candidates.newcomers).push(address);
+    (identities.has(identityOf(address)) ? candidates.incumbents : candidates.newcomers).push(address);
   }
   return candidates;
 }

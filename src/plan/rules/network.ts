@@ -1,46 +1,69 @@
 import { cidrContains, familyOf } from '../../model/ip.ts';
 import { Annotation } from '../../model/keys.ts';
 import type { Pod } from '../../model/objects.ts';
-import type { Member } from '../member.ts';
+import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
+import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
+import type { Backend } from '../backend.ts';
 import type { AllowedNetworks } from '../world.ts';
-import type { PublishedRecord } from '../record.ts';
 
-/** Swaps the pod's own addresses for those that it has on a secondary network. */
-export function applyNetwork(member: Member, network: string, allowed: AllowedNetworks): void {
-  const { networks } = member.pod;
-  const claimed = claimedIps(member.pod, network);
-  const ips = allowedIps(member.pod, network, allowed);
-  useAddresses(member, ips);
-  if (typeof networks === 'string') member.leftOut ||= `its ${Annotation.networkStatus} is ${networks}`;
-  else if (claimed.length === 0) member.leftOut ||= `it has no address on network ${network}`;
-  else if (ips.length === 0)
-    member.leftOut ||= `${claimed.join(', ')} is outside the ranges allowed for ${network}`;
+/** Swaps a pod's own addresses for those that it has on a secondary network. */
+export const network: Rule = {
+  key: 'endpointer.dev/network',
+  parse(value, { allowedNetworks }) {
+    const name = value.trim();
+    if (!isNetworkName(name)) throw unexpected('NAMESPACE/NAME', name);
+    if (!allowedNetworks.has(name)) {
+      throw new InvalidValue(
+        `network ${name} is not allowed; the operator allows it with --allow-network ${name}=CIDR`,
+      );
+    }
+    return { adjust: (backend) => moveToNetwork(backend, name, allowedNetworks) };
+  },
+  whileInvalid: { adjust: keepPublishedAddresses },
+};
+
+export function isNetworkName(text: string): boolean {
+  const [namespace = '', name = '', ...rest] = text.split('/');
+  return isDnsLabel(namespace) && isDnsName(name) && rest.length === 0;
 }
 
-/** With an unusable network name, a pod keeps the published addresses that it still has and may have. */
-export function holdNetwork(member: Member, record: PublishedRecord, allowed: AllowedNetworks): void {
-  const { pod } = member;
+function moveToNetwork(backend: Backend, name: string, allowed: AllowedNetworks): void {
+  const { pod } = backend;
+  if (!pod) return;
+  useAddresses(backend, allowedIps(pod, name, allowed), () => {
+    if (typeof pod.networks === 'string') return `its ${Annotation.networkStatus} is ${pod.networks}`;
+    const claimed = claimedIps(pod, name);
+    if (claimed.length === 0) return `it has no address on network ${name}`;
+    return `${claimed.join(', ')} is outside the ranges allowed for ${name}`;
+  });
+}
+
+/** Only those that the pod still has, and may have. */
+function keepPublishedAddresses(backend: Backend, { record, settings }: Context): void {
+  const { pod } = backend;
+  if (!pod) return;
+  const allowed = settings.allowedNetworks;
   const own = [pod.ipv4, pod.ipv6, ...[...allowed.keys()].flatMap((name) => allowedIps(pod, name, allowed))];
-  const kept = record.ipsOf(pod).filter((ip) => own.includes(ip));
-  useAddresses(member, kept);
-  if (kept.length === 0) member.leftOut ||= 'it has no address that may be published';
+  const kept = record.ipsOf(backend).filter((ip) => own.includes(ip));
+  useAddresses(backend, kept, () => 'it has no address that may be published');
 }
 
-function claimedIps({ networks, namespace }: Pod, network: string): string[] {
+function claimedIps({ networks, namespace }: Pod, name: string): string[] {
   if (typeof networks === 'string') return [];
   // Older Multus releases leave out the namespace when it is the pod's own.
   const attached = networks.filter(
-    (entry) => entry.network === network || `${namespace}/${entry.network}` === network,
+    (entry) => entry.network === name || `${namespace}/${entry.network}` === name,
   );
   return attached.flatMap(({ ips }) => ips);
 }
 
-function allowedIps(pod: Pod, network: string, allowed: AllowedNetworks): string[] {
-  const ranges = allowed.get(network) ?? [];
-  return claimedIps(pod, network).filter((ip) => ranges.some((range) => cidrContains(range, ip)));
+function allowedIps(pod: Pod, name: string, allowed: AllowedNetworks): string[] {
+  const ranges = allowed.get(name) ?? [];
+  return claimedIps(pod, name).filter((ip) => ranges.some((range) => cidrContains(range, ip)));
 }
 
-function useAddresses(member: Member, ips: readonly string[]): void {
-  member.ipv4 = ips.find((ip) => familyOf(ip) === 'IPv4') ?? '';
-  member.ipv6 = ips.find((ip) => familyOf(ip) === 'IPv6') ?? '';
+function useAddresses(backend: Backend, ips: readonly string[], whyNone: () => string): void {
+  backend.ipv4 = ips.find((ip) => familyOf(ip) === 'IPv4') ?? '';
+  backend.ipv6 = ips.find((ip) => familyOf(ip) === 'IPv6') ?? '';
+  if (ips.length === 0) backend.exclusion ??= { code: 'unusable-address', text: whyNone() };
 }

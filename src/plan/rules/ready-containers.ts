@@ -1,19 +1,35 @@
-import type { Member } from '../member.ts';
-import type { PublishedRecord } from '../record.ts';
+import type { Node, Pod } from '../../model/objects.ts';
+import { isDnsLabel } from '../../model/selector-parser.ts';
+import { type Context, type Rule, unexpected } from '../annotation.ts';
+import type { Backend } from '../backend.ts';
 
-export function applyReadyContainers(member: Member, names: readonly string[]): void {
-  const obstacle = staleStatusReason(member) ?? unreadyContainerReason(member, names);
-  member.serving = obstacle === undefined;
-  member.reason = obstacle ?? `judged by ${names.join(', ')} alone`;
+/** Judges a pod by some of its containers, in place of its Ready condition. */
+export const readyContainers: Rule = {
+  key: 'endpointer.dev/ready-containers',
+  parse(value) {
+    const names = value.split(',').map((name) => name.trim());
+    if (!names.every(isDnsLabel)) throw unexpected('container names, separated by commas,', value);
+    return { adjust: (backend) => judgeByContainers(backend, names) };
+  },
+  whileInvalid: { adjust: keepWhileAnyIsReady },
+};
+
+function judgeByContainers(backend: Backend, names: readonly string[]): void {
+  const { pod, node } = backend;
+  if (!pod) return;
+  const obstacle = staleStatusReason(pod, node) ?? unreadyContainerReason(pod, names);
+  backend.healthy = obstacle === undefined;
+  backend.note = { code: 'health-rule', text: obstacle ?? `judged by ${names.join(', ')} alone` };
 }
 
-/** With unreadable names, a pod that has traffic keeps it for as long as any of its containers is ready. */
-export function holdReadyContainers(member: Member, record: PublishedRecord): void {
-  const alive = staleStatusReason(member) === undefined && member.pod.containers.some(({ ready }) => ready);
-  member.serving ||= alive && record.isReady(member.pod);
+/** A pod that has traffic keeps it for as long as any of its containers is ready. */
+function keepWhileAnyIsReady(backend: Backend, { record }: Context): void {
+  const { pod, node } = backend;
+  if (!pod || staleStatusReason(pod, node)) return;
+  backend.healthy ||= pod.containers.some(({ ready }) => ready) && record.routesTo(backend);
 }
 
-function unreadyContainerReason({ pod }: Member, names: readonly string[]): string | undefined {
+function unreadyContainerReason(pod: Pod, names: readonly string[]): string | undefined {
   for (const name of names) {
     const container = pod.containers.find((candidate) => candidate.name === name);
     if (!container) return `it has no container ${name}`;
@@ -23,7 +39,7 @@ function unreadyContainerReason({ pod }: Member, names: readonly string[]): stri
 }
 
 /** Only the kubelet updates container statuses, so they stay "ready" for ever once it is out of reach. */
-function staleStatusReason({ pod, node }: Member): string | undefined {
+function staleStatusReason(pod: Pod, node: Node | undefined): string | undefined {
   if (node?.readiness === 'Unknown' || node?.readiness === 'False') return `Node ${node.name} is not Ready`;
   // The node controller clears the pod's Ready condition and nothing else. This also works without Nodes.
   const overruled = !pod.ready && !pod.gated && pod.containers.every(({ ready }) => ready);

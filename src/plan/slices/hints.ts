@@ -1,7 +1,9 @@
 import { groupBy } from '../../model/group.ts';
 import { Annotation } from '../../model/keys.ts';
 import { compareText, type Endpoint, type Service, type Slice } from '../../model/objects.ts';
-import type { DraftEndpoint } from '../member.ts';
+import { identityOf } from '../../model/published.ts';
+import { titleOfBackend } from '../backend.ts';
+import type { DraftEndpoint } from '../verdict.ts';
 import type { World } from '../world.ts';
 
 /** A zone's endpoints may take this much more traffic than an even share. */
@@ -26,13 +28,18 @@ export function addHints(
 
   const ready = endpoints.filter((endpoint) => endpoint.ready);
   const zoneless = ready.find(({ zone }) => zone === '');
-  const lacksZone = zoneless && `pod ${zoneless.podName} is on a Node without a zone`;
+  const lacksZone = zoneless && whyZoneless(zoneless);
   if (auto) return lacksZone ?? spreadOverZones(ready, world, published);
   for (const endpoint of ready) {
     endpoint.forZone = endpoint.zone;
     if (sameNode) endpoint.forNode = endpoint.nodeName;
   }
   return sameNode ? undefined : lacksZone;
+}
+
+function whyZoneless(endpoint: Endpoint): string {
+  const title = titleOfBackend({ id: identityOf(endpoint), target: endpoint.target });
+  return `${title} is on ${endpoint.nodeName ? 'a Node without a zone' : 'no Node'}`;
 }
 
 interface Zone {
@@ -52,10 +59,12 @@ function spreadOverZones(
   const capacity = world.zoneCapacity();
   if (typeof capacity === 'string') return capacity;
   const totalCpu = [...capacity.values()].reduce((total, cpu) => total + cpu, 0);
-  const before = new Map(published.flatMap((slice) => slice.endpoints).map((e) => [e.podName, e.forZone]));
-  const previousHint = (endpoint: Endpoint): string | undefined => before.get(endpoint.podName);
+  const before = new Map(
+    published.flatMap((slice) => slice.endpoints).map((e) => [identityOf(e), e.forZone]),
+  );
+  const previousHint = (endpoint: Endpoint): string | undefined => before.get(identityOf(endpoint));
 
-  ready.sort((a, b) => compareText(a.podName, b.podName));
+  ready.sort((a, b) => compareText(identityOf(a), identityOf(b)));
   const byZone = groupBy(ready, ({ zone }) => zone);
   const byHint = groupBy(ready, previousHint);
   let needed = 0;

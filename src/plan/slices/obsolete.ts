@@ -1,5 +1,5 @@
 import type { Service, Slice } from '../../model/objects.ts';
-import { readyAddressesOf } from '../../model/published.ts';
+import { identityOf, podOf } from '../../model/published.ts';
 import { matches, type Selector } from '../../model/selector.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { controllerSlices, isInScope, isOwnedBy, managerOf } from '../ownership.ts';
@@ -33,6 +33,11 @@ function isObsolete(slice: Slice, assessment: Assessment): boolean {
   }
 }
 
+/** Stock's slices stay until the Endpoints of an annotated Service is ours. */
+export function hasStockSlices(world: World, service: Service): boolean {
+  return controllerSlices(world, service).some((slice) => managerOf(slice) === 'stock');
+}
+
 function hasTakenOverEndpoints({ world, id, settings }: ManagedAssessment): boolean {
   const endpoints = world.endpoints(id);
   return !settings.maintainsEndpoints || (endpoints !== undefined && managerOf(endpoints) === 'ours');
@@ -41,10 +46,12 @@ function hasTakenOverEndpoints({ world, id, settings }: ManagedAssessment): bool
 /** Stock creates its slices one at a time, so the first of them is not enough. */
 function isReplacedByStock(slice: Slice, service: Service, selector: Selector, world: World): boolean {
   const stock = controllerSlices(world, service).filter((other) => managerOf(other) === 'stock');
-  const covered = new Set(stock.flatMap(({ endpoints }) => endpoints).map(({ podName }) => podName));
+  const covered = new Set(stock.flatMap(({ endpoints }) => endpoints).map(identityOf));
   return (
     stock.length > 0 &&
-    readyAddressesOf(slice).every(({ podName: name }) => {
+    slice.endpoints.every((endpoint) => {
+      const name = podOf(endpoint)?.name;
+      if (!endpoint.ready || !name) return true;
       const pod = world.pod({ namespace: service.namespace, name });
       return covered.has(name) || !pod?.ready || pod.finished || !matches(selector, pod.labels);
     })

@@ -1,6 +1,7 @@
 // Packs one family's endpoints into slices. Fewest writes come before fewest slices.
 import { groupBy } from '../../model/group.ts';
 import { compareText, type Endpoint, type Slice } from '../../model/objects.ts';
+import { identityOf } from '../../model/published.ts';
 import { sameEndpoint } from '../compare.ts';
 import { NO_PORTS, type PortSet, portSet } from '../ports.ts';
 
@@ -16,6 +17,8 @@ export interface Bin {
   ports: PortSet;
   readonly endpoints: Endpoint[];
   changed: boolean;
+  /** It has followed its backends to other ports. */
+  readonly hasNewPorts?: boolean;
   /** It gives up an endpoint to another slice. It is written last and takes none in, so no address has a gap. */
   releases: boolean;
 }
@@ -25,7 +28,7 @@ export interface Packing {
   readonly dropped: readonly Bin[];
 }
 
-/** `wanted` is keyed by pod name. `isOutdated` tells a slice that must be written whatever it holds. */
+/** `wanted` is keyed by identity. `isOutdated` tells a slice that must be written whatever it holds. */
 export function pack(
   wanted: ReadonlyMap<string, Wanted>,
   existing: readonly Slice[],
@@ -33,9 +36,11 @@ export function pack(
   isOutdated: (slice: Slice) => boolean,
 ): Packing {
   const bins = existing.map((slice) => keepInPlace(slice, wanted, capacity, isOutdated(slice)));
+  const repointed = bins.filter(({ hasNewPorts, releases }) => hasNewPorts && !releases);
+  for (const group of groupBy(repointed, ({ ports }) => ports.key).values()) consolidate(group, capacity);
   const homeless: Wanted[] = [];
   for (const entry of wanted.values()) if (!entry.placed) homeless.push(entry);
-  homeless.sort((a, b) => compareText(a.endpoint.podName, b.endpoint.podName));
+  homeless.sort((a, b) => compareText(identityOf(a.endpoint), identityOf(b.endpoint)));
   for (const group of groupBy(homeless, ({ ports }) => ports.key).values()) {
     const endpoints = group.map(({ endpoint }) => endpoint);
     place(endpoints, group[0].ports, bins, capacity);
@@ -53,10 +58,17 @@ function keepInPlace(
 ): Bin {
   const before = portSet(slice.ports);
   const ports = portsAfter(slice, before, wanted);
-  const changed = outdated || ports.key !== before.key;
-  const bin: Bin = { existing: slice, ports, endpoints: [], changed, releases: false };
+  const hasNewPorts = ports.key !== before.key;
+  const bin: Bin = {
+    existing: slice,
+    ports,
+    endpoints: [],
+    changed: outdated || hasNewPorts,
+    hasNewPorts,
+    releases: false,
+  };
   for (const published of slice.endpoints) {
-    const entry = wanted.get(published.podName);
+    const entry = wanted.get(identityOf(published));
     if (entry && !entry.placed && entry.ports.key === ports.key && bin.endpoints.length < capacity) {
       entry.placed = true;
       bin.endpoints.push(entry.endpoint);
@@ -69,16 +81,27 @@ function keepInPlace(
   return bin;
 }
 
-/** When none of its pods has the slice's ports any more, the slice follows its pods to their new ones. */
+/** When none of its backends has the slice's ports any more, the slice follows them to their new ones. */
 function portsAfter(slice: Slice, before: PortSet, wanted: ReadonlyMap<string, Wanted>): PortSet {
   let followed: PortSet | undefined;
-  for (const { podName } of slice.endpoints) {
-    const entry = wanted.get(podName);
+  for (const published of slice.endpoints) {
+    const entry = wanted.get(identityOf(published));
     if (!entry || entry.placed) continue;
     if (entry.ports.key === before.key) return before;
     followed ??= entry.ports;
   }
   return followed ?? before;
+}
+
+/** Each of these bins is written in any case, so emptying some into the others costs no write. */
+function consolidate(bins: Bin[], capacity: number): void {
+  const total = bins.reduce((sum, { endpoints }) => sum + endpoints.length, 0);
+  const emptied = bins
+    .sort((a, b) => b.endpoints.length - a.endpoints.length)
+    .splice(Math.ceil(total / capacity));
+  const moved = emptied.flatMap(({ endpoints }) => endpoints.splice(0));
+  for (const bin of emptied) bin.releases = true;
+  for (const { endpoints } of bins) endpoints.push(...moved.splice(0, capacity - endpoints.length));
 }
 
 function place(endpoints: Endpoint[], ports: PortSet, bins: Bin[], capacity: number): void {

@@ -2,14 +2,15 @@ import { hash } from 'node:crypto';
 import { sameLabels } from '../../model/fields.ts';
 import type { Family } from '../../model/ip.ts';
 import { byName, type Service, type Slice } from '../../model/objects.ts';
-import { readyAddressesOf } from '../../model/published.ts';
+import { identityOf, routedAddressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
-import { addHints } from './hints.ts';
-import { addressIn, type DraftEndpoint, endpointOf } from '../member.ts';
+import { addressIn } from '../backend.ts';
+import { type DraftEndpoint, endpointOf, judge } from '../verdict.ts';
+import { addHints, wantsAutoHints } from './hints.ts';
 import { obsoleteSlices } from './obsolete.ts';
 import { blankMeta, controllerSlices, managerOf, sliceLabels, stampedAnnotations } from '../ownership.ts';
 import { type Bin, pack, type Wanted } from './packing.ts';
-import type { Plan, Write } from '../write.ts';
+import type { AutoHints, Plan, Write } from '../write.ts';
 
 const Stage = { create: 0, update: 1, release: 2, delete: 3 } as const;
 
@@ -19,10 +20,13 @@ export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice>
   }
   const current = currentSlices(assessment);
   const plan = planFrom(assessment, current, triggerTime);
-  if (!switchesActivePod(assessment, current, plan)) return plan;
-  // Writes to several slices are not atomic. So first withdraw the old pod, and add the new one next time.
-  const members = assessment.members.map((member) => ({ ...member, standby: true }));
-  return { ...planFrom({ ...assessment, members }, current, triggerTime), partial: true };
+  if (!switchesBackend(assessment, current, plan)) return plan;
+  // Writes to several slices are not atomic. So first withdraw the old backend, and add the new one next time.
+  const verdicts = assessment.verdicts.map(({ backend }) =>
+    judge({ ...backend, standby: true }, assessment.service),
+  );
+  const { objects, writes } = planFrom({ ...assessment, verdicts }, current, triggerTime);
+  return { objects, writes, partial: true };
 }
 
 /** The slices as they would be created from nothing, so that their names and packing are reproducible. */
@@ -56,9 +60,14 @@ function planFrom(
   const labels = sliceLabels(assessment);
   const objects: Slice[] = [];
   const writes: Write<Slice>[] = [];
+  const autoHints: AutoHints[] = [];
   for (const family of assessment.families) {
-    const { wanted } = wantedEndpoints(assessment, family, current);
+    const { wanted, withheld } = wantedEndpoints(assessment, family, current);
     const existing = current.filter(({ addressType }) => addressType === family);
+    if (wantsAutoHints(service)) {
+      const published = existing.some(({ endpoints }) => endpoints.some(({ forZone }) => forZone !== ''));
+      autoHints.push({ family, published, withheld });
+    }
     const isOutdated = (slice: Slice): boolean => !sameLabels(slice.labels, labels);
     const { kept, dropped } = pack(wanted, existing, settings.maxEndpointsPerSlice, isOutdated);
     const isTaken = (name: string): boolean =>
@@ -78,7 +87,7 @@ function planFrom(
     for (const { existing, releases } of dropped) if (existing) writes.push(deletion(existing, releases));
   }
   for (const slice of obsoleteSlices(assessment)) writes.push(deletion(slice, true));
-  return { objects, writes: writes.sort((a, b) => a.stage - b.stage) };
+  return { objects, writes: writes.sort((a, b) => a.stage - b.stage), autoHints };
 }
 
 function deletion(object: Slice, needsEarlierStages: boolean): Write<Slice> {
@@ -86,17 +95,18 @@ function deletion(object: Slice, needsEarlierStages: boolean): Write<Slice> {
 }
 
 function wantedEndpoints(
-  { service, members, world }: ManagedAssessment,
+  { service, verdicts, world }: ManagedAssessment,
   family: Family,
   current: readonly Slice[],
 ): { wanted: Map<string, Wanted>; withheld: string | undefined } {
   const wanted = new Map<string, Wanted>();
   const endpoints: DraftEndpoint[] = [];
-  for (const member of members) {
-    if (member.leftOut || member.droppedForNode || addressIn(member, family) === '') continue;
-    const endpoint = endpointOf(member, service, family);
+  for (const verdict of verdicts) {
+    const { backend } = verdict;
+    if (!verdict.inSlices || addressIn(backend, family) === '') continue;
+    const endpoint = endpointOf(verdict, family);
     endpoints.push(endpoint);
-    wanted.set(endpoint.podName, { endpoint, ports: member.ports, placed: false });
+    wanted.set(backend.id, { endpoint, ports: backend.ports, placed: false });
   }
   const published = current.filter(({ addressType }) => addressType === family);
   return { wanted, withheld: addHints(endpoints, service, world, published) };
@@ -141,14 +151,16 @@ function* freeNames(
   }
 }
 
-function switchesActivePod(
-  { rules }: ManagedAssessment,
+function switchesBackend(
+  { routing }: ManagedAssessment,
   current: readonly Slice[],
   plan: Plan<Slice>,
 ): boolean {
-  if (!rules.active || plan.writes.length < 2) return false;
-  const readyPods = (slices: readonly Slice[]): Set<string> =>
-    new Set(slices.flatMap(readyAddressesOf).map(({ podName, podUid }) => `${podName}/${podUid}`));
-  const before = readyPods(current);
-  return before.size > 0 && [...readyPods(plan.objects)].some((pod) => !before.has(pod));
+  if (plan.writes.length < 2 || !routing.effects.some(({ exclusive }) => exclusive)) return false;
+  const routed = (slices: readonly Slice[]): Set<string> =>
+    new Set(
+      slices.flatMap(routedAddressesOf).map((address) => `${identityOf(address)} ${address.target?.uid}`),
+    );
+  const before = routed(current);
+  return before.size > 0 && [...routed(plan.objects)].some((backend) => !before.has(backend));
 }

@@ -1,0 +1,17 @@
+import { withheldHints } from '../../plan/slices/plan.ts';
+import type { Check } from '../check.ts';
+
+export const hintsWithheld: Check = {
+  code: 'hints-withheld',
+  *find({ assessment, live }) {
+    if (assessment.action !== 'manage' || !assessment.world.knowsNodes) return;
+    if (live.length === 0 || live.some(({ pod }) => pod.standIn)) return;
+    const reason = withheldHints(assessment);
+    if (!reason) return;
+    yield {
+      severity: 'warning',
+      message: `Topology hints are withheld: ${reason}.`,
+      fix: 'Label every Node with topology.kubernetes.io/zone. With topology-mode Auto, add replicas or use trafficDistribution.',
+    };
+  },
+};

@@ -1,0 +1,18 @@
+import { type Check, nodeNames, podNames } from '../check.ts';
+
+export const nodeNotReady: Check = {
+  code: 'node-not-ready',
+  *find({ live }) {
+    const stranded = live.filter(
+      ({ inSlices, backend: { node } }) =>
+        inSlices && (node?.readiness === 'False' || node?.readiness === 'Unknown'),
+    );
+    if (stranded.length === 0) return;
+    const risk = stranded.some(({ state }) => state === 'ready') ? ', which still gets traffic' : '';
+    yield {
+      severity: 'warning',
+      message: `Node ${nodeNames(stranded)} is not Ready, and runs ${podNames(stranded)}${risk}.`,
+      fix: `Start with: kubectl describe node ${stranded[0]?.pod.nodeName}`,
+    };
+  },
+};

@@ -1,0 +1,75 @@
+// Drift: the controller would write, and a consumer would see the difference. Labels, order and packing
+// make none. `diff` prints it, and the dry run counts it.
+import type { Published } from '../model/objects.ts';
+import type { Assessment } from './assess.ts';
+import { desiredObjects, pendingWrites } from './desired.ts';
+import { managerOf } from './ownership.ts';
+import { byRow, emptyRow, type Row, rowsOf } from './rows.ts';
+import type { World } from './world.ts';
+
+export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | 'pod'> {
+  /** What the controller would do. */
+  readonly action: 'add' | 'remove' | 'update';
+  readonly published?: Row;
+  readonly desired?: Row;
+}
+
+export function driftOf(assessment: Assessment): Difference[] {
+  const writes = pendingWrites(assessment);
+  if (writes.length === 0) return [];
+  const { action, world, id } = assessment;
+  const slices = world.slicesOf(id).filter((slice) => !slice.deleting && managerOf(slice) !== 'other');
+  const endpoints = world.endpoints(id);
+  const present = [...slices, ...(endpoints ? [endpoints] : [])];
+  const deleted = new Set(writes.map(({ object }) => object));
+  const desired =
+    action === 'manage' ? desiredObjects(assessment) : present.filter((one) => !deleted.has(one));
+
+  const kinds = new Set(writes.map(({ object }) => object.kind));
+  const ofKind = (kind: Published['kind']): Difference[] => {
+    const isOfKind = (object: Published): boolean => object.kind === kind;
+    return compare(kind, present.filter(isOfKind), desired.filter(isOfKind), world);
+  };
+  return [...kinds].flatMap(ofKind).sort(byRow);
+}
+
+export function changedFields(published: Row, desired: Row): (keyof Row)[] {
+  return (Object.keys(desired) as (keyof Row)[]).filter((field) => published[field] !== desired[field]);
+}
+
+function compare(
+  kind: Published['kind'],
+  present: readonly Published[],
+  desired: readonly Published[],
+  { knowsNodes }: World,
+): Difference[] {
+  // Without Nodes the desired zones and hints are unknown, so those that are published are no difference.
+  const rows = (objects: readonly Published[]): Row[] =>
+    objects.flatMap(rowsOf).map((row) => (knowsNodes ? row : { ...row, zone: '', hints: '' }));
+  const key = ({ address, backend }: Row): string => `${address} ${backend}`;
+  const place = ({ address, backend, pod }: Row): Omit<Difference, 'action'> => ({
+    kind,
+    address,
+    backend,
+    pod,
+  });
+  const published = rows(present);
+  const wanted = new Map(rows(desired).map((row) => [key(row), row]));
+
+  // Even an empty object says something: that the Service has been seen, and has no endpoints.
+  if (published.length + wanted.size === 0) {
+    const row = emptyRow(kind);
+    if (present.length === 0) return [{ action: 'add', ...place(row), desired: row }];
+    return desired.length === 0 ? [{ action: 'remove', ...place(row), published: row }] : [];
+  }
+  const differences: Difference[] = [];
+  for (const row of published) {
+    const other = wanted.get(key(row));
+    if (!other) differences.push({ action: 'remove', ...place(row), published: row });
+    else if (changedFields(row, other).length > 0)
+      differences.push({ action: 'update', ...place(row), published: row, desired: other });
+  }
+  for (const row of published) wanted.delete(key(row));
+  for (const row of wanted.values()) differences.push({ action: 'add', ...place(row), desired: row });
+  return differences;
+}

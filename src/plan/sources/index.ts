@@ -1,0 +1,5 @@
+import type { Source } from '../annotation.ts';
+import { pods } from './pods.ts';
+
+/** A Service opts in with any of these. Their backends add up. */
+export const SOURCES: readonly Source[] = [pods];
