@@ -1,14 +1,13 @@
 // `npm run bench:growth`: what one pod change costs as the cluster grows. Encoded watch frames go through the
-// real decoder, indexes, handlers and planner, and each write comes back as the API server's reply would.
+// real decoder, indexes, triggers and planner, and each write comes back as the API server's reply would.
 // It is bundled first, as the controller is, so that no loader counts towards its memory.
 import { ok } from 'node:assert';
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { Cluster } from '../../src/cluster/cluster.ts';
-import { publishedFeeds } from '../../src/cluster/live.ts';
-import { Handlers } from '../../src/controller/triggers.ts';
+import { LiveCluster } from '../../src/cluster/live-cluster.ts';
+import { Triggers } from '../../src/controller/triggers.ts';
 import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
 import { FrameReader } from '../../src/kube/wire/frames.ts';
 import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../../src/kube/resources.ts';
@@ -40,7 +39,7 @@ const codec = codecFor(PROTOBUF_TYPE);
 /** Loads a cluster of this size. Returns what times one round of changes on it. */
 async function prepare([pods, services, nodes, selected]: number[]) {
   keepHeapSmall();
-  const cluster = new Cluster();
+  const cluster = new LiveCluster();
   const settings: Json = {
     scope: 'all',
     maintainsEndpoints: true,
@@ -48,12 +47,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     maxEndpointsPerSlice: 100,
     allowedNetworks: new Map(),
   };
-  const handlers = new Handlers(
-    cluster,
-    publishedFeeds(cluster),
-    { follow: () => undefined, onChange: () => undefined },
-    settings,
-  );
+  const triggers = new Triggers(cluster, settings);
   let version = 0;
   const encode = ({ message }: Resource, object: Json) =>
     encodeProtobuf(message!, {
@@ -120,11 +114,11 @@ async function prepare([pods, services, nodes, selected]: number[]) {
   stalls.disable();
 
   const touched = new Set<string>();
-  handlers.listener = {
+  triggers.subscribe({
     podChanged: (key) => touched.add(key),
     serviceChanged: () => undefined,
     publishedChanged: () => undefined,
-  };
+  });
   const reader = new FrameReader(codec.framing, (frame) =>
     cluster.stores.pods.put(PODS.project(codec.event(frame, 'Pod').read())),
   );

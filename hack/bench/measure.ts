@@ -1,7 +1,7 @@
 import { ok } from 'node:assert';
+import { Caches } from '../../src/cluster/caches.ts';
 import { Store } from '../../src/indexes/store.ts';
 import { Api } from '../../src/kube/client/api.ts';
-import { Informer } from '../../src/kube/informer.ts';
 import { findContext } from '../../src/kube/client/kubeconfig.ts';
 import { ENDPOINTS, type Resource, SLICES } from '../../src/kube/resources.ts';
 import { Transport } from '../../src/kube/client/transport.ts';
@@ -41,15 +41,15 @@ async function untilQuiet(...processes: Process[]) {
 async function observe<T extends Published>(transport: Transport, resource: Resource<T>) {
   const store = new Store<T>();
   const connection = { api: new Api(transport), clock: systemClock, log: createLogger('error', 'text') };
-  const informer = new Informer(connection, resource, {}, store);
+  const cache = new Caches(connection).start(resource, {}, store, 'all');
   const tally = { addresses: 0 };
   store.subscribe(
     (before, after) =>
       (tally.addresses +=
         (after ? addressesOf(after).length : 0) - (before ? addressesOf(before).length : 0)),
   );
-  await informer.synced;
-  return { store, informer, tally };
+  await cache.synced;
+  return { store, cache, tally };
 }
 
 /** One cold start and one stretch of churn, on a freshly restored cluster. */
@@ -76,7 +76,7 @@ export async function measure(
     10,
   );
   const coldStartS = (performance.now() - launched) / 1000;
-  endpoints.informer.stop();
+  endpoints.cache.stop();
   await untilQuiet(plane.apiServer, contender);
 
   const sentAt = new Map<string, number>();
@@ -123,7 +123,7 @@ export async function measure(
   );
   isFinished = true;
   await contender.stop('SIGTERM');
-  slices.informer.stop();
+  slices.cache.stop();
   transport.close();
   await plane.stop();
   return { figures, content };

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Api } from '../kube/client/api.ts';
-import type { Connection } from '../kube/informer.ts';
+import type { Connection } from '../kube/connection.ts';
 import { type ClusterFlags, findContext } from '../kube/client/kubeconfig.ts';
 import { Transport } from '../kube/client/transport.ts';
 import { systemClock } from '../runtime/clock.ts';

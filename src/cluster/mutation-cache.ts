@@ -1,27 +1,33 @@
 import type { Listener, Store } from '../indexes/store.ts';
 import type { Feed } from '../kube/informer.ts';
 import { fromKey, isSameVersion, keyOf, type Named, type Published } from '../model/objects.ts';
+import { isOlder, NO_VERSION } from '../model/version.ts';
 
 /** What a reply has told us and the watch has not: a version that exists, or an object that is gone. */
-type PendingVersion = { readonly version: number } | { readonly deletedUid: string };
+type PendingVersion = { readonly version: string } | { readonly deletedUid: string };
 
 /**
  * Stands between an informer and its store, so that the store reads our own writes: a reply goes in at once,
  * and the watch's older events for that object are dropped. It also tells our changes from everyone else's.
  */
 export class MutationCache<T extends Published> implements Feed<T> {
-  onForeignChange: Listener<T> = () => undefined;
   readonly #store: Store<T>;
+  readonly #subscribers = new Set<Listener<T>>();
   readonly #pending = new Map<string, PendingVersion>();
   /** For each request in flight: the newest version that the watch has reported since it began. */
-  readonly #inFlight = new Map<string, { heard: number }>();
+  readonly #inFlight = new Map<string, { heard: string }>();
 
   constructor(store: Store<T>) {
     this.#store = store;
     store.subscribe((before, after) => {
       const changed = after ?? before;
-      if (changed && !this.#inFlight.has(keyOf(changed))) this.onForeignChange(before, after);
+      if (changed && !this.#inFlight.has(keyOf(changed))) this.#announce(before, after);
     });
+  }
+
+  /** The listener hears of every change but our own writes. */
+  subscribeToOthers(listener: Listener<T>): void {
+    this.#subscribers.add(listener);
   }
 
   /** `request` resolves to the object as it now is, or to undefined if it is gone. One at a time per object. */
@@ -32,7 +38,7 @@ export class MutationCache<T extends Published> implements Feed<T> {
   ): Promise<R> {
     const key = keyOf(id);
     const before = this.#store.get(id);
-    const flight = { heard: 0 };
+    const flight = { heard: NO_VERSION };
     let expected = before;
     this.#inFlight.set(key, flight);
     try {
@@ -45,7 +51,7 @@ export class MutationCache<T extends Published> implements Feed<T> {
       // An event can beat the reply, so only now is it clear whose change it was.
       const after = this.#store.get(id);
       const asExpected = after && expected ? isSameVersion(after, expected) : after === expected;
-      if (!asExpected) this.onForeignChange(expected, after);
+      if (!asExpected) this.#announce(expected, after);
     }
   }
 
@@ -68,13 +74,12 @@ export class MutationCache<T extends Published> implements Feed<T> {
 
   replace(objects: readonly T[], namespace: string | undefined, resourceVersion: string): void {
     const listed = new Map(objects.map((object) => [keyOf(object), object]));
-    for (const [key, flight] of this.#inFlight)
-      if (isIn(namespace, key)) flight.heard = Number(resourceVersion);
+    for (const [key, flight] of this.#inFlight) if (isIn(namespace, key)) flight.heard = resourceVersion;
     for (const [key, pending] of this.#pending) {
       if (!isIn(namespace, key)) continue;
       const item = listed.get(key);
       const written = this.#store.get(fromKey(key));
-      if ('version' in pending && pending.version > Number(resourceVersion) && written)
+      if ('version' in pending && isOlder(resourceVersion, pending.version) && written)
         listed.set(key, written);
       else if ('deletedUid' in pending && item?.uid === pending.deletedUid && !item.deleting)
         listed.delete(key);
@@ -83,12 +88,16 @@ export class MutationCache<T extends Published> implements Feed<T> {
     this.#store.replace([...listed.values()], namespace);
   }
 
-  #applyReply(id: Named, before: T | undefined, result: T | undefined, heard: number): void {
+  #announce(before: T | undefined, after: T | undefined): void {
+    for (const listener of this.#subscribers) listener(before, after);
+  }
+
+  #applyReply(id: Named, before: T | undefined, result: T | undefined, heard: string): void {
     const stored = this.#store.get(id);
     if (result) {
-      const version = Number(result.resourceVersion);
+      const version = result.resourceVersion;
       // A write that changed nothing has no event to wait for.
-      if (version <= heard || (stored && isSameVersion(stored, result))) return;
+      if (!isOlder(heard, version) || (stored && isSameVersion(stored, result))) return;
       this.#pending.set(keyOf(id), { version });
       this.#store.put(result);
     } else if (stored && stored.uid === before?.uid) {
@@ -99,13 +108,15 @@ export class MutationCache<T extends Published> implements Feed<T> {
 
   #isNews(object: T, isEnding: boolean): boolean {
     const key = keyOf(object);
-    const version = Number(object.resourceVersion);
+    const version = object.resourceVersion;
     const flight = this.#inFlight.get(key);
     if (flight) flight.heard = version;
     const pending = this.#pending.get(key);
     if (!pending) return true;
     const caughtUp =
-      'version' in pending ? version >= pending.version : object.uid === pending.deletedUid && isEnding;
+      'version' in pending
+        ? !isOlder(version, pending.version)
+        : object.uid === pending.deletedUid && isEnding;
     if (caughtUp) this.#pending.delete(key);
     return caughtUp;
   }

@@ -1,18 +1,10 @@
 import type { Published } from '../model/objects.ts';
 import { sameContent } from '../plan/compare.ts';
 import { portSet } from '../plan/ports.ts';
-import type { Cancel, Clock } from '../runtime/clock.ts';
 
 /** Repairs made at once, before it starts to look like a fight. */
 const FREE_REPAIRS = 3;
 const MEMORY_MS = 60_000;
-
-interface Dispute {
-  repairs: number;
-  unanswered: boolean;
-  withStock: boolean;
-  forget: Cancel;
-}
 
 /** Who made a change, or ''. A field's recorded manager speaks for it only if that field is what changed. */
 export function writerOfChange(before: Published | undefined, after: Published | undefined): string {
@@ -24,44 +16,30 @@ export function writerOfChange(before: Published | undefined, after: Published |
 }
 
 /** Paces the repair of objects that someone else keeps rewriting. Changes to pods and Services never wait. */
-export class Contention {
-  readonly #clock: Clock;
-  readonly #disputes = new Map<string, Dispute>();
+export class Dispute {
+  #repairs = 0;
+  #unanswered = false;
+  #withStock = false;
+  #forgetAt = 0;
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
-
-  get contended(): string[] {
-    return [...this.#disputes.keys()].filter((key) => this.isContended(key));
-  }
-
-  isContended(key: string): boolean {
-    const dispute = this.#disputes.get(key);
-    return dispute !== undefined && (dispute.withStock || dispute.repairs >= FREE_REPAIRS);
+  isContended(now: number): boolean {
+    return now < this.#forgetAt && (this.#withStock || this.#repairs >= FREE_REPAIRS);
   }
 
   /** Returns how long the repair should wait. A deletion does not say who made it. */
-  disturbed(key: string, by: 'stock' | 'other' | 'deleter'): number {
-    const known = this.#disputes.get(key);
-    known?.forget();
-    const repairs = known?.repairs ?? 0;
-    const withStock = by === 'stock' || known?.withStock === true;
-    const delay = withStock && by !== 'other' ? yieldToStock(repairs) : repairDelay(repairs);
-    const forget = this.#clock.after(delay + MEMORY_MS, () => this.#disputes.delete(key));
-    this.#disputes.set(key, { repairs, unanswered: true, withStock, forget });
+  disturbed(by: 'stock' | 'other' | 'deleter', now: number): number {
+    if (now >= this.#forgetAt) [this.#repairs, this.#withStock] = [0, false];
+    this.#withStock ||= by === 'stock';
+    this.#unanswered = true;
+    const delay =
+      this.#withStock && by !== 'other' ? yieldToStock(this.#repairs) : repairDelay(this.#repairs);
+    this.#forgetAt = now + delay + MEMORY_MS;
     return delay;
   }
 
-  synced(key: string, wrote: boolean): void {
-    const dispute = this.#disputes.get(key);
-    if (!dispute?.unanswered) return;
-    dispute.unanswered = false;
-    if (wrote) dispute.repairs++;
-  }
-
-  stop(): void {
-    for (const { forget } of this.#disputes.values()) forget();
+  synced(wrote: boolean): void {
+    if (this.#unanswered && wrote) this.#repairs++;
+    this.#unanswered = false;
   }
 }
 

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
 import { messageOf, UserError } from '../runtime/errors.ts';
 
@@ -35,6 +36,11 @@ export async function serveHealth(
     throw new UserError(`cannot serve health and metrics (--listen): ${messageOf(error)}`);
   }
   return server;
+}
+
+export function addressOf(server: Server): string {
+  const { address, port } = server.address() as AddressInfo;
+  return `${address.includes(':') ? `[${address}]` : address}:${port}`;
 }
 
 function reply(response: ServerResponse, status: number, body: string, type = 'text/plain'): void {

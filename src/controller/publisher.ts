@@ -1,20 +1,26 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import type { PublishedFeeds } from '../cluster/live.ts';
-import type { NamedLeases } from '../cluster/named-leases.ts';
+import type { LiveCluster } from '../cluster/live-cluster.ts';
+import type { MutationCache } from '../cluster/mutation-cache.ts';
+import type { Connection } from '../kube/connection.ts';
 import { EventRecorder } from '../kube/events.ts';
-import type { Connection } from '../kube/informer.ts';
-import { ENDPOINTS, SLICES } from '../kube/resources.ts';
-import { optsIn } from '../plan/routing.ts';
-import { type Endpoints, fromKey, type Published, type Slice } from '../model/objects.ts';
+import { ENDPOINTS, type Resource, SERVICES, SLICES } from '../kube/resources.ts';
+import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
+import { fromKey, type Published, type Service } from '../model/objects.ts';
+import { routingOf } from '../plan/claim.ts';
 import { planEndpoints } from '../plan/endpoints/plan.ts';
+import { optsIn } from '../plan/routing.ts';
 import { planSlices } from '../plan/slices/plan.ts';
 import type { Settings } from '../plan/world.ts';
+import type { Backoff } from '../runtime/backoff.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
-import { Priority } from '../runtime/workqueue.ts';
+import { Priority, Workqueue } from '../runtime/workqueue.ts';
+import { Dispute, writerOfChange } from './contention.ts';
+import type { Permit } from './leadership.ts';
+import type { KindStats, Metrics } from './metrics/metrics.ts';
+import type { ServiceSize } from './metrics/stock-metrics.ts';
+import { Reconciler, type ReconcilerOptions } from './reconcile.ts';
+import { type Kind, otherKind, ServiceState } from './service-state.ts';
 import type { Listener } from './triggers.ts';
-import type { Metrics } from './metrics/metrics.ts';
-import { Syncer } from './reconcile.ts';
-import type { Permit } from './writer.ts';
+import { Writer } from './writer.ts';
 
 export interface Pacing {
   readonly workers: number;
@@ -26,9 +32,7 @@ export interface Pacing {
 /** What lives as long as the process, leading or not. */
 export interface Parts {
   readonly connection: Connection;
-  readonly cluster: Cluster;
-  readonly feeds: PublishedFeeds;
-  readonly leases: NamedLeases;
+  readonly cluster: LiveCluster;
   readonly settings: Settings;
   readonly pacing: Pacing;
   readonly metrics: Metrics;
@@ -40,77 +44,163 @@ export interface Worker extends Listener {
   stop(): Promise<void>;
 }
 
-/** The writing side for one term of leadership: a syncer for each kind, so that neither holds up the other. */
+/** The cap is what bounds the time to recover once a fault has ended. */
+const RETRY: Backoff = { firstMs: 50, maxMs: 5_000 };
+
+/** Queues Services for one term of leadership. Each kind has its own queue, so that neither holds up the other. */
 export class Publisher implements Worker {
   readonly #parts: Parts;
+  readonly #permit: Permit;
   readonly #events: EventRecorder;
-  readonly #syncers: (Syncer<Slice> | Syncer<Endpoints>)[] = [];
+  readonly #limiter: RateLimiter;
+  readonly #queues = new Map<Kind, Workqueue>();
+  readonly #states = new Map<string, ServiceState>();
 
   constructor(parts: Parts, permit: Permit) {
-    const { connection, cluster, feeds, settings, pacing, metrics } = parts;
+    const { connection, cluster, settings, pacing, metrics } = parts;
     this.#parts = parts;
-    this.#events = new EventRecorder(connection, { beforeSend: permit.check, signal: permit.ended });
-    const limiter = new RateLimiter(connection.clock, pacing.qps, pacing.burst);
-    const common = {
-      connection,
-      cluster,
-      settings,
-      limiter,
-      permit,
-      events: this.#events,
-      workers: pacing.workers,
-    };
-    const onSynced = this.#onSynced.bind(this);
+    this.#permit = permit;
+    this.#events = new EventRecorder(connection, SERVICES, {
+      beforeSend: permit.check,
+      signal: permit.ended,
+    });
+    this.#limiter = new RateLimiter(connection.clock, pacing.qps, pacing.burst);
     // Slices go first: they are what kube-proxy reads.
-    if (settings.maintainsSlices) {
-      const own = { resource: SLICES, feed: feeds.slices, plan: planSlices, metrics: metrics.slices };
-      this.#syncers.push(new Syncer({ ...common, ...own, onSynced }));
-    }
-    if (settings.maintainsEndpoints) {
-      const own = {
-        resource: ENDPOINTS,
-        feed: feeds.endpoints,
-        plan: planEndpoints,
-        metrics: metrics.endpoints,
-      };
-      this.#syncers.push(new Syncer({ ...common, ...own, onSynced }));
-    }
-    metrics.follow(this.#syncers);
+    if (settings.maintainsSlices)
+      this.#maintain('EndpointSlice', SLICES, cluster.mutations.slices, planSlices);
+    if (settings.maintainsEndpoints)
+      this.#maintain('Endpoints', ENDPOINTS, cluster.mutations.endpoints, planEndpoints);
+    metrics.follow(this);
   }
 
   resync(keys: Iterable<string>): void {
-    for (const key of keys) for (const syncer of this.#syncers) syncer.enqueue(key, Priority.background);
+    for (const key of keys) this.#changed(key, Priority.background);
   }
 
   serviceChanged(key: string): void {
-    for (const syncer of this.#syncers) syncer.enqueue(key);
+    this.#changed(key, Priority.change);
   }
 
   podChanged(key: string, triggerTime: number): void {
-    const { batchPeriodMs } = this.#parts.pacing;
-    for (const syncer of this.#syncers) syncer.enqueue(key, Priority.change, batchPeriodMs, triggerTime);
+    this.#changed(key, Priority.change, triggerTime, this.#parts.pacing.batchPeriodMs);
   }
 
   publishedChanged(key: string, before: Published | undefined, after: Published | undefined): void {
-    for (const syncer of this.#syncers) {
-      if (syncer.kind === (after ?? before)?.kind) syncer.repair(key, before, after);
-      else if (this.#isAnnotated(key)) syncer.enqueue(key);
-    }
+    const { cluster, settings } = this.#parts;
+    const kind = (after ?? before)?.kind ?? 'Endpoints';
+    const service = cluster.service(fromKey(key));
+    this.#states.get(key)?.invalidate();
+    if (service && routingOf(service, settings)) this.#repair(kind, key, service, before, after);
+    else this.#enqueue(kind, key);
+    // For such a Service each kind is an input of the other: the take-over from stock, and the rules' memory.
+    if (service && optsIn(service)) this.#enqueue(otherKind(kind), key);
   }
 
   async stop(): Promise<void> {
-    await Promise.all(this.#syncers.map((syncer) => syncer.stop()));
-    this.#parts.metrics.follow([]);
+    await Promise.all([...this.#queues.values()].map((queue) => queue.close()));
+    this.#parts.metrics.follow(undefined);
   }
 
-  /** For such a Service each kind is an input of the other: the take-over from stock, and the active pod. */
-  #isAnnotated(key: string): boolean {
-    const service = this.#parts.cluster.service(fromKey(key));
-    return service !== undefined && optsIn(service);
+  stats(kind: Kind): KindStats | undefined {
+    const queue = this.#queues.get(kind);
+    const now = this.#parts.connection.clock.now();
+    const states = [...this.#states.values()].map(({ kinds }) => kinds[kind]);
+    return (
+      queue && {
+        ...queue.stats(),
+        oldestUnsyncedMs: states.reduce((oldest, state) => Math.max(oldest, state.unsyncedForMs(now)), 0),
+        failing: states.filter((state) => state.keepsFailing(now)).length,
+        contended: states.filter(({ dispute }) => dispute?.isContended(now)).length,
+      }
+    );
   }
 
-  #onSynced(key: string, wrote: boolean): void {
-    if (!this.#isAnnotated(key)) return;
-    if (wrote) this.serviceChanged(key);
+  sizes(): ServiceSize[] {
+    return [...this.#states.values()].flatMap(({ size }) => size ?? []);
+  }
+
+  #maintain<T extends Published>(
+    kind: T['kind'],
+    resource: Resource<T>,
+    mutations: MutationCache<T>,
+    plan: ReconcilerOptions<T>['plan'],
+  ): void {
+    const { connection, cluster, settings, pacing } = this.#parts;
+    const metrics = this.#parts.metrics.kinds[kind];
+    const common = { connection, metrics, permit: this.#permit };
+    const reconciler = new Reconciler({
+      ...common,
+      kind,
+      plan,
+      cluster,
+      settings,
+      writer: new Writer({ ...common, resource, mutations, limiter: this.#limiter }),
+      events: this.#events,
+      requeue: (dependent, key, triggerTime) => this.#enqueue(dependent, key, Priority.change, triggerTime),
+    });
+    const queue = new Workqueue({
+      clock: connection.clock,
+      workers: pacing.workers,
+      backoff: RETRY,
+      observer: metrics,
+      work: async (key) => {
+        const outcome = await reconciler.reconcile(key, this.#stateOf(key));
+        if (this.#states.get(key)?.isEmpty) this.#states.delete(key);
+        return outcome;
+      },
+    });
+    this.#queues.set(kind, queue);
+  }
+
+  #stateOf(key: string): ServiceState {
+    let state = this.#states.get(key);
+    if (!state) this.#states.set(key, (state = new ServiceState()));
+    return state;
+  }
+
+  #changed(key: string, priority: Priority, triggerTime = 0, delayMs = 0): void {
+    this.#states.get(key)?.invalidate();
+    for (const kind of this.#queues.keys()) this.#enqueue(kind, key, priority, triggerTime, delayMs);
+  }
+
+  #enqueue(
+    kind: Kind,
+    key: string,
+    priority: Priority = Priority.change,
+    triggerTime = 0,
+    delayMs = 0,
+  ): void {
+    const queue = this.#queues.get(kind);
+    if (!queue) return;
+    this.#stateOf(key).kinds[kind].note({ since: this.#parts.connection.clock.now(), triggerTime });
+    queue.addAfter(key, delayMs, priority);
+  }
+
+  /** Someone else has changed an object that we maintain. A repair that waits for them is no pending change. */
+  #repair(
+    kind: Kind,
+    key: string,
+    service: Service,
+    before: Published | undefined,
+    after: Published | undefined,
+  ): void {
+    const queue = this.#queues.get(kind);
+    if (!queue) return;
+    const now = this.#parts.connection.clock.now();
+    const dispute = (this.#stateOf(key).kinds[kind].dispute ??= new Dispute());
+    const writer = writerOfChange(before, after);
+    const byStock = STOCK_WRITERS.has(writer) && service.selector !== undefined;
+    queue.addAfter(key, dispute.disturbed(byStock ? 'stock' : after ? 'other' : 'deleter', now));
+    if (byStock) {
+      const advice =
+        'Turn off its endpoints and endpointslice controllers, or run endpointer with --scope annotated.';
+      this.#events.warn(
+        service,
+        'OtherWriter',
+        `Another writer, ${writer}, manages this Service too. ${advice}`,
+      );
+    } else if (writer && writer !== OUR_WRITER && dispute.isContended(now)) {
+      this.#events.warn(service, 'OtherWriter', `Another writer, ${writer}, keeps changing the ${kind}.`);
+    }
   }
 }

@@ -2,7 +2,7 @@ import type { Listener } from './triggers.ts';
 
 const MAX_KEYS = 1_000;
 
-/** A standby's listener. What changed last is likeliest to be unpublished, so a new leader looks there first. */
+/** What changed last is likeliest to be unpublished, so a new leader looks there first. */
 export class RecentChanges implements Listener {
   /** Oldest first. */
   readonly #keys = new Set<string>();

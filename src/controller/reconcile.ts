@@ -1,206 +1,149 @@
+// One sync of one kind of one Service, from top to bottom.
 import type { Cluster } from '../cluster/cluster.ts';
-import type { MutationCache } from '../cluster/mutation-cache.ts';
+import type { Connection } from '../kube/connection.ts';
 import { hasCode, retryAfterOf } from '../kube/errors.ts';
 import type { EventRecorder } from '../kube/events.ts';
-import type { Connection } from '../kube/informer.ts';
-import { type Resource, SERVICES } from '../kube/resources.ts';
-import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
+import { SERVICES } from '../kube/resources.ts';
+import { NONE } from '../model/fields.ts';
 import { fromKey, type Published, type Service } from '../model/objects.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
-import { claimService } from '../plan/claim.ts';
+import { hasStockSlices } from '../plan/slices/obsolete.ts';
 import type { Settings } from '../plan/world.ts';
 import type { Plan } from '../plan/write.ts';
-import type { Backoff } from '../runtime/backoff.ts';
 import { messageOf } from '../runtime/errors.ts';
-import type { RateLimiter } from '../runtime/rate-limiter.ts';
-import { type Outcome, Priority, Workqueue } from '../runtime/workqueue.ts';
-import { Backlog } from './backlog.ts';
-import { Contention, writerOfChange } from './contention.ts';
-import type { KindMetrics, SyncerStats } from './metrics/metrics.ts';
+import type { Outcome } from '../runtime/workqueue.ts';
+import { reportHints } from './hint-events.ts';
+import type { Permit } from './leadership.ts';
+import type { KindMetrics } from './metrics/metrics.ts';
+import { sizeOf } from './metrics/stock-metrics.ts';
 import { differs } from './pod-diff.ts';
-import { type Permit, Writer } from './writer.ts';
+import {
+  type Kind,
+  type KindState,
+  otherKind,
+  type PendingChange,
+  type ServiceState,
+} from './service-state.ts';
+import type { Writer } from './writer.ts';
 
-export interface SyncerOptions<T extends Published> {
+export interface ReconcilerOptions<T extends Published> {
+  readonly kind: T['kind'];
+  readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
+  readonly writer: Writer<T>;
+  readonly metrics: KindMetrics;
   readonly connection: Connection;
   readonly cluster: Cluster;
   readonly settings: Settings;
-  readonly workers: number;
-  readonly limiter: RateLimiter;
   readonly permit: Permit;
   readonly events: EventRecorder;
-  readonly resource: Resource<T>;
-  readonly feed: MutationCache<T>;
-  readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
-  readonly metrics: KindMetrics;
-  readonly onSynced: (key: string, wrote: boolean) => void;
+  readonly requeue: (kind: Kind, key: string, triggerTime?: number) => void;
 }
 
-/** The cap is what bounds the time to recover once a fault has ended. */
-const RETRY: Backoff = { firstMs: 50, maxMs: 5_000 };
-/** A failure that passes sooner is nobody's business. */
-const LASTING_MS = 2_500;
-
-/**
- * A sync costs in proportion to the Service's size. So a huge one rests after each, and the changes of that
- * time share the next. A change that comes alone still goes at once. Its Endpoints rests longer: that is
- * truncated anyway, and the dearest write that the API server gets from us.
- */
-export function cooldownAfter(assessment: Assessment, kind: string): number {
-  const size = assessment.action === 'manage' ? assessment.verdicts.length : 0;
-  return size > 1_000 ? Math.min(size / (kind === 'Endpoints' ? 10 : 100), 500) : 0;
-}
-
-interface Prepared<T extends Published> {
+interface Planned<T extends Published> {
   readonly service: Service | undefined;
   /** The same Service, if it is ours to manage. */
   readonly managed: Service | undefined;
+  readonly isAnnotated: boolean;
   readonly plan: Plan<T>;
-  /** An object that we did not expect, or one that vanished, may mean that the Service watch is behind. */
-  readonly isRisky: boolean;
   readonly cooldownMs: number;
 }
 
 class StaleService extends Error {}
 
-/** Keeps one kind of published object right, Service by Service, for one term of leadership. */
-export class Syncer<T extends Published> {
-  readonly #options: SyncerOptions<T>;
-  readonly #queue: Workqueue;
-  readonly #writer: Writer<T>;
-  readonly #backlog: Backlog;
-  readonly #contention: Contention;
-  /** The UID that each managed Service had at its last successful sync. */
-  readonly #synced = new Map<string, string>();
-  readonly #failingSince = new Map<string, number>();
+/**
+ * A sync costs in proportion to the Service's size. So a huge one has a cooldown after each, and the changes of
+ * that time share the next. A change that comes alone still goes at once. The cooldown of its Endpoints is
+ * longer: that is truncated anyway, and is the most expensive write that the API server gets from us.
+ */
+export function cooldownAfter(assessment: Assessment, kind: Kind): number {
+  const size = assessment.action === 'manage' ? assessment.verdicts.length : 0;
+  return size > 1_000 ? Math.min(size / (kind === 'Endpoints' ? 10 : 100), 500) : 0;
+}
 
-  constructor(options: SyncerOptions<T>) {
-    const { connection, workers, metrics } = options;
-    const { api, clock, log } = connection;
+export class Reconciler<T extends Published> {
+  readonly #options: ReconcilerOptions<T>;
+
+  constructor(options: ReconcilerOptions<T>) {
     this.#options = options;
-    this.#backlog = new Backlog(clock);
-    this.#contention = new Contention(clock);
-    this.#queue = new Workqueue({
-      clock,
-      workers,
-      backoff: RETRY,
-      observer: metrics,
-      work: (key) => this.#work(key),
-    });
-    this.#writer = new Writer({
-      ...options,
-      api,
-      onWritten: (write, before) => {
-        metrics.written(write, before);
-        log.debug(write.verb, {
-          kind: write.object.kind,
-          namespace: write.object.namespace,
-          name: write.object.name,
-        });
-      },
-    });
   }
 
-  get kind(): string {
-    return this.#options.resource.kind;
-  }
-
-  stats(): SyncerStats {
-    return {
-      ...this.#queue.stats(),
-      oldestUnsyncedMs: this.#backlog.oldestAgeMs,
-      failing: [...this.#failingSince.keys()].filter((key) => this.#isLasting(key)).length,
-      contended: this.#contention.contended.length,
-    };
-  }
-
-  enqueue(key: string, priority: Priority = Priority.change, delayMs = 0, triggerTime = 0): void {
-    this.#backlog.note(key, triggerTime);
-    this.#queue.addAfter(key, delayMs, priority);
-  }
-
-  /** Someone else changed an object of this kind. */
-  repair(key: string, before: Published | undefined, after: Published | undefined): void {
-    const { cluster, settings, events } = this.#options;
-    const claim = claimService(cluster.service(fromKey(key)), undefined, settings);
-    if (claim.action !== 'manage') return this.enqueue(key);
-
-    const writer = writerOfChange(before, after);
-    const byStock = STOCK_WRITERS.has(writer) && !claim.annotated;
-    this.#queue.addAfter(
-      key,
-      this.#contention.disturbed(key, byStock ? 'stock' : after ? 'other' : 'deleter'),
-    );
-    if (byStock) {
-      const advice =
-        'Turn off its endpoints and endpointslice controllers, or run endpointer with --scope annotated.';
-      events.warn(
-        claim.service,
-        'OtherWriter',
-        `Another writer, ${writer}, manages this Service too. ${advice}`,
-      );
-    } else if (writer && writer !== OUR_WRITER && this.#contention.isContended(key)) {
-      events.warn(
-        claim.service,
-        'OtherWriter',
-        `Another writer, ${writer}, keeps changing the ${this.kind}.`,
-      );
-    }
-  }
-
-  async stop(): Promise<void> {
-    await this.#queue.close();
-    this.#contention.stop();
-  }
-
-  async #work(key: string): Promise<Outcome> {
-    const { connection, metrics } = this.#options;
-    const debt = this.#backlog.begin(key);
+  /** Never rejects: whatever goes wrong ends this one sync, which is retried. */
+  async reconcile(key: string, state: ServiceState): Promise<Outcome> {
+    const { kind, connection } = this.#options;
+    const own = state.kinds[kind];
     try {
-      const { wrote, cooldownMs } = await this.#sync(key, debt.triggerTime);
-      this.#backlog.end(key, true);
-      if (wrote) metrics.published(connection.clock.now() - debt.since);
-      if (this.#isLasting(key)) connection.log.info('sync works again', { service: key, kind: this.kind });
-      this.#failingSince.delete(key);
+      const cooldownMs = await this.#sync(key, state);
+      own.endSync(true);
+      if (own.keepsFailing(connection.clock.now()))
+        connection.log.info('sync works again', { service: key, kind });
+      own.failingSince = undefined;
       return { failed: false, cooldownMs };
     } catch (error) {
-      this.#backlog.end(key, false);
-      this.#reportFailure(key, error);
+      own.endSync(false);
+      this.#reportFailure(key, own, error);
       return { failed: true, cooldownMs: retryAfterOf(error) };
     }
   }
 
-  async #sync(key: string, readyTransition: number): Promise<{ wrote: boolean; cooldownMs: number }> {
-    const { metrics, onSynced } = this.#options;
-    await this.#writer.resolveDoubts(key);
-    const { service, managed, plan, isRisky, cooldownMs } = this.#prepare(key, readyTransition);
-    const wrote = plan.writes.length > 0;
-    if (isRisky) await this.#confirmService(key, service);
-    if (wrote) await this.#writer.apply(key, plan.writes);
-    if (plan.partial) this.enqueue(key, Priority.change, 0, readyTransition);
+  async #sync(key: string, state: ServiceState): Promise<number> {
+    const { kind, writer, connection, metrics, requeue } = this.#options;
+    const own = state.kinds[kind];
 
-    if (managed) this.#synced.set(key, managed.uid);
-    else this.#synced.delete(key);
-    this.#contention.synced(key, wrote);
-    metrics.synced(key, managed, plan);
-    onSynced(key, wrote);
-    return { wrote, cooldownMs };
+    // 1. Read live what a failed write has left unsure, as its watch may lag.
+    await writer.refresh(own.stale);
+    own.stale = NONE;
+
+    // 2. Assess the Service, and plan this kind's writes.
+    const change = own.beginSync(connection.clock.now());
+    const planned = this.#plan(key, state, change);
+    const { service, plan } = planned;
+
+    // 3. An object that we did not expect, or one that vanished, may mean that the Service watch is behind.
+    const isKnown = own.syncedUid === service?.uid;
+    if (
+      plan.writes.some(
+        ({ verb }) => verb === 'delete' || (verb === 'create' && isKnown && kind === 'Endpoints'),
+      )
+    ) {
+      await this.#confirmService(key, service);
+    }
+
+    // 4. Write, and requeue what depends on the writes that have landed.
+    const { landed, stale, errors, isNamespaceGoing } = await writer.apply(plan.writes);
+    own.stale = stale;
+    if (landed > 0) this.#requeueDependents(key, state, planned);
+    if (errors.length > 0) throw errors[0];
+    if (landed > 0 && plan.partial) requeue(kind, key, change.triggerTime);
+
+    // 5. Report.
+    if (landed > 0) metrics.published(connection.clock.now() - change.since);
+    if (isNamespaceGoing && !state.isNamespaceGoing) {
+      state.isNamespaceGoing = true;
+      connection.log.info('the namespace is being deleted, so nothing is created in it', { service: key });
+    }
+    own.dispute?.synced(landed > 0);
+    this.#reportSuccess(state, planned);
+    return planned.cooldownMs;
   }
 
-  /** The assessment is as large as the Service, so it ends here, before anything is awaited. */
-  #prepare(key: string, readyTransition: number): Prepared<T> {
-    const { cluster, settings, events } = this.#options;
-    const assessment = assess(fromKey(key), cluster, settings);
+  /** The assessment is as large as the Service, so it is not held while anything is awaited. */
+  #plan(key: string, state: ServiceState, { triggerTime }: PendingChange): Planned<T> {
+    const { kind, cluster, settings, events } = this.#options;
+    const assessment = state.assessmentFor(kind, () => {
+      const made = assess(fromKey(key), cluster, settings);
+      if (made.service)
+        for (const { reason, message } of made.warnings) events.warn(made.service, reason, message);
+      return made;
+    });
     const { service } = assessment;
-    if (service) for (const { reason, message } of assessment.warnings) events.warn(service, reason, message);
-
-    const isKnown = this.#synced.get(key) === service?.uid;
-    const plan = this.#options.plan(assessment, isKnown ? readyTransition : (service?.created ?? 0));
-    const isRisky = plan.writes.some(
-      ({ verb, object }) =>
-        verb === 'delete' || (verb === 'create' && isKnown && object.kind === 'Endpoints'),
-    );
-    const managed = assessment.action === 'manage' ? service : undefined;
-    return { service, managed, plan, isRisky, cooldownMs: cooldownAfter(assessment, this.kind) };
+    const isKnown = state.kinds[kind].syncedUid === service?.uid;
+    return {
+      service,
+      managed: assessment.action === 'manage' ? service : undefined,
+      isAnnotated: assessment.action === 'manage' && assessment.annotated,
+      plan: this.#options.plan(assessment, isKnown ? triggerTime : (service?.created ?? 0)),
+      cooldownMs: cooldownAfter(assessment, kind),
+    };
   }
 
   async #confirmService(key: string, cached: Service | undefined): Promise<void> {
@@ -210,23 +153,38 @@ export class Syncer<T extends Published> {
     }
   }
 
-  #isLasting(key: string): boolean {
-    return this.#options.connection.clock.now() - (this.#failingSince.get(key) ?? Infinity) >= LASTING_MS;
+  #requeueDependents(key: string, state: ServiceState, { managed, isAnnotated }: Planned<T>): void {
+    const { kind, cluster, requeue } = this.#options;
+    const endsTakeOver = kind === 'Endpoints' && managed && isAnnotated && hasStockSlices(cluster, managed);
+    if (state.outdatesOtherKind(kind) || endsTakeOver) requeue(otherKind(kind), key);
   }
 
-  #reportFailure(key: string, error: unknown): void {
-    const { connection, cluster, events, metrics, permit } = this.#options;
+  #reportSuccess(state: ServiceState, { managed, plan }: Planned<T>): void {
+    const { kind, events, metrics } = this.#options;
+    const own = state.kinds[kind];
+    if (kind === 'EndpointSlice') {
+      const hinted = own.syncedUid === managed?.uid ? state.hintedFamilies : undefined;
+      state.hintedFamilies =
+        managed && plan.autoHints ? reportHints(events, managed, plan.autoHints, hinted) : hinted;
+      state.size = managed && sizeOf(managed, plan);
+    }
+    own.syncedUid = managed?.uid ?? '';
+    if (managed) metrics.synced(managed, plan);
+  }
+
+  #reportFailure(key: string, own: KindState, error: unknown): void {
+    const { kind, connection, cluster, events, metrics, permit } = this.#options;
     if (permit.ended.aborted) return;
+    const now = connection.clock.now();
     const isStale = hasCode(error, 404, 409) || error instanceof StaleService;
     metrics.failed(isStale ? 'stale' : 'error');
-    const isFirst = !this.#failingSince.has(key);
-    if (isFirst) this.#failingSince.set(key, connection.clock.now());
-    const fields = { service: key, kind: this.kind, error: messageOf(error) };
-    connection.log[isFirst && !isStale ? 'warn' : 'debug']('sync failed; retrying', fields);
+    const level = own.failingSince === undefined && !isStale ? 'warn' : 'debug';
+    connection.log[level]('sync failed; retrying', { service: key, kind, error: messageOf(error) });
+    own.failingSince ??= now;
 
     const service = cluster.service(fromKey(key));
-    if (!service || !this.#isLasting(key)) return;
-    const reason = this.kind === 'Endpoints' ? 'FailedToUpdateEndpoint' : 'FailedToUpdateEndpointSlices';
-    events.warn(service, reason, `Cannot write the ${this.kind}: ${messageOf(error)}`);
+    if (!service || !own.keepsFailing(now)) return;
+    const reason = kind === 'Endpoints' ? 'FailedToUpdateEndpoint' : 'FailedToUpdateEndpointSlices';
+    events.warn(service, reason, `Cannot write the ${kind}: ${messageOf(error)}`);
   }
 }

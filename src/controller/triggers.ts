@@ -1,10 +1,11 @@
-import { type Cluster, serviceKeysOf } from '../cluster/cluster.ts';
-import type { PublishedFeeds } from '../cluster/live.ts';
-import type { NamedLeases } from '../cluster/named-leases.ts';
+import { serviceKeysOf } from '../cluster/cluster.ts';
+import type { LiveCluster } from '../cluster/live-cluster.ts';
+import { servicesByLease } from '../cluster/named-leases.ts';
+import type { KeyedIndex } from '../indexes/keyed-index.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
-import { keyOf, type Node, type Pod, type Published, type Service } from '../model/objects.ts';
+import { keyOf, type Meta, type Node, type Published, type Service } from '../model/objects.ts';
 import { routingOf } from '../plan/claim.ts';
-import { namedLeases, watchedSelectors } from '../plan/routing.ts';
+import { watchedSelectors } from '../plan/routing.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
 import type { Settings } from '../plan/world.ts';
 import { affectedServices, differs, readyTransition } from './pod-diff.ts';
@@ -17,64 +18,79 @@ export interface Listener {
   publishedChanged(key: string, before: Published | undefined, after: Published | undefined): void;
 }
 
-/** Turns changes to objects into keys of Services. While the caches fill there is no listener. */
-export class Handlers {
-  listener: Listener | undefined;
-  readonly #cluster: Cluster;
-  readonly #settings: Settings;
-  readonly #leases: Pick<NamedLeases, 'follow'>;
+/** Turns changes to objects into keys of Services. It must cover all that an assessment reads. */
+export class Triggers {
+  readonly #cluster: LiveCluster;
   readonly #selectors = new SelectorCache();
+  readonly #byLease: KeyedIndex<Service>;
   /** Their hints depend on every Node, not only on those of their pods. */
   readonly #autoHinted = new Set<string>();
+  readonly #listeners = new Set<Listener>();
 
-  constructor(
-    cluster: Cluster,
-    feeds: PublishedFeeds,
-    leases: Pick<NamedLeases, 'follow' | 'onChange'>,
-    settings: Settings,
-  ) {
+  constructor(cluster: LiveCluster, settings: Settings) {
+    const { pods, services, nodes, leases } = cluster.stores;
     this.#cluster = cluster;
-    this.#settings = settings;
-    this.#leases = leases;
-    cluster.stores.pods.subscribe((before, after) => this.#onPod(before, after));
-    cluster.stores.services.subscribe((before, after) => this.#onService(before, after));
-    cluster.stores.nodes.subscribe((before, after) => this.#onNode(before, after));
-    feeds.endpoints.onForeignChange = feeds.slices.onForeignChange = this.#onPublished.bind(this);
-    leases.onChange = (key) => this.listener?.serviceChanged(key);
+    this.#byLease = servicesByLease(services, settings);
+    services.addIndex((before, after) => {
+      const service = changed(before, after);
+      if (!service) return;
+      const routing = routingOf(after, settings);
+      this.#selectors.set(service, routing ? watchedSelectors(routing) : []);
+      this.#autoHinted[routing && wantsAutoHints(service) ? 'add' : 'delete'](keyOf(service));
+    });
+
+    pods.subscribe((before, after) =>
+      this.#tell(
+        () => affectedServices(before, after, this.#selectors),
+        (listener, key) => listener.podChanged(key, readyTransition(before, after)),
+      ),
+    );
+    services.subscribe((before, after) => {
+      const service = changed(before, after);
+      if (service) this.#tell(() => [keyOf(service)]);
+    });
+    nodes.subscribe((before, after) => {
+      const node = changed(before, after);
+      if (node) this.#tell(() => this.#servicesOn(node));
+    });
+    leases.subscribe(
+      (_, lease) => lease && this.#tell(() => [...this.#byLease.get(keyOf(lease))].map(keyOf)),
+    );
+    for (const mutations of Object.values(cluster.mutations)) {
+      mutations.subscribeToOthers((before: Published | undefined, after: Published | undefined) =>
+        this.#tell(
+          () => new Set([before, after].flatMap((object) => (object ? serviceKeysOf(object) : []))),
+          (listener, key) => listener.publishedChanged(key, before, after),
+        ),
+      );
+    }
   }
 
-  #onPod(before: Pod | undefined, after: Pod | undefined): void {
-    if (!this.listener) return;
-    const triggerTime = readyTransition(before, after);
-    for (const key of affectedServices(before, after, this.#selectors))
-      this.listener.podChanged(key, triggerTime);
+  /** Returns what ends the subscription. */
+  subscribe(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
   }
 
-  #onService(before: Service | undefined, after: Service | undefined): void {
-    const service = after ?? before;
-    if (!service || (before && after && !differs(before, after))) return;
-    const key = keyOf(service);
-    const routing = routingOf(after, this.#settings);
-    this.#selectors.set(service, routing ? watchedSelectors(routing) : []);
-    this.#leases.follow(key, routing && namedLeases(routing, service)[0]);
-    if (routing && wantsAutoHints(service)) this.#autoHinted.add(key);
-    else this.#autoHinted.delete(key);
-    this.listener?.serviceChanged(key);
+  /** While the caches fill there is no listener, and no key is worked out. */
+  #tell(
+    keys: () => Iterable<string>,
+    tell = (listener: Listener, key: string): void => listener.serviceChanged(key),
+  ): void {
+    if (this.#listeners.size === 0) return;
+    for (const key of keys()) for (const listener of this.#listeners) tell(listener, key);
   }
 
-  #onNode(before: Node | undefined, after: Node | undefined): void {
-    const node = after ?? before;
-    if (!this.listener || !node || (before && after && !differs(before, after))) return;
+  #servicesOn({ name }: Node): Set<string> {
     const keys = new Set(this.#autoHinted);
-    for (const pod of this.#cluster.podsByNode.get(node.name)) {
+    for (const pod of this.#cluster.podsByNode.get(name)) {
       for (const key of this.#selectors.selecting(pod)) keys.add(key);
     }
-    for (const key of keys) this.listener.serviceChanged(key);
+    return keys;
   }
+}
 
-  #onPublished(before: Published | undefined, after: Published | undefined): void {
-    if (!this.listener) return;
-    const keys = new Set([before, after].flatMap((object) => (object ? serviceKeysOf(object) : [])));
-    for (const key of keys) this.listener.publishedChanged(key, before, after);
-  }
+/** The object, unless nothing but its version has changed. */
+function changed<T extends Meta>(before: T | undefined, after: T | undefined): T | undefined {
+  return before && after && !differs(before, after) ? undefined : (after ?? before);
 }

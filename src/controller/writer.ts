@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import type { MutationCache } from '../cluster/mutation-cache.ts';
-import type { Api } from '../kube/client/api.ts';
+import type { Connection } from '../kube/connection.ts';
 import { ApiError, hasCode } from '../kube/errors.ts';
 import type { Resource } from '../kube/resources.ts';
 import { groupBy } from '../model/group.ts';
@@ -11,21 +11,26 @@ import { asSent, sameContent } from '../plan/compare.ts';
 import { managerOf } from '../plan/ownership.ts';
 import type { Write } from '../plan/write.ts';
 import type { RateLimiter } from '../runtime/rate-limiter.ts';
-
-/** The right to write, for as long as it lasts. */
-export interface Permit {
-  readonly ended: AbortSignal;
-  /** Throws once the permit has ended. */
-  readonly check: () => void;
-}
+import type { Permit } from './leadership.ts';
+import type { KindMetrics } from './metrics/metrics.ts';
 
 export interface WriterOptions<T extends Published> {
-  readonly api: Api;
+  readonly connection: Connection;
   readonly resource: Resource<T>;
-  readonly feed: MutationCache<T>;
+  readonly mutations: MutationCache<T>;
   readonly limiter: RateLimiter;
   readonly permit: Permit;
-  readonly onWritten: (write: Write<T>, before: T | undefined) => void;
+  readonly metrics: KindMetrics;
+}
+
+export interface WriteResult {
+  /** How many writes the API server has taken as they were sent. */
+  landed: number;
+  readonly errors: unknown[];
+  /** Objects whose cached state is unreliable after one of those errors. */
+  readonly stale: Named[];
+  /** A create was refused because of that. It is no error, as no retry could help. */
+  isNamespaceGoing: boolean;
 }
 
 /** Of one Service at a time, so that a huge one cannot take every token of the rate limiter. */
@@ -34,56 +39,66 @@ const PARALLEL_WRITES = 8;
 /** Carries out the writes of a plan, for one kind. */
 export class Writer<T extends Published> {
   readonly #options: WriterOptions<T>;
-  /** By Service: objects whose cached state is in doubt after a failed write. */
-  readonly #doubted = new Map<string, Named[]>();
 
   constructor(options: WriterOptions<T>) {
     this.#options = options;
   }
 
-  /** Reads doubted objects live, as their watch may lag. It must come before the next plan. */
-  async resolveDoubts(key: string): Promise<void> {
-    const { api, resource, feed } = this.#options;
-    for (const id of this.#doubted.get(key) ?? []) await feed.track(id, 'read', () => api.get(resource, id));
-    this.#doubted.delete(key);
+  /** Reads objects live into the cache. */
+  async refresh(stale: readonly Named[]): Promise<void> {
+    const { connection, resource, mutations } = this.#options;
+    for (const id of stale) await mutations.track(id, 'read', () => connection.api.get(resource, id));
   }
 
-  /** Does all that can safely be done, then throws the first failure. */
-  async apply(key: string, writes: readonly Write<T>[]): Promise<void> {
-    const [only] = writes;
-    if (only && writes.length === 1) return this.#send(key, only);
+  /** Does all that can safely be done, whatever fails. */
+  async apply(writes: readonly Write<T>[]): Promise<WriteResult> {
+    const result: WriteResult = { landed: 0, errors: [], stale: [], isNamespaceGoing: false };
+    const succeeds = (write: Write<T>): Promise<boolean> =>
+      this.#send(write, result).then(
+        () => true,
+        (error: unknown) => (result.errors.push(error), false),
+      );
+    if (writes.length <= 1) {
+      for (const write of writes) await succeeds(write);
+      return result;
+    }
     const pool = new PQueue({ concurrency: PARALLEL_WRITES });
-    const runLane = async (lane: readonly Write<T>[]): Promise<unknown[]> => {
-      const errors: unknown[] = [];
+    const runLane = async (lane: readonly Write<T>[]): Promise<void> => {
+      let isIntact = true;
       for (const stage of groupBy(lane, (write) => write.stage).values()) {
-        const safe = stage.filter(({ needsEarlierStages }) => !needsEarlierStages || errors.length === 0);
-        const send = (write: Write<T>): Promise<unknown> =>
-          this.#send(key, write).catch((error) => errors.push(error));
-        await pool.addAll(safe.map((write) => () => send(write)));
+        const safe = stage.filter(({ needsEarlierStages }) => isIntact || !needsEarlierStages);
+        const outcomes = await pool.addAll(safe.map((write) => () => succeeds(write)));
+        isIntact &&= outcomes.every(Boolean);
       }
-      return errors;
     };
-    const errors = (await Promise.all([...groupBy(writes, ({ lane }) => lane).values()].map(runLane))).flat();
-    if (errors.length > 0) throw errors[0];
+    await Promise.all([...groupBy(writes, ({ lane }) => lane).values()].map(runLane));
+    return result;
   }
 
-  async #send(key: string, write: Write<T>): Promise<void> {
-    const { feed, limiter, permit, onWritten } = this.#options;
+  async #send(write: Write<T>, result: WriteResult): Promise<void> {
+    const { connection, mutations, limiter, permit, metrics } = this.#options;
     const { verb, object } = write;
     await limiter.take(permit.ended);
-    const before = feed.get(object);
+    const before = mutations.get(object);
     let stored: T | undefined;
     try {
       stored = await this.#request(verb, object);
     } catch (error) {
-      const namespaceIsGoing = hasCode(error, 403, 404) && (error.namespaceTerminating || error.code === 404);
-      if (verb === 'create' && namespaceIsGoing) return;
+      if (
+        verb === 'create' &&
+        hasCode(error, 403, 404) &&
+        (error.namespaceTerminating || error.code === 404)
+      ) {
+        result.isNamespaceGoing = true;
+        return;
+      }
       const refusedOutright = error instanceof ApiError && error.code < 500 && !hasCode(error, 404, 409);
-      if (!refusedOutright) this.#doubted.set(key, [...(this.#doubted.get(key) ?? []), object]);
+      if (!refusedOutright) result.stale.push(object);
       throw error;
     }
-    onWritten(write, before);
-    if (!stored || sameContent(object, stored)) return;
+    metrics.written(write, before);
+    connection.log.debug(verb, { kind: object.kind, namespace: object.namespace, name: object.name });
+    if (!stored || sameContent(object, stored)) return void result.landed++;
     // A slice without its labels would not be known as ours, and each retry would add another.
     if (stored.kind === 'EndpointSlice' && verb === 'create' && !isRecognisable(object, stored)) {
       await this.#request('delete', stored);
@@ -94,9 +109,14 @@ export class Writer<T extends Published> {
   }
 
   #request(verb: Write['verb'], object: T): Promise<T | undefined> {
-    const { api, resource, feed, permit } = this.#options;
+    const {
+      connection: { api },
+      resource,
+      mutations,
+      permit,
+    } = this.#options;
     const options = { beforeSend: permit.check };
-    return feed.track(object, 'write', () =>
+    return mutations.track(object, 'write', () =>
       verb === 'delete'
         ? api.delete(resource, object, options).then(() => undefined)
         : api[verb](resource, toWire(object), options).then((stored) => asSent(object, stored)),

@@ -1,14 +1,11 @@
-import type { Named } from '../model/objects.ts';
 import type { WireLease } from '../model/wire.ts';
-import { sleep } from '../runtime/clock.ts';
+import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf, UserError } from '../runtime/errors.ts';
-import { onlyNamed } from './client/api.ts';
+import type { Logger } from '../runtime/logger.ts';
 import { hasCode } from './errors.ts';
-import { type Connection, Informer } from './informer.ts';
-import { LEASES, type Resource } from './resources.ts';
+import type { Lock } from './lease-lock.ts';
 
 export interface ElectionOptions {
-  readonly lease: Named;
   readonly identity: string;
   readonly leaseDurationMs: number;
   readonly renewDeadlineMs: number;
@@ -26,10 +23,7 @@ export interface Term {
   release(): Promise<void>;
 }
 
-/** Whole, so that an update keeps what others have put on the Lease. */
-const RAW_LEASES: Resource<WireLease> = { ...LEASES, project: (lease) => lease };
-
-export function checkTimings(timings: Omit<ElectionOptions, 'lease' | 'identity'>): void {
+export function checkTimings(timings: Omit<ElectionOptions, 'identity'>): void {
   const { leaseDurationMs, renewDeadlineMs, retryPeriodMs } = timings;
   const refuse = (problem: string): never => {
     throw new UserError(`inconsistent leader election timings: ${problem}`);
@@ -53,28 +47,31 @@ export function checkTimings(timings: Omit<ElectionOptions, 'lease' | 'identity'
  * It is not fencing: a request that has already left can arrive later.
  */
 export class Elector {
-  readonly #connection: Connection;
+  readonly #lock: Lock;
   readonly #options: ElectionOptions;
-  readonly #watch: Informer;
+  readonly #clock: Clock;
+  readonly #log: Logger;
   /** The last Lease seen. It is kept when the Lease is deleted, as its holder may still be at work. */
   #observed: { readonly lease: WireLease; readonly record: string; readonly since: number } | undefined;
   #wake = new AbortController();
   #hasCampaigned = false;
 
-  constructor(connection: Connection, options: ElectionOptions) {
-    this.#connection = connection;
+  constructor(lock: Lock, options: ElectionOptions, { clock, log }: { clock: Clock; log: Logger }) {
+    this.#lock = lock;
     this.#options = options;
-    // The watch only wakes a standby early. Every decision rests on a fresh read.
-    const wake = (): void => this.#wake.abort();
-    const feed = { get: () => undefined, put: wake, delete: wake, replace: wake };
-    this.#watch = new Informer(connection, LEASES, onlyNamed(options.lease), feed);
-    this.#watch.synced.catch(() => undefined);
+    this.#clock = clock;
+    this.#log = log;
+  }
+
+  /** Makes a standby look at the Lease now. Every decision still rests on a fresh read. */
+  wake(): void {
+    this.#wake.abort();
   }
 
   /** Waits for leadership, taking it only while `isFit`. Undefined when stopped first. */
   async campaign(isFit: () => boolean, stop: AbortSignal): Promise<Term | undefined> {
-    const { clock, log } = this.#connection;
-    const interrupt = (): void => this.#wake.abort();
+    const [clock, log] = [this.#clock, this.#log];
+    const interrupt = (): void => this.wake();
     stop.addEventListener('abort', interrupt);
     let lastError = '';
     try {
@@ -103,18 +100,14 @@ export class Elector {
     }
   }
 
-  stop(): void {
-    this.#watch.stop();
-  }
-
   async #tryToAcquire(isFit: () => boolean): Promise<Term | undefined> {
     const lease = await this.#read();
     if (this.#heldForMs() > 0 || !isFit()) return undefined;
     const hasPredecessor = this.#observed !== undefined;
-    const sent = this.#connection.clock.now();
+    const sent = this.#clock.now();
     const transitions = lease?.spec?.leaseTransitions ?? 0;
     await this.#write(lease, {
-      acquireTime: microTime(),
+      acquireTime: microTime(this.#clock),
       leaseTransitions: lease && !this.#isOurs(lease) ? transitions + 1 : transitions,
     });
     this.#hasCampaigned = true;
@@ -122,7 +115,7 @@ export class Elector {
   }
 
   #startTerm(acquired: number, hasPredecessor: boolean): Term {
-    const { clock, log } = this.#connection;
+    const [clock, log] = [this.#clock, this.#log];
     const { renewDeadlineMs, retryPeriodMs } = this.#options;
     const lost = new AbortController();
     let deadline = acquired + renewDeadlineMs;
@@ -174,25 +167,16 @@ export class Elector {
   }
 
   async #read(): Promise<WireLease | undefined> {
-    const lease = await this.#connection.api.get(RAW_LEASES, this.#options.lease, this.#callOptions);
+    const lease = await this.#lock.read();
     if (lease) this.#observe(lease);
     return lease;
   }
 
   async #write(current: WireLease | undefined, changes: WireLease['spec']): Promise<void> {
-    const { api } = this.#connection;
-    const { lease: id, identity, leaseDurationMs } = this.#options;
+    const { identity, leaseDurationMs } = this.#options;
     const ours = { holderIdentity: identity, leaseDurationSeconds: Math.ceil(leaseDurationMs / 1000) };
-    const lease: WireLease = {
-      ...(current ?? { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: id }),
-      spec: { ...current?.spec, ...ours, renewTime: microTime(), ...changes },
-    };
-    this.#observe(await api[current ? 'update' : 'create'](RAW_LEASES, lease, this.#callOptions));
-  }
-
-  /** Leaves time for a second attempt before the deadline. */
-  get #callOptions(): { timeoutMs: number } {
-    return { timeoutMs: Math.max(1000, this.#options.renewDeadlineMs / 3) };
+    const spec = { ...current?.spec, ...ours, renewTime: microTime(this.#clock), ...changes };
+    this.#observe(await this.#lock.write(current, spec));
   }
 
   #observe(lease: WireLease): void {
@@ -201,11 +185,11 @@ export class Elector {
     this.#observed = {
       lease,
       record,
-      since: before?.record === record ? before.since : this.#connection.clock.now(),
+      since: before?.record === record ? before.since : this.#clock.now(),
     };
     const holder = lease.spec?.holderIdentity;
     if (holder && !this.#isOurs(lease) && holder !== before?.lease.spec?.holderIdentity) {
-      this.#connection.log.info('standing by', { leader: holder });
+      this.#log.info('standing by', { leader: holder });
     }
   }
 
@@ -219,10 +203,10 @@ export class Elector {
     if (!observed?.lease.spec?.holderIdentity || this.#isOurs(observed.lease)) return 0;
     const durationMs =
       (observed.lease.spec.leaseDurationSeconds ?? 0) * 1000 || this.#options.leaseDurationMs;
-    return observed.since + durationMs - this.#connection.clock.now();
+    return observed.since + durationMs - this.#clock.now();
   }
 }
 
-function microTime(): string {
-  return new Date().toISOString().replace('Z', '000Z');
+function microTime(clock: Clock): string {
+  return new Date(clock.wallTime()).toISOString().replace('Z', '000Z');
 }

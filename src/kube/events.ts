@@ -6,14 +6,14 @@ import { messageOf } from '../runtime/errors.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import type { CallOptions } from './client/api.ts';
 import { hasCode } from './errors.ts';
-import type { Connection } from './informer.ts';
+import type { Connection } from './connection.ts';
 import type { Resource } from './resources.ts';
 
 const EVENTS: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', project: metaOf };
 
 /** A warning that stays true updates its Event's count at most this often. */
 const REPEAT_MS = 10 * 60_000;
-/** New messages for one Service and reason in that period. Further ones wait for the next. */
+/** For one object and reason in that period. Further ones wait for the next. */
 const MESSAGES_PER_PERIOD = 5;
 const MAX_SERIES = 4_096;
 const MAX_MESSAGE_LENGTH = 1_000;
@@ -21,40 +21,70 @@ const MAX_MESSAGE_LENGTH = 1_000;
 interface Series {
   periodStart: number;
   readonly said: Set<string>;
+  sent: number;
   count: number;
   last: { readonly message: string; readonly event: Meta } | undefined;
 }
 
-/** Warning Events on Services, aggregated and rate-limited. Each is logged too. It never delays its caller. */
+interface Notice {
+  readonly subject: Meta;
+  readonly type: 'Normal' | 'Warning';
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** Events on objects of one kind, aggregated and rate-limited. Each is logged too. It never delays its caller. */
 export class EventRecorder {
   readonly #connection: Connection;
+  readonly #subjects: Resource<unknown>;
   readonly #options: CallOptions;
   readonly #limiter: RateLimiter;
   readonly #series = new Map<string, Series>();
   #waiting = 0;
 
-  constructor(connection: Connection, options: CallOptions) {
+  constructor(connection: Connection, subjects: Resource<unknown>, options: CallOptions) {
     this.#connection = connection;
+    this.#subjects = subjects;
     this.#options = options;
     this.#limiter = new RateLimiter(connection.clock, 5, 25);
   }
 
-  warn(service: Meta, reason: string, fullMessage: string): void {
-    const message = fullMessage.slice(0, MAX_MESSAGE_LENGTH);
-    const series = this.#seriesOf(`${service.uid} ${reason}`);
+  /** Of a state. It may be called for as long as that lasts. */
+  warn(subject: Meta, reason: string, message: string): void {
+    this.#record({ subject, type: 'Warning', reason, message }, false);
+  }
+
+  /** Of a change, which is news even if the same has happened before. */
+  announce(subject: Meta, type: Notice['type'], reason: string, message: string): void {
+    this.#record({ subject, type, reason, message }, true);
+  }
+
+  #record(notice: Notice, isNews: boolean): void {
+    const { subject, type, reason } = notice;
+    const message = notice.message.slice(0, MAX_MESSAGE_LENGTH);
+    const series = this.#seriesOf(`${subject.uid} ${reason}`);
     series.count++;
-    if (series.said.has(message) || series.said.size >= MESSAGES_PER_PERIOD) return;
+    if ((!isNews && series.said.has(message)) || series.sent >= MESSAGES_PER_PERIOD) return;
     series.said.add(message);
-    this.#connection.log.warn(message, { service: keyOf(service), reason });
-    if (this.#waiting < MAX_SERIES) void this.#send(service, reason, message, series);
+    series.sent++;
+    const fields = { [this.#subjects.kind.toLowerCase()]: keyOf(subject), reason };
+    this.#connection.log[type === 'Warning' ? 'warn' : 'info'](message, fields);
+    if (this.#waiting < MAX_SERIES) void this.#send({ ...notice, message }, series);
   }
 
   #seriesOf(key: string): Series {
     const now = this.#connection.clock.now();
-    const series = this.#series.get(key) ?? { periodStart: now, said: new Set(), count: 0, last: undefined };
+    const series = this.#series.get(key) ?? {
+      periodStart: now,
+      said: new Set(),
+      sent: 0,
+      count: 0,
+      last: undefined,
+    };
     if (now - series.periodStart >= REPEAT_MS) {
       series.periodStart = now;
       series.said.clear();
+      series.sent = 0;
     }
     // Inserting anew keeps the Map in order of use, so the first entry is the one to forget.
     this.#series.delete(key);
@@ -64,7 +94,8 @@ export class EventRecorder {
     return series;
   }
 
-  async #send(service: Meta, reason: string, message: string, series: Series): Promise<void> {
+  async #send(notice: Notice, series: Series): Promise<void> {
+    const { message } = notice;
     const { api, log } = this.#connection;
     this.#waiting++;
     await this.#limiter.take(this.#options.signal);
@@ -74,11 +105,11 @@ export class EventRecorder {
       series.count = 1;
       series.last = {
         message,
-        event: await api.create(EVENTS, newEvent(service, reason, message), this.#options),
+        event: await api.create(EVENTS, newEvent(this.#subjects, notice), this.#options),
       };
     } catch (error) {
       // A refusal would only repeat. After anything else, the next sync may try again.
-      if (!hasCode(error, 403, 404, 422)) series.said.delete(message);
+      if (!hasCode(error, 403, 404, 422) && series.said.delete(message)) series.sent--;
       log[hasCode(error, 403) && !error.namespaceTerminating ? 'warn' : 'debug']('cannot record an Event', {
         error: messageOf(error),
       });
@@ -97,14 +128,18 @@ export class EventRecorder {
   }
 }
 
-function newEvent({ namespace, name, uid }: Meta, reason: string, message: string): object {
+function newEvent(
+  { apiVersion, kind }: Resource<unknown>,
+  { subject, type, reason, message }: Notice,
+): object {
+  const { namespace, name, uid } = subject;
   const now = new Date();
   return {
     apiVersion: EVENTS.apiVersion,
     kind: EVENTS.kind,
     metadata: { namespace, name: `${name}.${randomBytes(8).toString('hex')}` },
-    involvedObject: { apiVersion: 'v1', kind: 'Service', namespace, name, uid },
-    type: 'Warning',
+    involvedObject: { apiVersion, kind, namespace, name, uid },
+    type,
     reason,
     message,
     count: 1,

@@ -1,9 +1,10 @@
 import { NONE } from '../model/fields.ts';
 import { Label, Manager, OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
-import type { Endpoints, Service } from '../model/objects.ts';
+import type { Endpoints, Named, Service } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
 import {
   ignoredKeyWarnings,
+  namedLeases,
   optsIn,
   parseRouting,
   type Routing,
@@ -74,6 +75,11 @@ export function claimService(
 export function routingOf(service: Service | undefined, settings: Settings): Routing | undefined {
   const claim = claimService(service, undefined, settings);
   return claim.action === 'manage' ? claim.routing : undefined;
+}
+
+export function leasesOf(service: Service | undefined, settings: Settings): Named[] {
+  const routing = routingOf(service, settings);
+  return service && routing ? namedLeases(routing, service) : [];
 }
 
 function isHandWritten({ labels, subsets, writer }: Endpoints): boolean {

@@ -3,6 +3,8 @@ export type Cancel = () => void;
 export interface Clock {
   /** Monotonic milliseconds. They keep counting while the process is frozen. */
   now(): number;
+  /** Milliseconds since the epoch. They can jump. */
+  wallTime(): number;
   after(ms: number, callback: () => void): Cancel;
   /** Resolves once the event loop has had the chance to handle I/O and timers. */
   nextTurn(): Promise<void>;
@@ -13,6 +15,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => performance.now(),
+  wallTime: () => Date.now(),
   after(ms, callback) {
     const timer = setTimeout(callback, Math.min(ms, MAX_TIMER_MS));
     return () => clearTimeout(timer);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { node } from '../../hack/lab/objects.ts';
-import { eventually } from '../../hack/lab/process.ts';
+import { eventually, sleep } from '../../hack/lab/process.ts';
 import { kubernetesMinor } from '../../hack/programs.ts';
 import { useLab } from '../support/lab.ts';
 
@@ -17,6 +17,25 @@ async function running(context, ...args) {
   await box.publishes(['a']);
   return { box, controller, service, a };
 }
+
+// Before the tests that add Nodes, which would change the shares of the zones.
+test("topology-mode Auto sends stock's Events", async (context) => {
+  const box = await lab.sandbox(context);
+  const pods = await Promise.all(['a', 'b', 'c', 'd'].map((name) => box.pod(name)));
+  await box.service('web', { metadata: { annotations: { 'service.kubernetes.io/topology-mode': 'Auto' } } });
+  await box.start();
+  await eventually(async () =>
+    expect(await box.events()).toMatchObject([
+      {
+        type: 'Normal',
+        reason: 'TopologyAwareHintsEnabled',
+        involvedObject: { kind: 'Service', name: 'web' },
+      },
+    ]),
+  );
+  for (const pod of pods.slice(1)) await box.kube.delete(pod);
+  expect(await box.warned('TopologyAwareHintsDisabled')).toContain('for IPv4 are withheld');
+});
 
 test.concurrent('an unready pod whose phase becomes Failed leaves both kinds', async (context) => {
   const { box, a } = await running(context);
@@ -198,3 +217,44 @@ test.concurrent('a dry run that may not read Nodes says so, and takes no zone fo
   await box.setReady(a, false);
   await eventually(async () => (await dryRun.metric('endpointer_drift_services')) === 1);
 });
+
+test.concurrent('one pod change on an annotated Service costs two syncs', async (context) => {
+  const box = await lab.sandbox(context);
+  const [a] = [
+    await box.pod('a'),
+    await box.pod('b'),
+    await box.service('web', { ours: { active: 'sticky' } }),
+  ];
+  const controller = await box.start();
+  const syncs = () => controller.metric('workqueue_work_duration_seconds_count');
+  const before = await syncs();
+  await box.setReady(a, false);
+  await box.publishes(['!a', 'b']);
+  await controller.idle();
+  expect((await syncs()) - before).toBe(2);
+});
+
+test.concurrent(
+  'an annotated Service that a finalizer holds in a terminating namespace comes to rest',
+  async (context) => {
+    const box = await lab.sandbox(context);
+    await box.pod('a');
+    const service = await box.service('web', {
+      ours: { active: 'sticky' },
+      metadata: { finalizers: ['example.com/held'] },
+    });
+    const controller = await box.start();
+    // What the namespace controller does. Admission learns of the deletion through a watch.
+    await box.kube.delete({ kind: 'Namespace', metadata: { name: box.namespace } });
+    const create = () => box.create('ConfigMap', undefined, { metadata: { generateName: 'probe-' } });
+    await eventually(() => expect(create()).rejects.toThrow('being terminated'));
+    for (const object of [service, await box.endpoints(), ...(await box.slices())])
+      await box.kube.delete(object);
+
+    await controller.logged('the namespace is being deleted');
+    await controller.idle();
+    await sleep(1000);
+    expect(box.proxy.writes.filter(({ status }) => status === 403).length).toBeLessThanOrEqual(4);
+    expect(controller.logs.filter(({ service }) => service)).toHaveLength(1);
+  },
+);

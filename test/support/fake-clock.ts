@@ -10,6 +10,10 @@ export class FakeClock {
     return this.#now;
   }
 
+  wallTime() {
+    return Date.UTC(2026, 0, 1) + this.#now;
+  }
+
   after(ms: number, callback: () => void) {
     const timer = { due: this.#now + ms, callback };
     this.#timers.add(timer);

@@ -14,7 +14,7 @@ function setUp() {
   const feed = new MutationCache(new Store());
   feed.put(at(1));
   const foreign = [];
-  feed.onForeignChange = (_, after) => foreign.push(after?.resourceVersion);
+  feed.subscribeToOthers((_, after) => foreign.push(after?.resourceVersion));
   const write = (result, meanwhile = () => undefined) =>
     feed.track(ID, 'write', async () => (meanwhile(), result));
   return { feed, foreign, write, version: () => feed.get(ID)?.resourceVersion };
@@ -40,6 +40,13 @@ test.each([
   const { feed, foreign, write, version } = setUp();
   await write(at(2), () => event(feed));
   expect([version(), foreign]).toEqual([expected, reported]);
+});
+
+test('versions that no number tells apart are told apart', async () => {
+  const { feed, write, version } = setUp();
+  await write(at(2n ** 60n + 1n));
+  feed.put(at(2n ** 60n));
+  expect(version()).toBe(String(2n ** 60n + 1n));
 });
 
 test('old events neither bring back what we deleted nor delete what we made anew', async () => {

@@ -1,7 +1,9 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { duration } from '../../src/cli/flags.ts';
 import { milliOf } from '../../src/model/fields.ts';
 import { canonicalIp, ipFromLog, isPublishable } from '../../src/model/ip.ts';
+import { isOlder } from '../../src/model/version.ts';
 import { printable } from '../../src/runtime/text.ts';
 
 test.each([
@@ -44,6 +46,18 @@ test.each([
   ['1e1', 10_000],
   [undefined, 0],
 ])('quantity %j is %d thousandths', (quantity, expected) => expect(milliOf(quantity)).toBe(expected));
+
+test('resourceVersions are ordered exactly, at any length', () => {
+  const property = fc.property(
+    fc.bigInt(1n, 10n ** 40n),
+    fc.oneof(fc.bigInt(0n, 2n), fc.bigInt(0n, 10n ** 40n)),
+    (version, step) => {
+      const [a, b] = [String(version), String(version + step)];
+      expect([isOlder(a, b), isOlder(b, a)]).toEqual([step > 0n, false]);
+    },
+  );
+  fc.assert(property, { seed: 10, examples: [[9n, 1n]] });
+});
 
 test("durations take Go's spelling and nothing else", () => {
   expect(['0', '500ms', '1.5s', '1m30s'].map(duration)).toEqual([0, 500, 1500, 90_000]);

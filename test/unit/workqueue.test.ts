@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Backlog } from '../../src/controller/backlog.ts';
-import { Contention } from '../../src/controller/contention.ts';
+import { Dispute } from '../../src/controller/contention.ts';
 import { RecentChanges } from '../../src/controller/recent-changes.ts';
+import { KindState } from '../../src/controller/service-state.ts';
 import { sleep, systemClock } from '../../src/runtime/clock.ts';
 import { RateLimiter } from '../../src/runtime/rate-limiter.ts';
 import { Priority, Workqueue } from '../../src/runtime/workqueue.ts';
@@ -140,27 +140,23 @@ test('the rate limiter allows its burst, and then its rate', async () => {
   expect(await times).toEqual([0, 0, 100, 200]);
 });
 
-test('the backlog keeps the earliest trigger time and age across a failed sync', async () => {
-  const clock = new FakeClock();
-  const backlog = new Backlog(clock);
-  for (const time of [0, 50, 40, 0]) backlog.note('a', time);
-  backlog.begin('a');
-  await clock.advance(70);
-  backlog.note('a', 60);
-  backlog.end('a', false);
-  expect([backlog.oldestAgeMs, backlog.begin('a').triggerTime]).toEqual([70, 40]);
-  backlog.end('a', true);
-  expect([backlog.oldestAgeMs, backlog.begin('a').triggerTime]).toEqual([0, 0]);
+test('a pending change keeps the earliest trigger time and age across a failed sync', () => {
+  const state = new KindState();
+  for (const triggerTime of [0, 50, 40, 0]) state.note({ since: 0, triggerTime });
+  state.beginSync(0);
+  state.note({ since: 70, triggerTime: 60 });
+  state.endSync(false);
+  expect([state.unsyncedForMs(70), state.beginSync(70).triggerTime]).toEqual([70, 40]);
+  state.endSync(true);
+  expect([state.unsyncedForMs(70), state.beginSync(70).triggerTime]).toEqual([0, 0]);
 });
 
 test.each([
   ['stock', [2000, 8000, 32_000, 128_000, 300_000, 300_000, 300_000, 300_000]],
   ['other', [0, 0, 0, 500, 1000, 2000, 4000, 5000]],
-])('repairs after writes by %s slow down, and the dispute is forgotten', async (writer, expected) => {
-  const clock = new FakeClock();
-  const contention = new Contention(clock);
-  const delays = expected.map(() => [contention.disturbed('a', writer), contention.synced('a', true)][0]);
-  expect([delays, contention.contended]).toEqual([expected, ['a']]);
-  await clock.advance(400_000);
-  expect(contention.contended).toEqual([]);
+])('repairs after writes by %s slow down, and the dispute is forgotten', (writer, expected) => {
+  const dispute = new Dispute();
+  const delays = expected.map(() => [dispute.disturbed(writer, 0), dispute.synced(true)][0]);
+  expect([delays, dispute.isContended(0)]).toEqual([expected, true]);
+  expect([dispute.isContended(400_000), dispute.disturbed('other', 400_000)]).toEqual([false, 0]);
 });

@@ -15,7 +15,7 @@ import { byName, fromKey, type Named, type Service } from '../../model/objects.t
 import type { Selector } from '../../model/selector.ts';
 import { assess, type Assessment } from '../../plan/assess.ts';
 import { routingOf } from '../../plan/claim.ts';
-import { namedLeases, statedSelector } from '../../plan/routing.ts';
+import { statedSelector } from '../../plan/routing.ts';
 import type { AllowedNetworks, Settings } from '../../plan/world.ts';
 
 export interface PlanningFlags {
@@ -78,11 +78,6 @@ export class Inventory {
   selectorOf(service: Service): Selector | undefined {
     const routing = routingOf(service, this.settings);
     return routing && statedSelector(routing);
-  }
-
-  leasesOf(service: Service): Named[] {
-    const routing = routingOf(service, this.settings);
-    return routing ? namedLeases(routing, service) : [];
   }
 
   servicesSelecting(pod: Pick<PodDetail, 'namespace' | 'labels'>): Named[] {

@@ -1,11 +1,13 @@
-import { NamedLeases } from '../named-leases.ts';
+import { Caches } from '../caches.ts';
+import { followNamedLeases } from '../named-leases.ts';
 import type { Scope } from '../../kube/client/api.ts';
 import { hasCode } from '../../kube/errors.ts';
-import { type Connection, Informer } from '../../kube/informer.ts';
+import type { Connection } from '../../kube/connection.ts';
 import { LEASES } from '../../kube/resources.ts';
-import { keyOf, type Meta, type Named } from '../../model/objects.ts';
+import type { Meta, Named } from '../../model/objects.ts';
 import { leaseStateAt } from '../../model/project.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';
+import { leasesOf } from '../../plan/claim.ts';
 import { stockLabelsEndpoints } from '../../plan/world.ts';
 import type { Inventory } from './inventory.ts';
 import { type Kind, KINDS } from './kinds.ts';
@@ -52,7 +54,7 @@ export class LiveSource {
     });
     if (!this.#needs.leases) return;
     for (const service of inventory.stores.services.list()) {
-      for (const id of inventory.leasesOf(service))
+      for (const id of leasesOf(service, inventory.settings))
         await this.#unlessForbidden(LEASES.plural, () => this.#readLease(id));
     }
   }
@@ -74,25 +76,17 @@ export class LiveSource {
   async watch(onChange: () => void): Promise<void> {
     const inventory = this.#inventory;
     await this.#connection.api.minorVersion();
+    const caches = new Caches(this.#connection);
     if (this.#needs.leases) {
-      const leases = new NamedLeases(this.#connection, inventory.stores.leases);
-      leases.onChange = onChange;
-      inventory.stores.services.subscribe((before, after) => {
-        const service = after ?? before;
-        if (service) leases.follow(keyOf(service), after && inventory.leasesOf(after)[0]);
-      });
+      inventory.stores.leases.subscribe(onChange);
+      followNamedLeases(this.#connection, caches, inventory.stores, inventory.settings);
     }
     await this.#forEachKind(async (kind) => {
       const store = kind.store(inventory);
       store.subscribe(onChange);
-      const informer = new Informer(
-        this.#connection,
-        kind.resource,
-        kind.resource.clusterScoped ? {} : this.#scope,
-        store,
-      );
-      await informer.synced.catch((error: unknown) => {
-        informer.stop();
+      const cache = caches.start(kind.resource, this.#scope, store, 'all');
+      await cache.synced.catch((error: unknown) => {
+        cache.stop();
         throw error;
       });
     });
@@ -100,7 +94,7 @@ export class LiveSource {
 
   async #readLease(id: Named): Promise<void> {
     const lease = await this.#connection.api.get(LEASES, id);
-    this.#inventory.stores.leases.put({ ...id, ...leaseStateAt(lease, Date.now()) });
+    this.#inventory.stores.leases.put({ ...id, ...leaseStateAt(lease, this.#connection.clock.wallTime()) });
   }
 
   async #forEachKind(load: (kind: Kind) => Promise<void>): Promise<void> {

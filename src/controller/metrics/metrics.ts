@@ -2,9 +2,9 @@ import { collectDefaultMetrics, Counter, exponentialBuckets, Gauge, Histogram, R
 import type { Published, Service } from '../../model/objects.ts';
 import type { Plan, Write } from '../../plan/write.ts';
 import type { WorkqueueObserver } from '../../runtime/workqueue.ts';
-import { StockSliceMetrics } from './stock-metrics.ts';
+import { type ServiceSize, StockSliceMetrics } from './stock-metrics.ts';
 
-export interface SyncerStats {
+export interface KindStats {
   readonly depth: number;
   readonly running: readonly number[];
   readonly oldestUnsyncedMs: number;
@@ -12,18 +12,20 @@ export interface SyncerStats {
   readonly contended: number;
 }
 
-/** What the syncer of one kind reports. */
+/** What the syncs of one kind report. */
 export interface KindMetrics extends WorkqueueObserver {
   written(write: Write, before: Published | undefined): void;
-  /** Without a Service: it is gone, or not ours. */
-  synced(key: string, service: Service | undefined, plan: Plan): void;
+  /** Only of a managed Service. */
+  synced(service: Service, plan: Plan): void;
   failed(result: 'stale' | 'error'): void;
   published(latencyMs: number): void;
 }
 
-interface Followed {
-  readonly kind: string;
-  stats(): SyncerStats;
+/** The present leader's state, which gauges read when they are scraped. */
+interface Leader {
+  /** Undefined for a kind that is not maintained. */
+  stats(kind: Published['kind']): KindStats | undefined;
+  sizes(): readonly ServiceSize[];
 }
 
 /** Stock's names for its queues, so that its dashboards carry over. */
@@ -35,10 +37,6 @@ export class Metrics {
   readonly drift = this.#gauge(
     'endpointer_drift_services',
     'In a dry run: Services whose published objects differ from the desired ones.',
-  );
-  readonly watchFailing = this.#gauge(
-    'endpointer_watch_failing_seconds',
-    'For how long the worst watch has failed.',
   );
   readonly requests = this.#counter(
     'endpointer_api_requests_total',
@@ -66,15 +64,28 @@ export class Metrics {
     'name',
   );
   readonly #worked = this.#seconds('workqueue_work_duration_seconds', 'Time a sync took.', 'name');
-  readonly #stock: StockSliceMetrics;
-  #syncers: readonly Followed[] = [];
+  #leader: Leader | undefined;
 
-  readonly slices: KindMetrics;
-  readonly endpoints = this.#forKind('Endpoints');
+  readonly kinds: Readonly<Record<Published['kind'], KindMetrics>>;
 
-  constructor(maxEndpointsPerSlice: number) {
-    this.#stock = new StockSliceMetrics(this.registry, maxEndpointsPerSlice);
-    this.slices = this.#forKind('EndpointSlice', this.#stock);
+  constructor(maxEndpointsPerSlice: number, watchFailingMs: () => number) {
+    const stock = new StockSliceMetrics(
+      this.registry,
+      maxEndpointsPerSlice,
+      () => this.#leader?.sizes() ?? [],
+    );
+    this.kinds = {
+      Endpoints: this.#forKind('Endpoints'),
+      EndpointSlice: this.#forKind('EndpointSlice', stock),
+    };
+    new Gauge({
+      name: 'endpointer_watch_failing_seconds',
+      help: 'For how long the worst watch has failed.',
+      registers: [this.registry],
+      collect(): void {
+        this.set(watchFailingMs() / 1000);
+      },
+    });
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 250 });
     this.#sampled('workqueue_depth', 'Keys that wait for a worker.', ({ depth }) => depth);
     this.#sampled('workqueue_unfinished_work_seconds', 'Time spent on syncs that still run.', ({ running }) =>
@@ -102,10 +113,9 @@ export class Metrics {
     );
   }
 
-  /** The syncers of the present term; none on a standby. */
-  follow(syncers: readonly Followed[]): void {
-    this.#syncers = syncers;
-    this.#stock.forgetServices();
+  /** Undefined on a standby. */
+  follow(leader: Leader | undefined): void {
+    this.#leader = leader;
   }
 
   #forKind(kind: string, stock?: StockSliceMetrics): KindMetrics {
@@ -129,7 +139,7 @@ export class Metrics {
         this.#writes.inc({ kind, verb: write.verb });
         stock?.written(write, before);
       },
-      synced: (key, service, plan) => stock?.synced(key, service, plan),
+      synced: (service, plan) => stock?.synced(service, plan),
       failed: (result) => {
         if (result === 'error') errors.inc();
         stock?.failed(result);
@@ -156,8 +166,8 @@ export class Metrics {
     });
   }
 
-  /** A gauge for each kind that is read from the syncers when it is scraped. */
-  #sampled(name: string, help: string, read: (stats: SyncerStats) => number): void {
+  /** A gauge for each kind that is read from the leader when it is scraped. */
+  #sampled(name: string, help: string, read: (stats: KindStats) => number): void {
     const isQueue = name.startsWith('workqueue_');
     const gauge: Gauge = new Gauge({
       name,
@@ -165,8 +175,8 @@ export class Metrics {
       labelNames: [isQueue ? 'name' : 'kind'],
       registers: [this.registry],
       collect: () => {
-        for (const kind of ['EndpointSlice', 'Endpoints']) {
-          const stats = this.#syncers.find((syncer) => syncer.kind === kind)?.stats();
+        for (const kind of ['EndpointSlice', 'Endpoints'] as const) {
+          const stats = this.#leader?.stats(kind);
           gauge.labels(isQueue ? queueName(kind) : kind).set(stats ? read(stats) : 0);
         }
       },

@@ -5,10 +5,20 @@ import { addressesOf } from '../../model/published.ts';
 import { wantsAutoHints } from '../../plan/slices/hints.ts';
 import type { Plan, Write } from '../../plan/write.ts';
 
-interface ServiceSize {
+export interface ServiceSize {
   readonly endpoints: number;
   readonly slices: number;
   readonly trafficDistribution: string;
+}
+
+export function sizeOf(service: Service, { objects }: Plan): ServiceSize {
+  const endpoints = objects.reduce((sum, slice) => sum + addressesOf(slice).length, 0);
+  return { endpoints, slices: objects.length, trafficDistribution: distributionOf(service) };
+}
+
+/** `topology-mode: Auto` overrides it. */
+function distributionOf(service: Service): string {
+  return wantsAutoHints(service) ? '' : service.trafficDistribution;
 }
 
 const PREFIX = 'endpoint_slice_controller_';
@@ -20,11 +30,10 @@ export class StockSliceMetrics {
   readonly #added: Histogram;
   readonly #removed: Histogram;
   readonly #changed: Histogram;
-  readonly #sizes = new Map<string, ServiceSize>();
   /** The slices that the running syncs have replaced, until each sync reports. */
   readonly #replaced = new WeakMap<Write, Published>();
 
-  constructor(registry: Registry, maxEndpointsPerSlice: number) {
+  constructor(registry: Registry, maxEndpointsPerSlice: number, sizes: () => readonly ServiceSize[]) {
     const base = (name: string, help: string): { name: string; help: string; registers: Registry[] } => ({
       name: PREFIX + name,
       help,
@@ -49,12 +58,11 @@ export class StockSliceMetrics {
       labelNames: ['topology', 'traffic_distribution'],
     });
 
-    const sizes = this.#sizes;
     const total = (name: string, help: string, count: (size: ServiceSize) => number): Gauge =>
       new Gauge({
         ...base(name, help),
         collect(): void {
-          this.set([...sizes.values()].reduce((sum, size) => sum + count(size), 0));
+          this.set(sizes().reduce((sum, size) => sum + count(size), 0));
         },
       });
     total('endpoints_desired', 'Endpoints of all managed Services.', ({ endpoints }) => endpoints);
@@ -67,7 +75,7 @@ export class StockSliceMetrics {
       labelNames: ['traffic_distribution'],
       collect(): void {
         this.reset();
-        for (const [value, services] of groupBy(sizes.values(), (size) => size.trafficDistribution)) {
+        for (const [value, services] of groupBy(sizes(), (size) => size.trafficDistribution)) {
           if (value !== '') this.labels(value).set(services.length);
         }
       },
@@ -83,24 +91,15 @@ export class StockSliceMetrics {
     this.#syncs.inc({ result });
   }
 
-  synced(key: string, service: Service | undefined, { objects, writes }: Plan): void {
-    if (!service) return void this.#sizes.delete(key);
+  synced(service: Service, { writes }: Plan): void {
     const topology = wantsAutoHints(service) ? 'Auto' : 'Disabled';
-    const trafficDistribution = topology === 'Auto' ? '' : service.trafficDistribution;
-    const endpoints = objects.reduce((sum, slice) => sum + addressesOf(slice).length, 0);
-    this.#sizes.set(key, { endpoints, slices: objects.length, trafficDistribution });
-
     const before = backendsIn(writes.map((write) => this.#replaced.get(write)));
     const after = backendsIn(writes.map(({ verb, object }) => (verb === 'delete' ? undefined : object)));
     const kept = [...after].filter((backend) => before.has(backend)).length;
     this.#added.observe(after.size - kept);
     this.#removed.observe(before.size - kept);
-    this.#changed.observe({ topology, traffic_distribution: trafficDistribution }, writes.length);
+    this.#changed.observe({ topology, traffic_distribution: distributionOf(service) }, writes.length);
     this.#syncs.inc({ result: 'success' });
-  }
-
-  forgetServices(): void {
-    this.#sizes.clear();
   }
 }
 

@@ -18,14 +18,14 @@ export interface Scope {
 
 export type CallOptions = Partial<Pick<Request, 'timeoutMs' | 'signal' | 'beforeSend'>>;
 
-export interface WatchOptions {
+export interface WatchOptions<T> {
   readonly resourceVersion: string;
   /** When the server is to end the watch. */
   readonly seconds: number;
   readonly idleMs: number;
   readonly signal: AbortSignal;
   readonly onOpen: () => void;
-  readonly onEvent: (event: WatchEvent) => void;
+  readonly onEvent: (event: WatchEvent<T>) => void;
 }
 
 /** The Kubernetes verbs. What they return is already projected. */
@@ -79,7 +79,7 @@ export class Api {
   }
 
   /** Resolves when the server ends the watch in good order. */
-  async watch(resource: Resource<unknown>, scope: Scope, options: WatchOptions): Promise<void> {
+  async watch<T>(resource: Resource<T>, scope: Scope, options: WatchOptions<T>): Promise<void> {
     const { resourceVersion, seconds, idleMs, signal } = options;
     const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds: seconds };
     const path = collectionPath(resource, scope, query);
@@ -87,9 +87,10 @@ export class Api {
     const request = { path, accept: acceptOf(resource), timeoutMs: REQUEST_TIMEOUT_MS, idleMs, signal };
     await this.#transport.stream({ method: 'GET', ...request }, (codec) => {
       options.onOpen();
-      frames = new FrameReader(codec.framing, (frame) =>
-        options.onEvent(codec.event(frame, resource.message)),
-      );
+      frames = new FrameReader(codec.framing, (frame) => {
+        const { type, meta, read } = codec.event(frame, resource.message);
+        options.onEvent({ type, meta, read: () => resource.project(read()) });
+      });
       return frames.push.bind(frames);
     });
     if (frames?.midFrame) throw new ConnectionError('the watch ended in the middle of a frame');

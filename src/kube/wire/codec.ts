@@ -27,11 +27,11 @@ export interface PageReader {
   end(): void;
 }
 
-export interface WatchEvent {
+export interface WatchEvent<T = WireObject> {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
   readonly meta: Meta;
   /** Decodes the whole object, which the echo of our own write does not need. */
-  readonly read: () => WireObject;
+  readonly read: () => T;
 }
 
 /** `message` names the protobuf schema. JSON needs none. */

@@ -1,0 +1,26 @@
+import type { Api, Scope, WatchOptions } from './client/api.ts';
+import type { ListOptions } from './client/pages.ts';
+import type { Resource } from './resources.ts';
+
+/** All that an informer needs of the API server, for one collection. */
+export interface ListWatch<T> {
+  readonly plural: string;
+  /** Undefined: all of them. */
+  readonly namespace: string | undefined;
+  /** A consistent list. Returns its resourceVersion. */
+  list(onObject: (object: T) => void, options: ListOptions): Promise<string>;
+  /** The server's resourceVersion right now. */
+  head(options: ListOptions): Promise<string>;
+  /** Resolves when the server ends the watch in good order. */
+  watch(options: WatchOptions<T>): Promise<void>;
+}
+
+export function listWatchOf<T>(api: Api, resource: Resource<T>, scope: Scope): ListWatch<T> {
+  return {
+    plural: resource.plural,
+    namespace: resource.clusterScoped ? undefined : scope.namespace,
+    list: (onObject, options) => api.list(resource, scope, onObject, options),
+    head: (options) => api.head(resource, scope, options),
+    watch: (options) => api.watch(resource, scope, options),
+  };
+}

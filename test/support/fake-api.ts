@@ -1,0 +1,156 @@
+import type { Json } from '../../hack/lab/client.ts';
+import { ApiError, ConnectionError } from '../../src/kube/errors.ts';
+import { metaOf } from '../../src/model/fields.ts';
+import { sleep } from '../../src/runtime/clock.ts';
+import { FakeClock } from './fake-clock.ts';
+
+export const refusal = (code: number, more: Json = {}) =>
+  new ApiError({ code, message: `refused with ${code}`, ...more });
+
+/** An API server in memory and on the fake clock. Its versions are too long for a number to tell apart. */
+export class FakeApi {
+  readonly clock = new FakeClock();
+  /** As `verb Kind`. */
+  readonly calls: string[] = [];
+  /** As `level message`. */
+  readonly logs: string[] = [];
+  readonly log = Object.fromEntries(
+    ['error', 'warn', 'info']
+      .map((level) => [level, (message) => void this.logs.push(`${level} ${message}`)])
+      .concat([['debug', () => undefined]]),
+  );
+  readonly connection: Json = { api: this, clock: this.clock, log: this.log };
+  /** Runs before each call. It may throw, or take time. */
+  fault: (call: string) => unknown = () => undefined;
+  /** Watches deliver nothing new while it is set. */
+  lagging = false;
+  version = 10n ** 20n - 3n;
+  #history: { type: string; object: Json }[] = [];
+  readonly #watches = new Set<{ deliver: () => void; end: (error: Error) => void }>();
+
+  objects(kind: string): Json[] {
+    const latest = new Map(
+      this.#history
+        .filter(({ object }) => object.kind === kind)
+        .map((event) => [event.object.metadata.name, event]),
+    );
+    return [...latest.values()].filter(({ type }) => type !== 'DELETED').map(({ object }) => object);
+  }
+
+  /** A change by someone else. */
+  put(object: Json, type = 'MODIFIED') {
+    const metadata = { ...object.metadata, resourceVersion: String(++this.version) };
+    metadata.uid ??= `uid-${metadata.name}`;
+    const stored = { ...object, metadata };
+    this.#history.push({ type, object: stored });
+    this.deliver();
+    return stored;
+  }
+
+  remove(object: Json) {
+    this.put(object, 'DELETED');
+  }
+
+  /** As a restore of etcd does. */
+  rewind(changes: number) {
+    this.#history = this.#history.slice(0, -changes);
+    this.version -= BigInt(changes);
+  }
+
+  deliver() {
+    for (const watch of this.#watches) watch.deliver();
+  }
+
+  breakWatches(error: Error = new ConnectionError('reset')) {
+    for (const watch of this.#watches) watch.end(error);
+  }
+
+  get openWatches() {
+    return this.#watches.size;
+  }
+
+  async list(resource, scope, onObject) {
+    await this.#call('list', resource);
+    for (const object of this.objects(resource.kind))
+      if (isIn(scope, object)) onObject(resource.project(object));
+    return String(this.version);
+  }
+
+  async head(resource) {
+    await this.#call('head', resource);
+    return String(this.version);
+  }
+
+  async watch(resource, scope, { resourceVersion, seconds, signal, onOpen, onEvent }) {
+    await this.#call('watch', resource);
+    const ended = new AbortController();
+    let position = BigInt(resourceVersion);
+    const deliver = () => {
+      for (const { type, object } of this.lagging ? [] : this.#history) {
+        const version = BigInt(object.metadata.resourceVersion);
+        if (version <= position || object.kind !== resource.kind || !isIn(scope, object)) continue;
+        position = version;
+        onEvent({ type, meta: metaOf(object), read: () => resource.project(object) });
+      }
+    };
+    const watch = { deliver, end: (error) => (this.#watches.delete(watch), ended.abort(error)) };
+    const cancel = () => watch.end(new ConnectionError('cancelled'));
+    this.#watches.add(watch);
+    if (signal.aborted) cancel();
+    signal.addEventListener('abort', cancel);
+    onOpen();
+    deliver();
+    await sleep(this.clock, seconds * 1000, ended.signal);
+    this.#watches.delete(watch);
+    ended.signal.throwIfAborted();
+  }
+
+  async get(resource, { name }) {
+    await this.#call('get', resource);
+    const object = this.#find(resource, name);
+    return object && resource.project(object);
+  }
+
+  async create(resource, object, options?) {
+    await this.#call('create', resource, options);
+    if (this.#find(resource, object.metadata.name)) throw refusal(409);
+    return resource.project(this.put(object));
+  }
+
+  async update(resource, object, options?) {
+    await this.#call('update', resource, options);
+    const stored = this.#find(resource, object.metadata.name);
+    if (stored?.metadata.resourceVersion !== object.metadata.resourceVersion)
+      throw refusal(stored ? 409 : 404);
+    return resource.project(this.put(object));
+  }
+
+  async patch(resource, { name }, patch) {
+    await this.#call('patch', resource);
+    return resource.project(this.put({ ...this.#find(resource, name), ...patch }));
+  }
+
+  async delete(resource, { name }, options?) {
+    await this.#call('delete', resource, options);
+    const stored = this.#find(resource, name);
+    if (stored) this.remove(stored);
+  }
+
+  #find({ kind }, name: string) {
+    return this.objects(kind).find(({ metadata }) => metadata.name === name);
+  }
+
+  async #call(verb: string, { kind }, options?) {
+    options?.beforeSend?.();
+    this.calls.push(`${verb} ${kind}`);
+    await this.fault(`${verb} ${kind}`);
+  }
+}
+
+const isIn = ({ fieldSelector }: Json, { metadata }: Json) =>
+  !fieldSelector || fieldSelector === `metadata.name=${metadata.name}`;
+
+/** A fault that refuses these calls. */
+export const refusing = (calls: RegExp, error: Error) => (call: string) => {
+  if (calls.test(call)) throw error;
+};

@@ -1,0 +1,233 @@
+import fc from 'fast-check';
+import { describe, expect, test, vi } from 'vitest';
+import * as objects from '../../hack/lab/objects.ts';
+import { ConnectionError } from '../../src/kube/errors.ts';
+import { assess } from '../../src/plan/assess.ts';
+import { pendingWrites } from '../../src/plan/desired.ts';
+import { sleep } from '../../src/runtime/clock.ts';
+import { FakeApi, refusal, refusing } from '../support/fake-api.ts';
+import { startPublishing } from '../support/publishing.ts';
+import { Scene, WEB } from '../support/scene.ts';
+
+vi.mock('../../src/plan/assess.ts', { spy: true });
+
+const STICKY = { ours: { active: 'sticky' } };
+
+/** A Service and its pods p1, p2 and so on, oldest first, all published. */
+async function setUp(options, readiness = [true, true], settings = {}) {
+  const api = new FakeApi();
+  const service = (more) => api.put(objects.service('ns', 'web', more));
+  const pod = (n, more = {}) =>
+    api.put(
+      objects.pod('ns', `p${n}`, {
+        ips: [`10.0.0.${n}`],
+        ...more,
+        metadata: { creationTimestamp: `2026-01-01T00:0${n}:00Z`, ...more.metadata },
+      }),
+    );
+  api.put(objects.node('node-a', 'a'));
+  api.put(objects.node('node-b', 'b'));
+  if (options) service(options);
+  readiness.forEach((ready, index) => pod(index + 1, { ready }));
+  const { cluster, lead, syncs } = await startPublishing(api.connection, 'ns', settings);
+  const publisher = await lead();
+  await api.clock.advance(100);
+
+  /** What a change causes within that time. */
+  const cost = async (change, ms = 10_000) => {
+    const before = await syncs();
+    api.calls.length = 0;
+    assess.mockClear();
+    await change();
+    await api.clock.advance(ms);
+    return {
+      syncs: (await syncs()) - before,
+      assessments: assess.mock.calls.length,
+      calls: api.calls.filter((call) => !call.startsWith('watch')),
+    };
+  };
+  const ready = () => ({
+    slices: api
+      .objects('EndpointSlice')
+      .flatMap(({ endpoints }) => endpoints)
+      .filter(({ conditions }) => conditions.ready)
+      .map(({ targetRef }) => targetRef.name)
+      .sort()
+      .join(),
+    endpoints: (api.objects('Endpoints')[0]?.subsets?.[0].addresses ?? [])
+      .map(({ targetRef }) => targetRef.name)
+      .join(),
+  });
+  const events = () => api.objects('Event').map(({ type, reason, count }) => `${type} ${reason} ${count}`);
+  return { api, clock: api.clock, cluster, publisher, lead, service, pod, cost, ready, events };
+}
+
+const both = (names) => ({ slices: names, endpoints: names });
+
+test.each([
+  ['a plain', {}],
+  ['an annotated', { ours: {} }],
+  ['a sticky', STICKY],
+])('one pod change on %s Service costs one assessment and two syncs', async (_, options) => {
+  const { pod, cost, ready } = await setUp(options);
+  expect(await cost(() => pod(1, { ready: false }))).toEqual({
+    assessments: 1,
+    syncs: 2,
+    calls: ['update EndpointSlice', 'update Endpoints'],
+  });
+  expect(ready()).toEqual(both('p2'));
+});
+
+test('a kind that hangs does not hold up the other, and then publishes the latest state', async () => {
+  const { api, clock, pod, ready } = await setUp({});
+  api.fault = (call) => call === 'update Endpoints' && sleep(clock, 5000);
+  for (const n of [1, 2]) {
+    pod(n, { ready: false });
+    await clock.advance(100);
+  }
+  expect(ready()).toEqual({ slices: '', endpoints: 'p1,p2' });
+  await clock.advance(10_000);
+  expect(ready()).toEqual(both(''));
+});
+
+test('a choice that lands late still stands, and the other kind follows it', async () => {
+  const { api, clock, pod, ready } = await setUp(STICKY, [false, false]);
+  api.fault = (call) => call === 'update EndpointSlice' && sleep(clock, 1000);
+  for (const n of [2, 1]) {
+    pod(n);
+    await clock.advance(100);
+  }
+  await clock.advance(5000);
+  expect(ready()).toEqual(both('p2'));
+});
+
+test('over any history of changes and slow or failing writes, both kinds come to rest on what the planner wants', async () => {
+  const step = fc.record({
+    n: fc.integer({ min: 1, max: 4 }),
+    ready: fc.boolean(),
+    wait: fc.constantFrom(0, 10, 300),
+    delays: fc.tuple(fc.constantFrom(0, 20, 200), fc.constantFrom(0, 20, 200)),
+    failing: fc.constantFrom('', '', 'Endpoints', 'EndpointSlice'),
+    options: fc.constantFrom(
+      undefined,
+      undefined,
+      undefined,
+      STICKY,
+      { ours: {} },
+      { ours: { active: '?' } },
+      {},
+    ),
+  });
+  const property = fc.asyncProperty(fc.array(step, { maxLength: 12 }), async (steps) => {
+    const settings = { maxEndpointsPerSlice: 2 };
+    const { api, clock, cluster, service, pod, cost, ready } = await setUp(STICKY, [], settings);
+    for (const { n, wait, delays, failing, options, ...state } of steps) {
+      api.fault = async (call) => {
+        const [verb, kind] = call.split(' ');
+        if (verb === 'watch' || !kind.startsWith('Endpoint')) return;
+        await sleep(clock, delays[Number(kind === 'Endpoints')]);
+        if (kind === failing) throw refusal(500);
+      };
+      if (options) service(options);
+      pod(n, state);
+      await clock.advance(wait);
+    }
+    api.fault = () => undefined;
+    await clock.advance(15_000);
+    expect(pendingWrites(assess(WEB, cluster, new Scene(settings).settings))).toEqual([]);
+    expect(ready().slices).toBe(ready().endpoints);
+    expect((await cost(() => undefined)).syncs).toBe(0);
+  });
+  await fc.assert(property, { seed: 11, numRuns: 150 });
+});
+
+test("stock's slices go as soon as the Endpoints has been taken over, and no sooner", async () => {
+  const { api, clock, service } = await setUp({});
+  const managers = () =>
+    api
+      .objects('EndpointSlice')
+      .map(({ metadata }) => metadata.labels['endpointslice.kubernetes.io/managed-by']);
+  api.fault = (call) => call === 'update Endpoints' && sleep(clock, 1000);
+  service({ ours: {} });
+  await clock.advance(999);
+  expect(managers()).toHaveLength(2);
+  await clock.advance(1);
+  expect(managers()).toEqual(['endpointer.dev']);
+});
+
+test('in a terminating namespace each create is tried once, and that is logged once', async () => {
+  const { api, publisher, service, pod, cost } = await setUp(undefined);
+  api.fault = refusing(/create/, refusal(403, { details: { causes: [{ reason: 'NamespaceTerminating' }] } }));
+  expect((await cost(() => service(STICKY), 30_000)).calls).toEqual([
+    'create EndpointSlice',
+    'create Endpoints',
+  ]);
+  expect((await cost(() => pod(3))).syncs).toBe(2);
+  expect(api.logs).toEqual(['info the namespace is being deleted, so nothing is created in it']);
+  expect(publisher.stats('Endpoints')).toMatchObject({ oldestUnsyncedMs: 0, failing: 0 });
+});
+
+test('after a conflict the object is read live, and written again, in silence', async () => {
+  const { api, cluster, publisher, pod, cost, ready } = await setUp({}, [true], { maintainsSlices: false });
+  api.lagging = true;
+  api.put(api.objects('Endpoints')[0]);
+  const { calls } = await cost(() => {
+    cluster.stores.pods.delete(pod(1).metadata);
+  });
+  expect(calls).toEqual(['update Endpoints', 'get Endpoints', 'update Endpoints']);
+  expect([ready().endpoints, api.logs, publisher.stats('EndpointSlice')]).toEqual(['', [], undefined]);
+});
+
+test('nothing is deleted on the word of a Service watch that is behind', async () => {
+  const { api, cluster, cost } = await setUp({});
+  const { calls } = await cost(() => cluster.stores.services.delete(WEB), 1000);
+  expect([new Set(calls), api.objects('EndpointSlice').length]).toEqual([new Set(['get Service']), 1]);
+});
+
+test('a failure is reported once it lasts, keeps the age of its change, and its end is logged', async () => {
+  const { api, clock, publisher, pod, events } = await setUp({});
+  api.fault = refusing(/update Endpoints/, new ConnectionError('reset'));
+  pod(1, { ready: false });
+  await clock.advance(2000);
+  expect([events(), publisher.stats('Endpoints').failing]).toEqual([[], 0]);
+  await clock.advance(8000);
+  expect(events()).toEqual(['Warning FailedToUpdateEndpoint 1']);
+  expect(publisher.stats('Endpoints')).toMatchObject({ failing: 1, oldestUnsyncedMs: 10_000 });
+  expect(publisher.stats('EndpointSlice')).toMatchObject({ failing: 0, oldestUnsyncedMs: 0 });
+  api.fault = () => undefined;
+  await clock.advance(5000);
+  expect([api.logs.at(-1), publisher.stats('Endpoints').failing]).toEqual(['info sync works again', 0]);
+});
+
+test('a Service that is gone leaves no object and no figure behind', async () => {
+  const { api, clock, publisher, service } = await setUp(STICKY);
+  expect(publisher.sizes()).toMatchObject([{ endpoints: 2, slices: 1 }]);
+  api.remove(service(STICKY));
+  await clock.advance(100);
+  expect([...api.objects('Endpoints'), ...api.objects('EndpointSlice'), ...publisher.sizes()]).toEqual([]);
+});
+
+describe('Events about topology hints', () => {
+  const AUTO = { metadata: { annotations: { 'service.kubernetes.io/topology-mode': 'Auto' } } };
+  const [ENABLED, DISABLED] = ['Normal TopologyAwareHintsEnabled', 'Warning TopologyAwareHintsDisabled'];
+
+  test('each change is announced, and nothing in between, nor by a new leader', async () => {
+    const { clock, lead, service, pod, events } = await setUp(AUTO);
+    const after = async (change) => (await change(), await clock.advance(100), events());
+    expect(events()).toEqual([`${ENABLED} 1`]);
+    expect(await after(lead)).toEqual([`${ENABLED} 1`]);
+    expect(await after(() => pod(2, { node: 'node-b' }))).toEqual([`${ENABLED} 1`]);
+    expect(await after(() => pod(1, { ready: false }))).toEqual([`${ENABLED} 1`, `${DISABLED} 1`]);
+    expect(await after(() => pod(1))).toEqual([`${ENABLED} 1`, `${DISABLED} 1`, `${ENABLED} 1`]);
+    expect((await after(() => pod(1, { ready: false })))[1]).toBe(`${DISABLED} 2`);
+    await after(() => pod(1));
+    expect((await after(() => service({}))).slice(2)).toEqual([`${ENABLED} 2`, `${DISABLED} 1`]);
+  });
+
+  test('trafficDistribution has none, as with stock', async () => {
+    const { clock, service, events } = await setUp({ spec: { trafficDistribution: 'PreferClose' } });
+    service({});
+    await clock.advance(100);
+    expect(events()).toEqual([]);
+  });
+});
