@@ -10,8 +10,9 @@ import { LiveCluster } from '../../src/cluster/live-cluster.ts';
 import { Triggers } from '../../src/controller/triggers.ts';
 import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
 import { FrameReader } from '../../src/kube/wire/frames.ts';
-import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../../src/kube/resources.ts';
-import { encodeMessage } from '../../src/kube/wire/schema.ts';
+import type { Resource } from '../../src/kube/resource.ts';
+import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../../src/cluster/resources.ts';
+import { WATCH_EVENT } from '../../src/kube/wire/envelopes.ts';
 import { fromKey } from '../../src/model/objects.ts';
 import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
@@ -120,12 +121,12 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     publishedChanged: () => undefined,
   });
   const reader = new FrameReader(codec.framing, (frame) =>
-    cluster.stores.pods.put(PODS.project(codec.event(frame, 'Pod').read())),
+    cluster.stores.pods.put(PODS.project(codec.event(frame, PODS.message).read())),
   );
   return (round: number) => {
     const frames = range(CHANGES).map((step) => {
       const flip = round * CHANGES + step;
-      const event = encodeMessage('WatchEvent', {
+      const event = WATCH_EVENT.encode({
         type: 'MODIFIED',
         object: { raw: encode(PODS, podAt((flip * 7919) % selected, Math.floor(flip / selected) % 2 === 1)) },
       });

@@ -1,6 +1,7 @@
 import type { Connection } from '../kube/connection.ts';
 import type { Feed } from '../kube/informer.ts';
-import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../kube/resources.ts';
+import type { Resource } from '../kube/resource.ts';
+import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from './resources.ts';
 import type { Meta } from '../model/objects.ts';
 import type { Settings } from '../plan/world.ts';
 import type { Caches } from './caches.ts';

@@ -5,7 +5,7 @@ import { Api } from '../kube/client/api.ts';
 import type { Context } from '../kube/client/kubeconfig.ts';
 import { Transport } from '../kube/client/transport.ts';
 import { hasCode } from '../kube/errors.ts';
-import { NODES } from '../kube/resources.ts';
+import { NODES } from '../cluster/resources.ts';
 import { type Settings, stockLabelsEndpoints } from '../plan/world.ts';
 import { sleep, systemClock, untilAborted } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';

@@ -4,7 +4,7 @@ import { onlyNamed } from '../kube/client/api.ts';
 import type { Connection } from '../kube/connection.ts';
 import { type ElectionOptions, Elector, type Term } from '../kube/elector.ts';
 import { leaseLock } from '../kube/lease-lock.ts';
-import { LEASES } from '../kube/resources.ts';
+import { LEASES } from '../kube/resource.ts';
 import type { Named } from '../model/objects.ts';
 import { sleep, untilAborted } from '../runtime/clock.ts';
 

@@ -3,7 +3,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import type { Connection } from '../kube/connection.ts';
 import { hasCode, retryAfterOf } from '../kube/errors.ts';
 import type { EventRecorder } from '../kube/events.ts';
-import { SERVICES } from '../kube/resources.ts';
+import { SERVICES } from '../cluster/resources.ts';
 import { NONE } from '../model/fields.ts';
 import { fromKey, type Published, type Service } from '../model/objects.ts';
 import { assess, type Assessment } from '../plan/assess.ts';

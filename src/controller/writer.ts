@@ -2,7 +2,7 @@ import PQueue from 'p-queue';
 import type { MutationCache } from '../cluster/mutation-cache.ts';
 import type { Connection } from '../kube/connection.ts';
 import { ApiError, hasCode } from '../kube/errors.ts';
-import type { Resource } from '../kube/resources.ts';
+import type { Resource } from '../kube/resource.ts';
 import { groupBy } from '../model/group.ts';
 import { Label } from '../model/keys.ts';
 import type { Named, Published } from '../model/objects.ts';

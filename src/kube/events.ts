@@ -7,7 +7,7 @@ import { RateLimiter } from '../runtime/rate-limiter.ts';
 import type { CallOptions } from './client/api.ts';
 import { hasCode } from './errors.ts';
 import type { Connection } from './connection.ts';
-import type { Resource } from './resources.ts';
+import type { Resource } from './resource.ts';
 
 const EVENTS: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', project: metaOf };
 

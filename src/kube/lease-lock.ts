@@ -1,7 +1,7 @@
 import type { Named } from '../model/objects.ts';
 import type { WireLease } from '../model/wire.ts';
 import type { Api } from './client/api.ts';
-import { LEASES, type Resource } from './resources.ts';
+import { LEASES, type Resource } from './resource.ts';
 
 /** All that an elector needs of the API server. */
 export interface Lock {

@@ -1,4 +1,4 @@
-import type { WireObject } from '../model/wire.ts';
+import type { WireFullObject } from '../model/wire.ts';
 import { UserError } from '../runtime/errors.ts';
 import type { InputFile } from './files.ts';
 import { splitDocuments } from './split.ts';
@@ -11,7 +11,7 @@ export const UNRENDERED =
   'this is an unrendered template; render it first, as in: helm template . | endpointer explain -f -';
 
 export interface Manifest {
-  readonly object: WireObject & { readonly apiVersion: string; readonly kind: string };
+  readonly object: WireFullObject & { readonly apiVersion: string; readonly kind: string };
   /** Throws an error that names the file and the field's line. */
   readonly fail: (path: Path, cause: string) => never;
 }

@@ -1,7 +1,7 @@
 import { nodeDetail, projectWorkload, type Workload } from '../model/details.ts';
 import { keyOf, type Lease } from '../model/objects.ts';
 import { leaseStateAt, projectLease } from '../model/project.ts';
-import type { WirePod, WireTemplate, WireWorkload } from '../model/wire.ts';
+import type { WirePodDetail, WireTemplate, WireWorkload } from '../model/wire-details.ts';
 import { UserError } from '../runtime/errors.ts';
 import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
@@ -21,7 +21,7 @@ export interface ManifestOptions {
 
 /** What would become pods on a cluster. */
 interface Unstarted {
-  readonly pods: WirePod[];
+  readonly pods: WirePodDetail[];
   readonly workloads: Map<string, { workload: Workload; wire: WireWorkload }>;
 }
 
@@ -51,7 +51,7 @@ function add(inventory: Inventory, manifest: Manifest, namespace: string, unstar
   const shape = known || (kind === 'Lease' && group === 'coordination.k8s.io') ? SHAPES[kind] : undefined;
   if (shape) {
     checkShape(manifest, shape);
-    const object: WirePod = identified(manifest, known?.resource.clusterScoped ? undefined : namespace);
+    const object: WirePodDetail = identified(manifest, known?.resource.clusterScoped ? undefined : namespace);
     if (!known) return addLease(inventory, projectLease(object as object));
     known.store(inventory).put(known.resource.project(object));
     if (kind === 'Pod' && Object.keys(object.status ?? {}).length === 0) unstarted.pods.push(object);

@@ -1,17 +1,56 @@
 // The types of the fields that get read. Other fields may hold anything.
 import * as z from 'zod/mini';
+import type {
+  NamespacedRef,
+  WireClaim,
+  WireContainerDetail,
+  WireContainerStatusDetail,
+  WireNodeDetail,
+  WirePersistentVolume,
+  WirePodDetail,
+  WirePodSpecDetail,
+  WireServiceDetail,
+  WireTemplate,
+  WireVolumeAttachment,
+  WireWorkload,
+} from '../model/wire-details.ts';
+import type {
+  WireAddress,
+  WireCondition,
+  WireEndpoints,
+  WireFullMeta,
+  WireLease,
+  WirePort,
+  WireSlice,
+  WireTarget,
+} from '../model/wire.ts';
 import { type Manifest, UNRENDERED } from './documents.ts';
 
 type Shape = z.ZodMiniType;
 
-const object = (fields: Record<string, Shape>): Shape =>
-  z.object(Object.fromEntries(Object.entries(fields).map(([key, shape]) => [key, z.nullish(shape)])));
-const list = (fields: Record<string, Shape>): Shape => z.array(object(fields));
-const oneOf = (...values: string[]): Shape =>
+/** Every field of a wire type: a list as `[item]`, and a scalar or a dictionary as its check. */
+type Outline<V> = [V] extends [readonly (infer Item)[]]
+  ? readonly [Outline<Item>]
+  : [V] extends [object]
+    ? string extends keyof V
+      ? Shape
+      : { readonly [K in keyof V]-?: Outline<NonNullable<V[K]>> }
+    : z.ZodMiniType<V>;
+
+function compile(outline: object): Shape {
+  if (outline instanceof z.ZodMiniType) return outline;
+  if (Array.isArray(outline)) return z.array(compile(outline[0] as object));
+  const fields = Object.entries(outline as Record<string, object>);
+  return z.object(Object.fromEntries(fields.map(([key, field]) => [key, z.nullish(compile(field))])));
+}
+
+/** An object's apiVersion and kind have been checked by the time that its shape is. */
+const shapeOf = <T>(outline: Outline<Omit<T, 'apiVersion' | 'kind'>> & object): Shape => compile(outline);
+
+const oneOf = (...values: string[]): z.ZodMiniType<string> =>
   z.enum(values, `expected ${values.filter(Boolean).join(' or ')}`);
 
 const text = z.string();
-const texts = z.array(text);
 const flag = z.boolean();
 const rendered = text.check(z.refine((value) => !value.includes('{{'), UNRENDERED));
 const labels = z.record(text, z.nullable(rendered));
@@ -20,9 +59,9 @@ const portNumber = z
   .int()
   .check(z.refine((port) => port >= 0 && port <= 65_535, 'expected a port from 1 to 65535'));
 const protocol = oneOf('TCP', 'UDP', 'SCTP', '');
-const named = object({ name: text });
+const named = { name: text };
 
-const metadata = object({
+const metadata: Outline<WireFullMeta> = {
   name: rendered,
   generateName: text,
   namespace: rendered,
@@ -32,127 +71,136 @@ const metadata = object({
   deletionTimestamp: text,
   labels,
   annotations: z.record(text, text),
-  finalizers: texts,
-  ownerReferences: list({ apiVersion: text, kind: text, name: text, uid: text, controller: flag }),
-  managedFields: list({ manager: text, fieldsV1: object({}) }),
-});
+  finalizers: [text],
+  ownerReferences: [
+    { apiVersion: text, kind: text, name: text, uid: text, controller: flag, blockOwnerDeletion: flag },
+  ],
+  managedFields: [{ manager: text, fieldsV1: { raw: text } }],
+};
 
-const containers = list({
+const container: Outline<WireContainerDetail> = {
   name: text,
   restartPolicy: text,
-  ports: list({ name: rendered, containerPort: portNumber, protocol }),
-  env: list({ valueFrom: object({ secretKeyRef: named, configMapKeyRef: named }) }),
-  envFrom: list({ secretRef: named, configMapRef: named }),
-});
+  ports: [{ name: rendered, containerPort: portNumber, protocol }],
+  env: [{ valueFrom: { secretKeyRef: named, configMapKeyRef: named } }],
+  envFrom: [{ secretRef: named, configMapRef: named }],
+};
 
-const podSpec = object({
-  containers,
-  initContainers: containers,
-  ephemeralContainers: containers,
+const podSpec: Outline<WirePodSpecDetail> = {
+  containers: [container],
+  initContainers: [container],
+  ephemeralContainers: [container],
   nodeName: text,
   hostname: text,
   subdomain: text,
   hostNetwork: flag,
   serviceAccountName: text,
-  imagePullSecrets: z.array(named),
-  readinessGates: list({ conditionType: text }),
-  volumes: list({}),
-});
+  imagePullSecrets: [named],
+  readinessGates: [{ conditionType: text }],
+  volumes: [z.object({})],
+};
 
-const conditions = list({ type: text, status: text, reason: text, message: text, lastTransitionTime: text });
-const containerStatuses = list({ name: text, ready: flag, state: object({}) });
-const template = object({ metadata, spec: podSpec });
-const ports = list({ name: text, port: portNumber, protocol, appProtocol: text });
-const targetRef = object({ kind: text, namespace: text, name: text, uid: text });
-const addresses = list({ ip: text, hostname: text, nodeName: text, targetRef });
-const namespaced = object({ namespace: text, name: text });
+const condition: Outline<WireCondition> = { type: text, status: text, lastTransitionTime: text };
+const containerStatus: Outline<WireContainerStatusDetail> = {
+  name: text,
+  ready: flag,
+  state: { waiting: { reason: text }, terminated: { reason: text, exitCode: z.int() } },
+};
+const template: Outline<WireTemplate> = { metadata, spec: podSpec };
+const port: Outline<WirePort> = { name: text, port: portNumber, protocol, appProtocol: text };
+const targetRef: Outline<WireTarget> = { kind: text, namespace: text, name: text, uid: text };
+const address: Outline<WireAddress> = { ip: text, hostname: text, nodeName: text, targetRef };
+const namespaced: Outline<NamespacedRef> = { namespace: text, name: text };
 
-export const WORKLOAD_SHAPE = object({
+export const WORKLOAD_SHAPE = shapeOf<WireWorkload>({
   metadata,
-  spec: object({
+  spec: {
     replicas: count,
     parallelism: count,
     serviceName: text,
-    ordinals: object({ start: count }),
-    selector: object({
+    ordinals: { start: count },
+    selector: {
       matchLabels: labels,
-      matchExpressions: list({
-        key: text,
-        operator: oneOf('In', 'NotIn', 'Exists', 'DoesNotExist'),
-        values: texts,
-      }),
-    }),
+      matchExpressions: [
+        { key: text, operator: oneOf('In', 'NotIn', 'Exists', 'DoesNotExist'), values: [text] },
+      ],
+    },
     template,
-    jobTemplate: object({ spec: object({ template }) }),
-  }),
+    jobTemplate: { spec: { template } },
+  },
 });
 
 export const SHAPES: Readonly<Record<string, Shape>> = {
-  Pod: object({
+  Pod: shapeOf<WirePodDetail>({
     metadata,
     spec: podSpec,
-    status: object({
+    status: {
       phase: text,
       podIP: text,
-      podIPs: list({ ip: text }),
-      conditions,
-      containerStatuses,
-      initContainerStatuses: containerStatuses,
-    }),
+      podIPs: [{ ip: text }],
+      conditions: [{ ...condition, reason: text, message: text }],
+      containerStatuses: [containerStatus],
+      initContainerStatuses: [containerStatus],
+    },
   }),
-  Service: object({
+  Service: shapeOf<WireServiceDetail>({
     metadata,
-    spec: object({
+    spec: {
       type: oneOf('ClusterIP', 'NodePort', 'LoadBalancer', 'ExternalName', ''),
       selector: labels,
-      ports: list({
-        name: text,
-        port: portNumber,
-        protocol,
-        appProtocol: text,
-        targetPort: z.union([portNumber, rendered], 'expected a port number or name'),
-      }),
+      ports: [{ ...port, targetPort: z.union([portNumber, rendered], 'expected a port number or name') }],
       clusterIP: text,
-      clusterIPs: texts,
-      externalIPs: texts,
-      ipFamilies: z.array(oneOf('IPv4', 'IPv6')),
+      clusterIPs: [text],
+      externalIPs: [text],
+      ipFamilies: [oneOf('IPv4', 'IPv6')],
       ipFamilyPolicy: text,
       publishNotReadyAddresses: flag,
       trafficDistribution: text,
-    }),
-    status: object({ loadBalancer: object({ ingress: list({ ip: text }) }) }),
+    },
+    status: { loadBalancer: { ingress: [{ ip: text }] } },
   }),
-  Node: object({
+  Node: shapeOf<WireNodeDetail>({
     metadata,
-    spec: object({ configSource: object({ configMap: namespaced }) }),
-    status: object({
-      allocatable: object({ cpu: z.union([text, z.number()], 'expected a quantity') }),
-      conditions,
-      addresses: list({ type: text, address: text }),
-    }),
+    spec: { configSource: { configMap: namespaced } },
+    status: {
+      allocatable: compile({ cpu: z.union([text, z.number()], 'expected a quantity') }),
+      conditions: [condition],
+      addresses: [{ type: text, address: text }],
+    },
   }),
-  Endpoints: object({ metadata, subsets: list({ addresses, notReadyAddresses: addresses, ports }) }),
-  EndpointSlice: object({
+  Endpoints: shapeOf<WireEndpoints>({
+    metadata,
+    subsets: [{ addresses: [address], notReadyAddresses: [address], ports: [port] }],
+  }),
+  EndpointSlice: shapeOf<WireSlice>({
     metadata,
     addressType: text,
-    ports,
-    endpoints: list({
-      addresses: texts,
-      conditions: object({ ready: flag, serving: flag, terminating: flag }),
-      hostname: text,
-      nodeName: text,
-      zone: text,
-      targetRef,
-      hints: object({ forZones: z.array(named), forNodes: z.array(named) }),
-    }),
+    ports: [port],
+    endpoints: [
+      {
+        addresses: [text],
+        conditions: { ready: flag, serving: flag, terminating: flag },
+        hostname: text,
+        nodeName: text,
+        zone: text,
+        targetRef,
+        hints: { forZones: [named], forNodes: [named] },
+      },
+    ],
   }),
-  Lease: object({
+  Lease: shapeOf<WireLease>({
     metadata,
-    spec: object({ holderIdentity: text, leaseDurationSeconds: count, acquireTime: text, renewTime: text }),
+    spec: {
+      holderIdentity: text,
+      leaseDurationSeconds: count,
+      acquireTime: text,
+      renewTime: text,
+      leaseTransitions: count,
+    },
   }),
-  PersistentVolumeClaim: object({ metadata, spec: object({ volumeName: text }) }),
-  PersistentVolume: object({ metadata, spec: object({ claimRef: namespaced }) }),
-  VolumeAttachment: object({ metadata, spec: object({ nodeName: text }) }),
+  PersistentVolumeClaim: shapeOf<WireClaim>({ metadata, spec: { volumeName: text } }),
+  PersistentVolume: shapeOf<WirePersistentVolume>({ metadata, spec: { claimRef: namespaced } }),
+  VolumeAttachment: shapeOf<WireVolumeAttachment>({ metadata, spec: { nodeName: text } }),
 };
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {

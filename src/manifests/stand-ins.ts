@@ -1,7 +1,7 @@
 // Pods that do not exist yet, made up from their workloads so that the planner has something to select.
 import { podDetail, type PodDetail, templateOf, type Workload } from '../model/details.ts';
 import { labelsOf } from '../model/fields.ts';
-import type { WirePod, WireWorkload } from '../model/wire.ts';
+import type { WirePodDetail, WireWorkload } from '../model/wire-details.ts';
 
 export const MAX_STAND_INS = 200_000;
 export const STAND_IN_NODE = 'stand-in';
@@ -21,7 +21,7 @@ export class StandIns {
     return kind === 'DaemonSet' ? Math.max(1, this.#nodeNames.length) : replicas;
   }
 
-  forPod(pod: WirePod): PodDetail {
+  forPod(pod: WirePodDetail): PodDetail {
     return this.#running(podDetail(pod), {});
   }
 

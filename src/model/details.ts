@@ -8,17 +8,17 @@ import { distinctReferences, podReferences, type Reference, volumeSecrets } from
 import { type Requirement, type Selector, selectorFromPairs } from './selector.ts';
 import type {
   WireClaim,
-  WireContainerStatus,
+  WireContainerStatusDetail,
   WireLabelSelector,
-  WireNode,
-  WireObject,
+  WireNodeDetail,
   WirePersistentVolume,
-  WirePod,
-  WireService,
+  WirePodDetail,
+  WireServiceDetail,
   WireTemplate,
   WireVolumeAttachment,
   WireWorkload,
-} from './wire.ts';
+} from './wire-details.ts';
+import type { WireFullObject } from './wire.ts';
 
 export interface Owner {
   readonly kind: string;
@@ -72,12 +72,12 @@ export interface VolumeAttachment extends Meta {
   readonly nodeName: string;
 }
 
-function controllerOf({ metadata }: WireObject): Owner | undefined {
+function controllerOf({ metadata }: WireFullObject): Owner | undefined {
   const owner = metadata?.ownerReferences?.find(({ controller }) => controller);
   return owner && { kind: shared(owner.kind), name: shared(owner.name), uid: shared(owner.uid) };
 }
 
-export function podDetail(wire: WirePod): PodDetail {
+export function podDetail(wire: WirePodDetail): PodDetail {
   const pod = projectPod(wire);
   return {
     ...pod,
@@ -96,7 +96,7 @@ export function ipsOfPod({ ipv4, ipv6, networks }: Pod): string[] {
   return [...new Set([ipv4, ipv6, ...secondary])].filter(Boolean);
 }
 
-function whyUnready(pod: WirePod): string {
+function whyUnready(pod: WirePodDetail): string {
   const { spec, status } = pod;
   const explained = (type: string | null | undefined): string => {
     const { reason, message } = conditionOf(status?.conditions, type) ?? {};
@@ -125,7 +125,7 @@ function whyUnready(pod: WirePod): string {
   return reasons.join('; ') || `its Ready condition is not True${explained('Ready')}`;
 }
 
-function containerProblem({ name, state }: WireContainerStatus): string {
+function containerProblem({ name, state }: WireContainerStatusDetail): string {
   if (state?.waiting) return `container ${name} is waiting: ${state.waiting.reason ?? 'no reason given'}`;
   if (state?.terminated) {
     const { exitCode, reason } = state.terminated;
@@ -138,7 +138,7 @@ function roled(role: string, ips: readonly (string | null | undefined)[]): Roled
   return [...new Set(ips.map((ip) => canonicalIp(ip ?? '')))].filter(Boolean).map((ip) => ({ ip, role }));
 }
 
-export function serviceDetail(wire: WireService): ServiceDetail {
+export function serviceDetail(wire: WireServiceDetail): ServiceDetail {
   const { spec, status } = wire;
   const balancers = (status?.loadBalancer?.ingress ?? []).map(({ ip }) => ip);
   return {
@@ -151,7 +151,7 @@ export function serviceDetail(wire: WireService): ServiceDetail {
   };
 }
 
-export function nodeDetail(wire: WireNode): NodeDetail {
+export function nodeDetail(wire: WireNodeDetail): NodeDetail {
   const source = wire.spec?.configSource?.configMap;
   return {
     ...projectNode(wire),

@@ -39,10 +39,10 @@ export function secondsOf(time: WireTime): number {
   return typeof time === 'string' ? Date.parse(time) / 1000 || 0 : time.seconds;
 }
 
-export function conditionOf(
-  conditions: readonly WireCondition[] | null | undefined,
+export function conditionOf<C extends WireCondition>(
+  conditions: readonly C[] | null | undefined,
   type: string | null | undefined,
-): WireCondition | undefined {
+): C | undefined {
   return conditions?.find((condition) => condition.type === type);
 }
 

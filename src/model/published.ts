@@ -16,8 +16,8 @@ import type {
   WireAddress,
   WireEndpoint,
   WireEndpoints,
-  WireMeta,
-  WireObject,
+  WireFullMeta,
+  WireFullObject,
   WirePort,
   WireSlice,
   WireTarget,
@@ -45,7 +45,7 @@ export function projectSlice(slice: WireSlice): Slice {
   });
 }
 
-function publishedMeta(object: WireObject, addressField: string): PublishedMeta {
+function publishedMeta(object: WireFullObject, addressField: string): PublishedMeta {
   const { metadata } = object;
   const { namespace, name, uid, resourceVersion } = metaOf(object);
   const annotations = Object.entries(metadata?.annotations ?? {});
@@ -71,7 +71,7 @@ function publishedMeta(object: WireObject, addressField: string): PublishedMeta 
   };
 }
 
-function writerOf({ metadata }: WireObject, field: string): string {
+function writerOf({ metadata }: WireFullObject, field: string): string {
   const entry = metadata?.managedFields?.find(
     ({ fieldsV1: fields }) =>
       fields && (typeof fields.raw === 'string' ? fields.raw.includes(`"${field}"`) : field in fields),
@@ -146,7 +146,7 @@ function unlessEmpty<T>(list: readonly T[]): readonly T[] | undefined {
   return list.length > 0 ? list : undefined;
 }
 
-function wireMeta(object: PublishedMeta): WireMeta {
+function wireMeta(object: PublishedMeta): WireFullMeta {
   return {
     name: object.name,
     generateName: object.generateName || undefined,

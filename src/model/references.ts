@@ -1,7 +1,7 @@
 // What pods and volumes refer to. Only names are taken, from specs.
 import { shared } from './intern.ts';
 import type { Named } from './objects.ts';
-import type { WirePod, WireVolume } from './wire.ts';
+import type { WirePodDetail, WireVolume } from './wire-details.ts';
 
 export interface Reference extends Named {
   readonly kind: string;
@@ -25,7 +25,7 @@ function reference(kind: string, namespace: unknown, name: unknown): Reference[]
 }
 
 /** Sorted and free of repeats, so that two lists can be compared. */
-export function podReferences({ metadata, spec }: WirePod): Reference[] {
+export function podReferences({ metadata, spec }: WirePodDetail): Reference[] {
   const namespace = metadata?.namespace ?? '';
   const secret = (name: unknown): Reference[] => reference('Secret', namespace, name);
   const configMap = (name: unknown): Reference[] => reference('ConfigMap', namespace, name);

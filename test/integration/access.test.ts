@@ -8,7 +8,7 @@ import { afterAll, expect, test } from 'vitest';
 import { freePort, succeed } from '../../hack/lab/process.ts';
 import { Api } from '../../src/kube/client/api.ts';
 import { findContext } from '../../src/kube/client/kubeconfig.ts';
-import { NODES } from '../../src/kube/resources.ts';
+import { NODES } from '../../src/cluster/resources.ts';
 import { Transport } from '../../src/kube/client/transport.ts';
 import { cli } from '../support/cli.ts';
 import { useLab } from '../support/lab.ts';

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { codecFor, JSON_TYPE, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
 import { DecodeError } from '../../src/kube/errors.ts';
 import { FrameReader, lengthPrefixed, MAX_FRAME_BYTES } from '../../src/kube/wire/frames.ts';
-import { encodeMessage } from '../../src/kube/wire/schema.ts';
+import { LIST_META } from '../../src/kube/wire/envelopes.ts';
+import { POD } from '../../src/cluster/messages.ts';
 
 const header = (length) => Buffer.from(length.toString(16).padStart(8, '0'), 'hex');
 const chunkSizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
@@ -50,7 +51,7 @@ test('an oversized frame is refused before it is buffered', () => {
 
 function readPage(type, body, sizes = [body.length]) {
   const seen = [];
-  const reader = codecFor(type).page('Pod', {
+  const reader = codecFor(type).page(POD, {
     onMeta: (meta) => seen.push(meta),
     onItem: ({ metadata }) => seen.push(metadata.name),
   });
@@ -70,11 +71,11 @@ test('a protobuf list is read in any chunking, and a cut one never passes for a 
   const meta = { resourceVersion: '7', continue: 'next' };
   const podNames = fc.array(fc.string({ maxLength: 200, size: 'max' }));
   const property = fc.property(podNames, chunkSizes, (names, sizes) => {
-    const items = names.map((name) => [2, encodeMessage('Pod', { metadata: { name } })]);
-    const list = fields([1, encodeMessage('ListMeta', meta)], ...items);
+    const items = names.map((name) => [2, POD.encode({ metadata: { name } })]);
+    const list = fields([1, LIST_META.encode(meta)], ...items);
     const body = Buffer.concat([
       Buffer.from('k8s\0'),
-      fields([1, encodeMessage('TypeMeta', { kind: 'PodList' })], [2, list]),
+      fields([1, fields([2, Buffer.from('PodList')])], [2, list]),
     ]);
     const trailer = fields([3, Buffer.alloc(0)], [4, Buffer.alloc(0)]);
     expect(readPage(PROTOBUF_TYPE, Buffer.concat([body, trailer]), sizes)).toEqual([meta, ...names]);
@@ -89,7 +90,7 @@ test.each([JSON_TYPE, PROTOBUF_TYPE])('%s: garbage never passes for an event or 
     .oneof(fc.uint8Array(), fc.constantFrom('', '{}', 'null', 'k8s\0', '{"items":[]}'))
     .map((body) => Buffer.from(body));
   const property = fc.property(bodies, (body) => {
-    expect(() => codecFor(type).event(body, 'Pod')).toThrow(DecodeError);
+    expect(() => codecFor(type).event(body, POD)).toThrow(DecodeError);
     expect(() => readPage(type, body)).toThrow(DecodeError);
   });
   fc.assert(property, { seed: 4, numRuns: 1000 });

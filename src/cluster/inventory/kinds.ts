@@ -1,5 +1,6 @@
 import type { Store } from '../../indexes/store.ts';
-import { ENDPOINTS, NODES, PODS, type Resource, SERVICES, SLICES } from '../../kube/resources.ts';
+import type { Resource } from '../../kube/resource.ts';
+import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../resources.ts';
 import {
   nodeDetail,
   podDetail,

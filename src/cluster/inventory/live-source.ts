@@ -3,7 +3,7 @@ import { followNamedLeases } from '../named-leases.ts';
 import type { Scope } from '../../kube/client/api.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { Connection } from '../../kube/connection.ts';
-import { LEASES } from '../../kube/resources.ts';
+import { LEASES } from '../../kube/resource.ts';
 import type { Meta, Named } from '../../model/objects.ts';
 import { leaseStateAt } from '../../model/project.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';

@@ -4,7 +4,7 @@ import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wi
 import { ConnectionError, DecodeError, hasCode } from '../errors.ts';
 import { FrameReader } from '../wire/frames.ts';
 import { type Listing, type ListOptions, readAllPages, readFirstPage } from './pages.ts';
-import { pathOf, type Resource } from '../resources.ts';
+import { pathOf, type Resource } from '../resource.ts';
 import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
 
 const PAGE_SIZE = 500;

@@ -1,8 +1,9 @@
 import type { WireObject } from '../../model/wire.ts';
-import { type ListMeta, notAList, type PageReader } from '../wire/codec.ts';
+import { notAList, type PageReader } from '../wire/codec.ts';
+import type { ListMeta } from '../wire/envelopes.ts';
 import type { TimeoutError } from '../errors.ts';
 import { streamHedged } from './hedged-request.ts';
-import type { MessageName } from '../wire/schema.ts';
+import type { Message } from '../wire/schema.ts';
 import type { Transport } from './transport.ts';
 
 export interface ListOptions {
@@ -13,7 +14,7 @@ export interface ListOptions {
 
 export interface Listing extends ListOptions {
   readonly accept: string;
-  readonly message: MessageName | undefined;
+  readonly message: Message<WireObject> | undefined;
   /** Without a token, the first page's. */
   readonly pathFor: (token: string | undefined) => string;
   readonly onItem: (item: WireObject) => void;

@@ -5,6 +5,7 @@ import packageJson from '../../../package.json' with { type: 'json' };
 import { OUR_WRITER } from '../../model/keys.ts';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 import { type Codec, codecFor } from '../wire/codec.ts';
+import { STATUS } from '../wire/envelopes.ts';
 import { type Access, closeIdleSockets, Credentials } from './credentials.ts';
 import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from '../errors.ts';
 import type { Context } from './kubeconfig.ts';
@@ -202,7 +203,7 @@ function readReply(
 
 function statusIn(codec: Codec, body: Buffer, code: number): Status {
   try {
-    const { message, details } = codec.object(body, 'Status') as Status;
+    const { message, details } = codec.object(body, STATUS) as Status;
     return { code, message, details };
   } catch {
     // A proxy's error page says nothing that the code does not.

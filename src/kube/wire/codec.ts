@@ -1,19 +1,14 @@
 import { metaOf } from '../../model/fields.ts';
 import type { Meta } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
-import { ApiError, DecodeError, type Status } from '../errors.ts';
+import { ApiError, DecodeError } from '../errors.ts';
+import { ENVELOPE, IDENTIFIED, LIST_META, type ListMeta, STATUS, WATCH_EVENT } from './envelopes.ts';
 import { type Framing, LENGTH_PREFIX_BYTES, lengthPrefixed } from './frames.ts';
 import { ListFrames, MAGIC } from './list-frames.ts';
-import { decodeMessage, encodeMessage, type MessageName } from './schema.ts';
+import type { Message } from './schema.ts';
 
 export const JSON_TYPE = 'application/json';
 export const PROTOBUF_TYPE = 'application/vnd.kubernetes.protobuf';
-
-export interface ListMeta {
-  readonly resourceVersion: string;
-  /** '' on the last page. */
-  readonly continue: string;
-}
 
 /** Gets a page's metadata, and then its items one at a time. */
 export interface PageSink {
@@ -34,13 +29,13 @@ export interface WatchEvent<T = WireObject> {
   readonly read: () => T;
 }
 
-/** `message` names the protobuf schema. JSON needs none. */
+/** JSON needs no `message`. */
 export interface Codec {
   readonly framing: Framing;
-  object(body: Buffer, message: MessageName | undefined): unknown;
-  page(message: MessageName | undefined, sink: PageSink): PageReader;
+  object(body: Buffer, message: Message<object> | undefined): unknown;
+  page(message: Message<WireObject> | undefined, sink: PageSink): PageReader;
   /** Throws the error of an ERROR event. */
-  event(frame: Buffer, message: MessageName | undefined): WatchEvent;
+  event(frame: Buffer, message: Message<WireObject> | undefined): WatchEvent;
 }
 
 /** Chosen by the reply, not by the request: errors and proxies may answer in JSON. */
@@ -100,12 +95,12 @@ const jsonCodec: Codec = {
   },
 };
 
-function decode(message: MessageName | undefined, bytes: Uint8Array): unknown {
+function decode<T>(message: Message<T> | undefined, bytes: Uint8Array): T {
   if (!message) throw new DecodeError('the reply is protobuf, but JSON was asked for');
   try {
-    return decodeMessage(message, bytes);
+    return message.decode(bytes);
   } catch {
-    throw new DecodeError(`the reply holds no valid protobuf ${message}`);
+    throw new DecodeError(`the reply holds no valid protobuf ${message.name}`);
   }
 }
 
@@ -113,7 +108,7 @@ function payloadOf(bytes: Uint8Array): Uint8Array {
   if (!MAGIC.every((byte, index) => bytes[index] === byte)) {
     throw new DecodeError('the reply lacks the prefix of Kubernetes protobuf');
   }
-  return (decode('Envelope', bytes.subarray(MAGIC.length)) as { raw: Uint8Array }).raw;
+  return decode(ENVELOPE, bytes.subarray(MAGIC.length)).raw;
 }
 
 const protobufCodec: Codec = {
@@ -122,8 +117,8 @@ const protobufCodec: Codec = {
   page(message, sink) {
     let meta: ListMeta | undefined;
     const frames = new ListFrames(
-      (bytes) => sink.onMeta((meta = listMetaOf(decode('ListMeta', bytes) as ListMeta))),
-      (bytes) => sink.onItem(decode(message, bytes) as WireObject),
+      (bytes) => sink.onMeta((meta = listMetaOf(decode(LIST_META, bytes)))),
+      (bytes) => sink.onItem(decode(message, bytes)),
     );
     return {
       push: (chunk) => frames.push(chunk),
@@ -133,21 +128,14 @@ const protobufCodec: Codec = {
     };
   },
   event(frame, message) {
-    const { type, object } = decode('WatchEvent', frame.subarray(LENGTH_PREFIX_BYTES)) as {
-      type: string;
-      object: { raw: Uint8Array } | null;
-    };
+    const { type, object } = decode(WATCH_EVENT, frame.subarray(LENGTH_PREFIX_BYTES));
     const payload = payloadOf(object?.raw ?? Buffer.alloc(0));
-    if (type === 'ERROR') throw new ApiError(decode('Status', payload) as Status);
-    return eventOf(
-      type,
-      decode('Identified', payload) as WireObject,
-      () => decode(message, payload) as WireObject,
-    );
+    if (type === 'ERROR') throw new ApiError(decode(STATUS, payload));
+    return eventOf(type, decode(IDENTIFIED, payload), () => decode(message, payload));
   },
 };
 
-export function encodeProtobuf(message: MessageName, object: WireObject): Buffer {
+export function encodeProtobuf(message: Message<WireObject>, object: WireObject): Buffer {
   const typeMeta = { apiVersion: object.apiVersion, kind: object.kind };
-  return Buffer.concat([MAGIC, encodeMessage('Envelope', { typeMeta, raw: encodeMessage(message, object) })]);
+  return Buffer.concat([MAGIC, ENVELOPE.encode({ typeMeta, raw: message.encode(object) })]);
 }

@@ -1,0 +1,31 @@
+import type { Lease, Meta } from '../model/objects.ts';
+import { projectLease } from '../model/project.ts';
+import type { WireObject } from '../model/wire.ts';
+import type { Message } from './wire/schema.ts';
+
+export interface Resource<T = Meta> {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+  readonly clusterScoped?: true;
+  /** Without a protobuf message, it travels as JSON. */
+  readonly message?: Message<WireObject> | undefined;
+  readonly project: (object: WireObject) => T;
+}
+
+export const LEASES: Resource<Lease> = {
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  plural: 'leases',
+  project: projectLease,
+};
+
+export function pathOf(
+  { apiVersion, plural, clusterScoped }: Resource<unknown>,
+  namespace?: string,
+  name?: string,
+): string {
+  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const scope = namespace && !clusterScoped ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `${root}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
+}

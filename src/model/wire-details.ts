@@ -1,0 +1,119 @@
+// The further fields and kinds that only the read-only commands read. They fetch JSON, so these need no
+// protobuf message. The compiler demands each field of the manifest shapes.
+import type {
+  Dictionary,
+  Extend,
+  List,
+  Loose,
+  NameRef,
+  WireCondition,
+  WireContainer,
+  WireContainerStatus,
+  WireFullMeta,
+  WireFullObject,
+  WireNode,
+  WireNodeStatus,
+  WirePod,
+  WirePodSpec,
+  WirePodStatus,
+  WireService,
+  WireServiceSpec,
+} from './wire.ts';
+
+export type NamespacedRef = Loose<{ namespace: string; name: string }>;
+
+export type WireServiceDetail = Extend<
+  WireService,
+  {
+    spec: Extend<WireServiceSpec, { externalIPs: readonly string[] }>;
+    status: Loose<{ loadBalancer: Loose<{ ingress: List<{ ip: string }> }> }>;
+  }
+>;
+
+export type WireContainerDetail = Extend<
+  WireContainer,
+  {
+    env: List<{ valueFrom: Loose<{ secretKeyRef: NameRef; configMapKeyRef: NameRef }> }>;
+    envFrom: List<{ secretRef: NameRef; configMapRef: NameRef }>;
+  }
+>;
+
+export type WireContainerStatusDetail = Extend<
+  WireContainerStatus,
+  {
+    state: Loose<{
+      waiting: Loose<{ reason: string }>;
+      terminated: Loose<{ reason: string; exitCode: number }>;
+    }>;
+  }
+>;
+
+/** One key names the volume's source. */
+export type WireVolume = Readonly<Record<string, unknown>>;
+
+export type WirePodSpecDetail = Extend<
+  WirePodSpec,
+  {
+    containers: readonly WireContainerDetail[];
+    initContainers: readonly WireContainerDetail[];
+    ephemeralContainers: readonly WireContainerDetail[];
+    hostNetwork: boolean;
+    serviceAccountName: string;
+    imagePullSecrets: readonly NameRef[];
+    volumes: readonly WireVolume[];
+  }
+>;
+
+export type WirePodDetail = Extend<
+  WirePod,
+  {
+    metadata: WireFullMeta;
+    spec: WirePodSpecDetail;
+    status: Extend<
+      WirePodStatus,
+      {
+        conditions: readonly Extend<WireCondition, { reason: string; message: string }>[];
+        containerStatuses: readonly WireContainerStatusDetail[];
+        initContainerStatuses: readonly WireContainerStatusDetail[];
+      }
+    >;
+  }
+>;
+
+export type WireNodeDetail = Extend<
+  WireNode,
+  {
+    spec: Loose<{ configSource: Loose<{ configMap: NamespacedRef }> }>;
+    status: Extend<WireNodeStatus, { addresses: List<{ type: string; address: string }> }>;
+  }
+>;
+
+export type WireLabelSelector = Loose<{
+  matchLabels: Dictionary;
+  matchExpressions: List<{ key: string; operator: string; values: readonly string[] }>;
+}>;
+
+export type WireTemplate = Loose<{ metadata: WireFullMeta; spec: WirePodSpecDetail }>;
+
+export type WireWorkload = Extend<
+  WireFullObject,
+  {
+    spec: Loose<{
+      replicas: number;
+      parallelism: number;
+      serviceName: string;
+      ordinals: Loose<{ start: number }>;
+      /** A ReplicationController has a plain dictionary here. */
+      selector: WireLabelSelector;
+      template: WireTemplate;
+      jobTemplate: Loose<{ spec: Loose<{ template: WireTemplate }> }>;
+    }>;
+  }
+>;
+
+export type WireClaim = Extend<WireFullObject, { spec: Loose<{ volumeName: string }> }>;
+
+/** Its spec is a WireVolume too. */
+export type WirePersistentVolume = Extend<WireFullObject, { spec: Loose<{ claimRef: NamespacedRef }> }>;
+
+export type WireVolumeAttachment = Extend<WireFullObject, { spec: Loose<{ nodeName: string }> }>;
