@@ -5,7 +5,7 @@ WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json ./
-COPY hack/build.js hack/
+COPY hack/build.js hack/notices.js hack/
 COPY src src
 RUN npm run build
 

@@ -1,6 +1,7 @@
 // Bundles the CLI into dist/, with one chunk for each command.
-import { chmod, rm } from 'node:fs/promises';
+import { chmod, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
+import { noticesFor } from './notices.js';
 
 /**
  * Of client-node only KubeConfig's credentials are used. It also imports the generated API client and
@@ -19,7 +20,8 @@ const withoutGeneratedClient = {
 };
 
 await rm('dist', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
+  metafile: true,
   entryPoints: { endpointer: 'src/cli/main.ts' },
   outdir: 'dist',
   outExtension: { '.js': '.mjs' },
@@ -30,7 +32,7 @@ await build({
   target: 'node20.19',
   minifyWhitespace: true,
   minifySyntax: true,
-  legalComments: 'external',
+  legalComments: 'none',
   // The CommonJS dependencies load Node's built-in modules with `require`.
   banner: {
     js: "#!/usr/bin/env node\nimport { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
@@ -38,4 +40,5 @@ await build({
   plugins: [withoutGeneratedClient],
   logLevel: 'warning',
 });
+await writeFile('dist/THIRD_PARTY_NOTICES', await noticesFor(metafile));
 await chmod('dist/endpointer.mjs', 0o755);

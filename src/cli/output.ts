@@ -1,6 +1,7 @@
 // All that reaches the terminal passes through here, where text from outside is made harmless.
 import { dump } from 'js-yaml';
 import picocolors from 'picocolors';
+import stringWidth from 'string-width';
 import { printable } from '../runtime/text.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
@@ -25,7 +26,7 @@ export function styled(style: Style | undefined, text: string): Cell {
 
 /** Lines of aligned columns. A column that is empty throughout is left out. */
 export function columns(rows: readonly (readonly Cell[])[]): string[] {
-  const widthOf = (cell: Cell): number => printable(typeof cell === 'string' ? cell : cell.text).length;
+  const widthOf = (cell: Cell): number => stringWidth(printable(typeof cell === 'string' ? cell : cell.text));
   const widths: number[] = [];
   for (const row of rows)
     row.forEach((cell, index) => (widths[index] = Math.max(widths[index] ?? 0, widthOf(cell))));

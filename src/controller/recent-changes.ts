@@ -1,18 +1,14 @@
+import { LRUCache } from 'lru-cache';
 import type { Listener } from './triggers.ts';
 
 const MAX_KEYS = 1_000;
 
 /** What changed last is likeliest to be unpublished, so a new leader looks there first. */
 export class RecentChanges implements Listener {
-  /** Oldest first. */
-  readonly #keys = new Set<string>();
+  readonly #keys = new LRUCache<string, true>({ max: MAX_KEYS });
 
   serviceChanged(key: string): void {
-    this.#keys.delete(key);
-    this.#keys.add(key);
-    if (this.#keys.size <= MAX_KEYS) return;
-    const [oldest = key] = this.#keys;
-    this.#keys.delete(oldest);
+    this.#keys.set(key, true);
   }
 
   podChanged(key: string): void {
@@ -25,7 +21,7 @@ export class RecentChanges implements Listener {
 
   /** Returns the keys, newest first, and forgets them. */
   take(): string[] {
-    const keys = [...this.#keys].reverse();
+    const keys = [...this.#keys.keys()];
     this.#keys.clear();
     return keys;
   }

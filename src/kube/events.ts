@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { metaOf } from '../model/fields.ts';
 import { OUR_WRITER } from '../model/keys.ts';
 import { keyOf, type Meta } from '../model/objects.ts';
@@ -39,7 +40,7 @@ export class EventRecorder {
   readonly #subjects: Resource<unknown>;
   readonly #options: CallOptions;
   readonly #limiter: RateLimiter;
-  readonly #series = new Map<string, Series>();
+  readonly #series = new LRUCache<string, Series>({ max: MAX_SERIES });
   #waiting = 0;
 
   constructor(connection: Connection, subjects: Resource<unknown>, options: CallOptions) {
@@ -86,11 +87,7 @@ export class EventRecorder {
       series.said.clear();
       series.sent = 0;
     }
-    // Inserting anew keeps the Map in order of use, so the first entry is the one to forget.
-    this.#series.delete(key);
     this.#series.set(key, series);
-    const [oldest = ''] = this.#series.keys();
-    if (this.#series.size > MAX_SERIES) this.#series.delete(oldest);
     return series;
   }
 

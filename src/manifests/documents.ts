@@ -1,14 +1,9 @@
 import type { WireFullObject } from '../model/wire.ts';
-import { UserError } from '../runtime/errors.ts';
 import type { InputFile } from './files.ts';
-import { splitDocuments } from './split.ts';
-import { describeYamlError, lineOf, parseYaml, type Path } from './yaml.ts';
+import { MAX_DEPTH, type Path, YamlFile } from './yaml.ts';
 
-/** How many more values than it has characters a document may come to, once its aliases are expanded. */
+/** How many more values than it has characters a file may come to, once its aliases are expanded. */
 export const MAX_ALIAS_GROWTH = 2_000_000;
-const MAX_DEPTH = 100;
-export const UNRENDERED =
-  'this is an unrendered template; render it first, as in: helm template . | endpointer explain -f -';
 
 export interface Manifest {
   readonly object: WireFullObject & { readonly apiVersion: string; readonly kind: string };
@@ -24,70 +19,33 @@ export function isMapping(value: unknown): value is Mapping {
 }
 
 /** Every object in a file, with Lists opened. `onProgress` gets the share of the file that is read. */
-export function* manifestsOf(
-  { name, text }: InputFile,
-  onProgress?: (share: number) => void,
-): Generator<Manifest> {
-  for (const { start, end } of splitDocuments(text)) {
-    const source = text.slice(start, end);
-    const failAt = (line: number, cause: string): never => {
-      const firstLine = text.slice(0, start).split(/\r\n?|\n/).length;
-      throw new UserError(`${name}:${firstLine + line}: ${cause}`);
-    };
-    const fail: Fail = (path, cause) => failAt(lineOf(source, path), cause);
-    const document = parse(
-      source,
-      failAt,
-      onProgress && ((position) => onProgress((start + position) / text.length)),
-    );
-    if (document === null || document === undefined) continue;
-    normalise(document, source.length + MAX_ALIAS_GROWTH, fail);
+export function* manifestsOf(input: InputFile, onProgress?: (share: number) => void): Generator<Manifest> {
+  const file = new YamlFile(input);
+  const budget = { values: input.text.length + MAX_ALIAS_GROWTH };
+  for (const [index, document] of file.documents(onProgress).entries()) {
+    if (document === null) continue;
+    const fail: Fail = (path, cause) => file.failAtField(index, path, cause);
+    normalise(document, budget, fail);
     yield* unpack(document, fail, {});
   }
 }
 
-function parse(
-  source: string,
-  failAt: (line: number, cause: string) => never,
-  onProgress?: (position: number) => void,
-): unknown {
-  try {
-    if (/^\s*\{/.test(source)) return JSON.parse(source);
-  } catch {
-    // It may be YAML in flow style. If not, the YAML parser is the one that can name the line.
-  }
-  try {
-    return parseYaml(source, onProgress);
-  } catch (error) {
-    const { line, cause } = describeYamlError(error);
-    // A template's directive often trips the parser only on a later line.
-    const nearby = source.split('\n', line + 1).slice(-3);
-    const directive = nearby.findIndex((text) => /^\s*(?:- |[^\s:]+:\s+)?\{[{%]/.test(text));
-    if (directive >= 0) return failAt(line - (nearby.length - 1 - directive), UNRENDERED);
-    return failAt(line, `not valid YAML or JSON: ${cause}`);
-  }
-}
-
-/** Bounds aliases and depth, spots templates that happen to parse, and reads nulls as the API server does. */
-function normalise(document: unknown, budget: number, fail: Fail): void {
-  const path: PropertyKey[] = [];
-  const visit = (value: unknown): void => {
-    if (--budget < 0) fail([], `its aliases expand to over ${MAX_ALIAS_GROWTH} values, which is the limit`);
+/** Bounds what aliases expand to, and reads nulls as the API server does. */
+function normalise(document: unknown, budget: { values: number }, fail: Fail): void {
+  const visit = (value: unknown, field: PropertyKey, depth: number): void => {
+    if (--budget.values < 0)
+      fail([], `its aliases expand to over ${MAX_ALIAS_GROWTH} values, which is the limit`);
     if (typeof value !== 'object' || value === null) return;
-    if (path.length > MAX_DEPTH) fail([], `it is nested over ${MAX_DEPTH} deep, which is the limit`);
-    // `{{ x }}` reads as a mapping whose key is a mapping.
-    if (Object.hasOwn(value, '[object Object]')) fail(path, UNRENDERED);
+    if (depth > MAX_DEPTH) fail([], `it is nested over ${MAX_DEPTH} deep, which is the limit`);
     if (Array.isArray(value) && value.includes(null))
       value.splice(0, Infinity, ...(value.filter((item) => item !== null) as unknown[]));
-    const holdsStrings = path.at(-1) === 'annotations' || path.at(-1) === 'labels';
+    const holdsStrings = field === 'annotations' || field === 'labels';
     for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
       if (child === null && holdsStrings) (value as Mapping)[key] = '';
-      path.push(key);
-      visit(child);
-      path.pop();
+      visit(child, key, depth + 1);
     }
   };
-  visit(document);
+  visit(document, '', 0);
 }
 
 /** The items of a typed list, such as a ServiceList, name no kind themselves. */

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf, UserError } from '../runtime/errors.ts';
 
 /** Over all inputs. A dump of 10,000 pods is about 70 MiB. */
@@ -32,7 +33,8 @@ export async function* readInputs(paths: readonly string[], recursive: boolean):
         chunks.push(chunk);
       }
     });
-    yield { name, text: decodeText(Buffer.concat(chunks.splice(0))) };
+    // UTF-8, or what a byte order mark says: PowerShell's `>` writes UTF-16.
+    yield { name, text: legacyHookDecode(Buffer.concat(chunks.splice(0))) };
   }
 }
 
@@ -68,11 +70,4 @@ async function manifestsIn(folder: string, recursive: boolean): Promise<string[]
     else if (/\.(?:ya?ml|json)$/.test(entry.name)) files.push(path);
   }
   return files;
-}
-
-/** UTF-16 is what PowerShell's `>` writes. TextDecoder drops the byte order mark. */
-function decodeText(bytes: Buffer): string {
-  const mark = bytes.subarray(0, 2).toString('hex');
-  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
-  return new TextDecoder(encoding).decode(bytes);
 }

@@ -24,7 +24,8 @@ import type {
   WireSlice,
   WireTarget,
 } from '../model/wire.ts';
-import { type Manifest, UNRENDERED } from './documents.ts';
+import type { Manifest } from './documents.ts';
+import { UNRENDERED } from './yaml.ts';
 
 type Shape = z.ZodMiniType;
 

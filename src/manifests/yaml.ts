@@ -1,85 +1,111 @@
-// YAML as kubectl reads it: version 1.1, where `yes` is true, and where a repeated key overrides.
 import yaml from 'js-yaml';
+import { UserError } from '../runtime/errors.ts';
+import type { InputFile } from './files.ts';
+import { SCHEMA } from './yaml-schema.ts';
 
 export type Path = readonly PropertyKey[];
 
-const TRUE = /^(?:y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
-const FALSE = /^(?:n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/;
-const INTEGER = /^[-+]?(?:0b[01_]+|0o[0-7_]+|0x[\da-fA-F_]+|\d[\d_]*)$/;
+export const MAX_DEPTH = 100;
+export const UNRENDERED =
+  'this is an unrendered template; render it first, as in: helm template . | endpointer explain -f -';
 
-function integer(text: string): number {
-  const digits = text.replace(/^[-+]|_/g, '');
-  return (text.startsWith('-') ? -1 : 1) * Number(digits.replace(/^0(?=[0-7]+$)/, '0o'));
+const OPTIONS = {
+  schema: SCHEMA,
+  // A repeated key overrides, as in kubectl.
+  json: true,
+  maxDepth: MAX_DEPTH,
+  // Merges copy keys while parsing, before the limit on aliases can be checked.
+  maxTotalMergeKeys: 1_000_000,
+};
+
+/** A node of a document, and where it starts. The children of a mapping are its keys and values in turn. */
+interface Placed {
+  readonly offset: number;
+  readonly children: Placed[];
+  value?: unknown;
 }
 
-function scalar(name: string, pattern: RegExp, construct: (text: string) => unknown): yaml.Type {
-  return new yaml.Type(`tag:yaml.org,2002:${name}`, {
-    kind: 'scalar',
-    resolve: (text: string) => pattern.test(text),
-    construct,
-  });
-}
+/** A file of YAML or JSON documents. Its errors name a line and quote nothing, as the text may be a Secret's. */
+export class YamlFile {
+  readonly #name: string;
+  readonly #text: string;
 
-const SCHEMA = yaml.CORE_SCHEMA.extend({
-  implicit: [
-    scalar('bool', new RegExp(`${TRUE.source}|${FALSE.source}`), (text) => TRUE.test(text)),
-    scalar('int', INTEGER, integer),
-    scalar('merge', /^<<$/, (text) => text),
-  ],
-  // Any other tag is ignored.
-  explicit: (['scalar', 'sequence', 'mapping'] as const).map(
-    (kind) => new yaml.Type('', { kind, multi: true }),
-  ),
-});
-
-// Merges copy keys while parsing, before the limit on aliases can be checked.
-const OPTIONS = { schema: SCHEMA, json: true, maxTotalMergeKeys: 1_000_000 };
-
-export function parseYaml(text: string, onProgress?: (position: number) => void): unknown {
-  const listener = onProgress && ((_event: unknown, state: yaml.State): void => onProgress(state.position));
-  return yaml.load(text, { ...OPTIONS, listener });
-}
-
-/** The line, from 0, and the cause. js-yaml's own message shows the text around it, which may be a Secret's. */
-export function describeYamlError(error: unknown): { line: number; cause: string } {
-  if (!(error instanceof yaml.YAMLException)) return { line: 0, cause: 'it is nested too deeply' };
-  const quotesInput =
-    /^(unidentified alias|unknown tag|cannot resolve a node|undeclared tag handle|tag name|unacceptable node kind)/;
-  return { line: error.mark?.line ?? 0, cause: quotesInput.exec(error.reason)?.[1] ?? error.reason };
-}
-
-interface Child {
-  readonly value: unknown;
-  readonly line: number;
-}
-
-/** The line, from 0, of a field or of its nearest parent. It parses again, so that good input pays nothing. */
-export function lineOf(text: string, path: Path): number {
-  const childrenOf = new Map<unknown, Child[]>();
-  const open: { line: number; children: Child[] }[] = [];
-  const listener = (event: yaml.EventType, state: yaml.State): void => {
-    if (event === 'open') return void open.push({ line: state.line, children: [] });
-    const node = open.pop();
-    const value: unknown = state.result;
-    if (node && typeof value === 'object' && !childrenOf.has(value)) childrenOf.set(value, node.children);
-    open.at(-1)?.children.push({ value, line: node?.line ?? state.line });
-  };
-  let node: unknown;
-  try {
-    node = yaml.load(text, { ...OPTIONS, listener });
-  } catch {
-    // Some JSON is not YAML. The document's first line has to do.
-    return 0;
+  constructor({ name, text }: InputFile) {
+    this.#name = name;
+    // kubectl also takes JSON objects that follow one another. No JSON string can hold `{"x`, and a lone CR
+    // starts a line for the parser without counting as one of the file's.
+    this.#text = /^[\s-]*\{/.test(text) ? text.replace(/\}(?=\s*\{\s*"\w)/g, '}\r--- ') : text;
   }
-  let line = childrenOf.get(node)?.[0]?.line ?? 0;
-  for (const step of path) {
-    const children = childrenOf.get(node) ?? [];
-    const child =
-      typeof step === 'number'
-        ? children[step]
-        : children.find(({ value }, index) => index % 2 === 0 && String(value) === step);
-    line = child?.line ?? line;
-    node = (node as Record<PropertyKey, unknown> | null | undefined)?.[step];
+
+  documents(onProgress?: (share: number) => void): unknown[] {
+    const open: number[] = [];
+    const directive = /\s*\{[{%]/y;
+    const listener = (event: yaml.EventType, { position }: yaml.State): void => {
+      if (event === 'close') return void open.pop();
+      open.push(position);
+      onProgress?.(position / this.#text.length);
+      // `{{ x }}` happens to be valid YAML: a mapping whose key is a mapping.
+      directive.lastIndex = position;
+      if (directive.test(this.#text)) this.#fail(directive.lastIndex, UNRENDERED);
+    };
+    try {
+      return yaml.loadAll(this.#text, null, { ...OPTIONS, listener });
+    } catch (error) {
+      if (!(error instanceof yaml.YAMLException)) throw error;
+      return this.#failToParse(error, open.at(-1) ?? error.mark.position);
+    }
   }
-  return line;
+
+  /** Names the line of the field, or of its nearest parent. It parses again, so that good input pays nothing. */
+  failAtField(document: number, path: Path, cause: string): never {
+    const stream: Placed = { offset: 0, children: [] };
+    const open = [stream];
+    const listener = (event: yaml.EventType, { position, result }: yaml.State): void => {
+      if (event === 'open') return void open.push({ offset: position, children: [] });
+      const node = open.pop() as Placed;
+      // In block context, the parser opens a flow collection twice.
+      const [inner] = node.children;
+      open
+        .at(-1)
+        ?.children.push(
+          inner && inner.value === result ? inner : Object.assign(node, { value: result as unknown }),
+        );
+    };
+    yaml.loadAll(this.#text, null, { ...OPTIONS, listener });
+
+    let node = stream.children[document];
+    let offset = node?.offset ?? 0;
+    for (const step of path) {
+      const children = node?.children ?? [];
+      const at =
+        typeof step === 'number'
+          ? step
+          : children.findLastIndex(({ value }, index) => index % 2 === 0 && String(value) === step);
+      offset = children[at]?.offset ?? offset;
+      node = at < 0 ? undefined : children[typeof step === 'number' ? at : at + 1];
+    }
+    return this.#fail(offset, cause);
+  }
+
+  #failToParse({ mark: { position }, reason }: yaml.YAMLException, nodeStart: number): never {
+    // A template's directive often trips the parser only on a later line.
+    const lines = this.#text
+      .slice(nodeStart, position + 2)
+      .split('\n')
+      .slice(-3);
+    const directive = lines.findIndex((line) => /^\s*\{[{%]/.test(line));
+    if (directive >= 0)
+      return this.#fail(position + 2 - lines.slice(directive).join('\n').length, UNRENDERED);
+    // The parser would quote an alias or a tag, which may be a password that lacks its quotes.
+    const isProperty = /^\s*[*!&].*$/.test(this.#text.slice(nodeStart, position).trimEnd());
+    const cause = isProperty
+      ? 'an alias or tag cannot be used; put text that starts with *, ! or & in quotes'
+      : reason;
+    return this.#fail(position, `not valid YAML or JSON: ${cause}`);
+  }
+
+  #fail(offset: number, cause: string): never {
+    const line = this.#text.slice(0, offset).split(/\r?\n|\r(?!--- )/).length;
+    throw new UserError(`${this.#name}:${line}: ${cause}`);
+  }
 }

@@ -1,25 +1,16 @@
-/**
- * Shares one copy of equal values. It keeps two generations and drops the older when the newer is full,
- * so values that nobody asks for any more are freed. A miss costs memory, never correctness.
- */
-export class Interner<T> {
-  readonly #capacity: number;
-  #recent = new Map<string, T>();
-  #older = new Map<string, T>();
+import { LRUCache } from 'lru-cache';
 
-  constructor(capacity: number) {
-    this.#capacity = capacity;
+/** Shares one copy of equal values. A miss costs memory, never correctness. */
+export class Interner<T extends NonNullable<unknown>> {
+  readonly #values: LRUCache<string, T>;
+
+  constructor(max: number) {
+    this.#values = new LRUCache({ max });
   }
 
   get(key: string, make: (key: string) => T): T {
-    const recent = this.#recent.get(key);
-    if (recent !== undefined) return recent;
-    const value = this.#older.get(key) ?? make(key);
-    if (this.#recent.size >= this.#capacity) {
-      this.#older = this.#recent;
-      this.#recent = new Map();
-    }
-    this.#recent.set(key, value);
+    let value = this.#values.get(key);
+    if (value === undefined) this.#values.set(key, (value = make(key)));
     return value;
   }
 }

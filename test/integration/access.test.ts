@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { connect } from 'node:net';
+import { connect, createServer as createTcpServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
@@ -50,28 +50,68 @@ test('an exec plugin runs once for many concurrent requests', async () => {
   expect(JSON.parse(readFileSync(join(folder, 'calls'), 'utf8')).kind).toBe('ExecCredential');
 });
 
-test('a proxy URL is used, also for writes', async (context) => {
-  const box = await lab.sandbox(context);
-  let tunnels = 0;
-  const proxy = createServer().on('connect', (_, client) => {
-    tunnels++;
-    const upstream = connect(Number(new URL(lab.plane.url).port), '127.0.0.1', () =>
-      client.write('HTTP/1.1 200 OK\r\n\r\n'),
+/** Proxies on loopback that tunnel to the lab, whatever they are asked for. `open` takes the client and its answer. */
+const PROXIES = {
+  http: (open) => createServer().on('connect', (_, client) => open(client, 'HTTP/1.1 200 OK\r\n\r\n')),
+  socks5: (open) =>
+    createTcpServer((client) =>
+      client.once('data', () => {
+        client.write(Buffer.of(5, 0));
+        client.once('data', () => open(client, Buffer.of(5, 0, 0, 1, 127, 0, 0, 1, 0, 0)));
+      }),
+    ),
+};
+
+test.for(Object.keys(PROXIES))(
+  'a %s proxy is used, also for writes, over connections that are kept',
+  async (scheme, context) => {
+    const box = await lab.sandbox(context);
+    let tunnels = 0;
+    const proxy = PROXIES[scheme]((client, answer) => {
+      tunnels++;
+      const upstream = connect(Number(new URL(lab.plane.url).port), '127.0.0.1', () => client.write(answer));
+      client
+        .on('error', () => upstream.destroy())
+        .pipe(upstream.on('error', () => client.destroy()))
+        .pipe(client);
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    context.onTestFinished(() => void proxy.close());
+    const [pod] = await Promise.all([box.pod('a'), box.service()]);
+    box.launch(
+      ['--scope', 'all'],
+      lab.plane.writeKubeconfig({
+        cluster: { 'proxy-url': `${scheme}://127.0.0.1:${proxy.address().port}` },
+      }),
     );
-    client
-      .on('error', () => upstream.destroy())
-      .pipe(upstream.on('error', () => client.destroy()))
-      .pipe(client);
-  });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  context.onTestFinished(() => void proxy.close());
-  await Promise.all([box.pod('a'), box.service()]);
-  box.launch(
-    ['--scope', 'all'],
-    lab.plane.writeKubeconfig({ cluster: { 'proxy-url': `http://127.0.0.1:${proxy.address().port}` } }),
+    await box.publishes(['a']);
+    const atFirst = tunnels;
+    for (const ready of [false, true, false, true]) {
+      await box.setReady(pod, ready);
+      await box.publishes([ready ? 'a' : '!a']);
+    }
+    expect(atFirst).toBeGreaterThan(0);
+    expect(tunnels - atFirst).toBeLessThan(4);
+  },
+);
+
+test.concurrent.for([
+  ['its CA', {}, true],
+  ['no CA', { 'certificate-authority': undefined, 'certificate-authority-data': undefined }, false],
+  [
+    'no CA, and no check',
+    {
+      'certificate-authority': undefined,
+      'certificate-authority-data': undefined,
+      'insecure-skip-tls-verify': true,
+    },
+    true,
+  ],
+  ['another name', { 'tls-server-name': 'other.example' }, false],
+])("the server's certificate is checked, given %s", async ([, cluster, works]) => {
+  expect(await explain({ cluster })).toMatchObject(
+    works ? WORKS : { code: 2, stderr: expect.stringMatching(/certificate/) },
   );
-  await box.publishes(['a']);
-  expect(tunnels).toBeGreaterThan(0);
 });
 
 test('in-cluster credentials work, and a rotated token is picked up at the first 401', async () => {

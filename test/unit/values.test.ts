@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { duration } from '../../src/cli/flags.ts';
+import { columns } from '../../src/cli/output.ts';
 import { milliOf } from '../../src/model/fields.ts';
 import { canonicalIp, ipFromLog, isPublishable } from '../../src/model/ip.ts';
 import { isOlder } from '../../src/model/version.ts';
@@ -62,6 +63,14 @@ test('resourceVersions are ordered exactly, at any length', () => {
 test("durations take Go's spelling and nothing else", () => {
   expect(['0', '500ms', '1.5s', '1m30s'].map(duration)).toEqual([0, 500, 1500, 90_000]);
   for (const bad of ['', '5', '-1s', '1s ', '1d']) expect(() => duration(bad)).toThrow('a duration');
+});
+
+test('columns line up by what a terminal shows', () => {
+  expect(columns(['日本', 'e\u0301', 'abc'].map((text) => [text, '|']))).toEqual([
+    '日本  |',
+    'e\u0301     |',
+    'abc   |',
+  ]);
 });
 
 test('control and reordering characters become visible', () => {

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { type Command, Option } from 'commander';
 import { runController } from '../../controller/controller.ts';
-import type { DesiredPrinter } from '../../controller/dry-run.ts';
 import type { ListenAddress } from '../../controller/health.ts';
 import { checkTimings } from '../../kube/elector.ts';
 import { type ClusterFlags, findContext } from '../../kube/client/kubeconfig.ts';
@@ -10,7 +9,6 @@ import { isDnsName } from '../../model/selector-parser.ts';
 import type { Settings } from '../../plan/world.ts';
 import { keepHeapSmall } from '../../runtime/heap.ts';
 import { createLogger, type LogLevel } from '../../runtime/logger.ts';
-import { asList, desiredTable } from '../desired-view.ts';
 import {
   addClusterFlags,
   addPlannerFlags,
@@ -23,7 +21,6 @@ import {
   repeatable,
   wholeNumber,
 } from '../flags.ts';
-import { print, printData } from '../output.ts';
 
 interface Flags extends ClusterFlags, PlannerFlags {
   readonly scope: Settings['scope'];
@@ -147,17 +144,11 @@ async function run(flags: Flags): Promise<void> {
       },
       listen: flags.listen,
       election: flags.leaderElect ? { lease, identity, ...timings } : undefined,
-      dryRun: flags.dryRun ? printer(flags.output) : undefined,
+      // Loaded on demand: a controller that writes has no use for tables.
+      dryRun: flags.dryRun ? (await import('../dry-run-printer.ts')).dryRunPrinter(flags.output) : undefined,
     },
     stop.signal,
   );
-}
-
-function printer(format: Format): DesiredPrinter {
-  return (service, objects) =>
-    format === 'table'
-      ? print(desiredTable(service, objects))
-      : printData({ ...asList(objects), service }, format, true);
 }
 
 function resources(text: string): string[] {

@@ -3,6 +3,7 @@ import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { messageOf, UserError } from '../../runtime/errors.ts';
+import { createAgent, retire } from './agent.ts';
 import type { Context } from './kubeconfig.ts';
 
 export interface Access {
@@ -12,8 +13,6 @@ export interface Access {
 
 /** How soon a rotated token or certificate is picked up, unless a 401 says so sooner. */
 const REFRESH_MS = 60_000;
-/** One for each worker, at the default number. */
-const MAX_IDLE_SOCKETS = 32;
 
 /** Turns a context into headers and a pool of connections, and keeps them fresh. */
 export class Credentials {
@@ -45,14 +44,13 @@ export class Credentials {
 
   async #load(): Promise<Access> {
     const options: RequestOptions = {};
-    const { tokenFile } = this.#context.user;
+    const { tokenFile } = this.#context;
     let headers: OutgoingHttpHeaders;
     try {
       await (this.#config ??= clientConfig(this.#context)).applyToHTTPSOptions(options);
       headers = { ...(options.headers as OutgoingHttpHeaders) };
       if (options.auth) headers['Authorization'] = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-      // client-node ignores `tokenFile`.
-      if (typeof tokenFile === 'string' && tokenFile !== '') {
+      if (tokenFile) {
         headers['Authorization'] = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
       }
     } catch (error) {
@@ -61,46 +59,29 @@ export class Credentials {
       throw new UserError(`cannot get credentials: ${cause.trim() || 'the exec plugin failed'}`);
     }
     const tls = JSON.stringify([options.ca, options.cert, options.key]);
-    const access = { agent: this.#agentFor(tls, options.agent as Agent), headers };
+    const access = { agent: this.#agentFor(tls, options), headers };
     this.#current = { access, tls, expires: performance.now() + REFRESH_MS };
     return access;
   }
 
-  /** client-node makes a one-shot agent per call. One is kept for as long as the certificates stay. */
-  #agentFor(tls: string, fresh: Agent): Agent {
+  /** One is kept for as long as the certificates stay. */
+  #agentFor(tls: string, options: RequestOptions): Agent {
     const previous = this.#current;
     if (previous?.tls === tls) return previous.access.agent;
-    if (previous) closeIdleSockets(Object.assign(previous.access.agent, { keepAlive: false }));
-    // There is one server. Node's own name for a pool spells out the certificates, twice a request.
-    return Object.assign(fresh, {
-      keepAlive: true,
-      maxFreeSockets: MAX_IDLE_SOCKETS,
-      getName: () => 'api-server',
-    });
+    try {
+      const agent = createAgent(this.#context.cluster, options);
+      if (previous) retire(previous.access.agent);
+      return agent;
+    } catch (error) {
+      // Node's message names the fault and not the key.
+      throw new UserError(`cannot use the credentials: ${messageOf(error)}`);
+    }
   }
 }
 
-export function closeIdleSockets(agent: Agent): void {
-  for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
-}
-
-function clientConfig({ server, cluster, user }: Context): KubeConfig {
+function clientConfig({ cluster, user }: Context): KubeConfig {
   const config = new KubeConfig();
-  config.loadFromString(
-    JSON.stringify({
-      apiVersion: 'v1',
-      // client-node takes plain HTTP, as `kubectl proxy` serves it, only with this flag.
-      clusters: [
-        {
-          name: 'c',
-          cluster: { ...(server.protocol === 'http:' && { 'insecure-skip-tls-verify': true }), ...cluster },
-        },
-      ],
-      users: [{ name: 'u', user: { ...user, exec: withExecInfo(user['exec']) } }],
-      contexts: [{ name: 'x', context: { cluster: 'c', user: 'u' } }],
-      'current-context': 'x',
-    }),
-  );
+  config.loadFromClusterAndUser(cluster, { ...user, exec: withExecInfo(user.exec) });
   return config;
 }
 

@@ -4,6 +4,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { load, YAMLException } from 'js-yaml';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 
@@ -14,11 +16,13 @@ export interface ClusterFlags {
 
 type Entry = Record<string, unknown>;
 
-/** One context, with kubeconfig's field names and absolute paths. */
+/** One context, with absolute paths. */
 export interface Context {
   readonly server: URL;
-  readonly cluster: Entry;
-  readonly user: Entry;
+  readonly cluster: Cluster;
+  readonly user: User;
+  /** client-node has no field for it. */
+  readonly tokenFile: string | undefined;
   readonly namespace: string;
 }
 
@@ -48,7 +52,7 @@ export function findContext(
 
 function readText(path: string): string {
   try {
-    return readFileSync(path, 'utf8');
+    return legacyHookDecode(readFileSync(path));
   } catch (error) {
     throw new UserError(`cannot read ${path}: ${messageOf(error)}`);
   }
@@ -115,20 +119,29 @@ function pickContext(files: readonly ConfigFile[], requested: string | undefined
     );
   }
   const { namespace } = context;
+  const user = context['user'] ? find('user', context['user']) : {};
+  return contextOf(cluster, user, typeof namespace === 'string' && namespace !== '' ? namespace : 'default');
+}
+
+function contextOf(cluster: Entry, user: Entry, namespace: string): Context {
+  const server = new URL(String(cluster['server']));
+  const { tokenFile = user['token-file'] } = user;
+  const [parsed] = newClusters([{ name: 'cluster', cluster }]) as [Cluster];
   return {
-    server: new URL(server),
-    cluster,
-    user: context['user'] ? find('user', context['user']) : {},
-    namespace: typeof namespace === 'string' && namespace !== '' ? namespace : 'default',
+    server,
+    // client-node takes plain HTTP, as `kubectl proxy` serves it, only with this flag.
+    cluster: { ...parsed, skipTLSVerify: parsed.skipTLSVerify || server.protocol === 'http:' },
+    user: newUsers([{ name: 'user', user: { ...user, 'token-file': undefined } }])[0] as User,
+    tokenFile: typeof tokenFile === 'string' && tokenFile !== '' ? tokenFile : undefined,
+    namespace,
   };
 }
 
 function inCluster(host: string, port: string, folder: string): Context {
   const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  return {
-    server: new URL(server),
-    cluster: { server, 'certificate-authority': join(folder, 'ca.crt') },
-    user: { tokenFile: join(folder, 'token') },
-    namespace: readText(join(folder, 'namespace')).trim(),
-  };
+  return contextOf(
+    { server, 'certificate-authority': join(folder, 'ca.crt') },
+    { tokenFile: join(folder, 'token') },
+    readText(join(folder, 'namespace')).trim(),
+  );
 }

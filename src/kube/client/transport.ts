@@ -6,7 +6,8 @@ import { OUR_WRITER } from '../../model/keys.ts';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 import { type Codec, codecFor } from '../wire/codec.ts';
 import { STATUS } from '../wire/envelopes.ts';
-import { type Access, closeIdleSockets, Credentials } from './credentials.ts';
+import { closeIdleSockets } from './agent.ts';
+import { type Access, Credentials } from './credentials.ts';
 import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from '../errors.ts';
 import type { Context } from './kubeconfig.ts';
 
@@ -148,7 +149,7 @@ export class Transport {
         headers: allHeaders,
       });
     } catch (error) {
-      // A malformed key or token shows only now. Node's message names the field and not its value.
+      // A malformed token shows only now. Node's message names the field and not its value.
       throw new UserError(`cannot use the credentials: ${messageOf(error)}`);
     }
   }
