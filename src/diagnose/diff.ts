@@ -22,7 +22,12 @@ export function diffService(inventory: Inventory, { namespace, name }: Named): S
     const verdict = verdicts.get(backend);
     return verdict ? reasonText(verdict) : 'no selected pod has this address';
   };
-  const changes = driftOf(assessment).map((difference) => ({ ...difference, reason: reasonFor(difference) }));
+  // In files, an empty object that is missing has more likely not been exported.
+  const isCertain = ({ action, backend }: Difference): boolean =>
+    !inventory.offline || action !== 'add' || backend !== '';
+  const changes = driftOf(assessment)
+    .filter(isCertain)
+    .map((difference) => ({ ...difference, reason: reasonFor(difference) }));
   return { namespace, name, changes };
 }
 

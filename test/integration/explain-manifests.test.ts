@@ -215,6 +215,13 @@ test.concurrent.each([
   expect((stdout + stderr).replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
 });
 
+test('in files, an empty object that is missing is no drift', async () => {
+  expect(await onFiles([web()], 'diff')).toMatchObject({
+    code: 0,
+    stdout: '1 Service compared, 0 with drift.\n',
+  });
+});
+
 test('plan does not depend on the order of its input', async () => {
   const objects = [
     web({
