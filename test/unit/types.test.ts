@@ -10,16 +10,12 @@ const { options } = ts.parseJsonConfigFileContent(
   '.',
 );
 
-/** The files in which the compiler finds an error after this edit. */
-function brokenBy(file, text, replacement) {
+/** The files in which the compiler finds an error, with `edits` laid over the tree. */
+function broken(roots, edits) {
   const host = ts.createCompilerHost(options);
-  host.readFile = (path) =>
-    path.endsWith(file) ? ts.sys.readFile(path).replace(text, replacement) : ts.sys.readFile(path);
-  const program = ts.createProgram([MESSAGES, SHAPES], options, host);
-  const errors = [MESSAGES, SHAPES].flatMap((path) =>
-    program.getSemanticDiagnostics(program.getSourceFile(path)),
-  );
-  return [...new Set(errors.map(({ file }) => relative('.', file.fileName)))];
+  host.readFile = (path) => edits[relative('.', path)] ?? ts.sys.readFile(path);
+  const program = ts.createProgram(roots, options, host);
+  return roots.filter((path) => program.getSemanticDiagnostics(program.getSourceFile(path)).length > 0);
 }
 
 test.each([
@@ -34,5 +30,13 @@ test.each([
     [SHAPES],
   ],
 ])('the compiler notices %s', (_, file, text, replacement, expected) => {
-  expect(brokenBy(file, text, replacement)).toEqual(expected);
+  expect(broken([MESSAGES, SHAPES], { [file]: ts.sys.readFile(file).replace(text, replacement) })).toEqual(
+    expected,
+  );
+});
+
+test('the examples of a rule, a source and a check compile', () => {
+  const blocks = [...ts.sys.readFile('docs/contributing.md').matchAll(/^```ts\n\/\/ (\S+)\n(.*?)^```/gms)];
+  const examples = Object.fromEntries(blocks.map(([, path, code]) => [path, code]));
+  expect([blocks.length, broken(Object.keys(examples), examples)]).toEqual([3, []]);
 });
