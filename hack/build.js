@@ -4,17 +4,19 @@ import { build } from 'esbuild';
 import { noticesFor } from './notices.js';
 
 /**
- * Of client-node only KubeConfig's credentials are used. It also imports the generated API client and
- * node-fetch, for methods that are never called here. They would be half of the controller's code.
+ * Of client-node only KubeConfig's credentials are used. It also imports the generated API client,
+ * node-fetch and a SOCKS agent, for code that never runs here. They would be half of the controller's code.
  */
 const withoutGeneratedClient = {
   name: 'without-generated-client',
   setup(bundle) {
-    bundle.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) =>
-      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
+    bundle.onResolve(
+      { filter: /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent)$/ },
+      ({ path, importer }) =>
+        /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
     );
     bundle.onLoad({ filter: /./, namespace: 'unused' }, () => ({
-      contents: 'export let Headers, createConfiguration, ServerConfiguration;',
+      contents: 'export let Headers, createConfiguration, ServerConfiguration, SocksProxyAgent;',
     }));
   },
 };

@@ -77,6 +77,7 @@ export class Reconciler<T extends Published> {
       if (own.keepsFailing(connection.clock.now()))
         connection.log.info('sync works again', { service: key, kind });
       own.failingSince = undefined;
+      if (cooldownMs > 0) own.cooldownEnds = connection.clock.now() + cooldownMs;
       return { failed: false, cooldownMs };
     } catch (error) {
       own.endSync(false);
@@ -128,8 +129,8 @@ export class Reconciler<T extends Published> {
 
   /** The assessment is as large as the Service, so it is not held while anything is awaited. */
   #plan(key: string, state: ServiceState, { triggerTime }: PendingChange): Planned<T> {
-    const { kind, cluster, settings, events } = this.#options;
-    const assessment = state.assessmentFor(kind, () => {
+    const { kind, connection, cluster, settings, events } = this.#options;
+    const assessment = state.assessmentFor(kind, connection.clock.now(), () => {
       const made = assess(fromKey(key), cluster, settings);
       if (made.service)
         for (const { reason, message } of made.warnings) events.warn(made.service, reason, message);

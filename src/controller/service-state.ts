@@ -32,6 +32,8 @@ export class KindState {
   plannedFrom = 0;
   /** Objects whose cached state is unreliable after a failed write. */
   stale: readonly Named[] = NONE;
+  /** No sync starts before this time. */
+  cooldownEnds = 0;
   failingSince: number | undefined;
   dispute: Dispute | undefined;
 
@@ -89,16 +91,16 @@ export class ServiceState {
   }
 
   /** The assessment that the other kind has made, if nothing has changed since. Else a new one. */
-  assessmentFor(kind: Kind, assess: () => Assessment): Assessment {
-    const own = this.kinds[kind];
+  assessmentFor(kind: Kind, now: number, assess: () => Assessment): Assessment {
+    const [own, other] = [this.kinds[kind], this.kinds[otherKind(kind)]];
     let assessment = own.plannedFrom === this.#serial ? undefined : this.#shared;
     this.#shared = undefined;
     if (!assessment) {
       assessment = assess();
       this.#serial++;
       this.#readsPublished = assessment.action === 'manage' && assessment.readsPublished;
-      // It is as large as the Service, so it is kept only for a sync that is sure to come.
-      if (this.kinds[otherKind(kind)].pending) this.#shared = assessment;
+      // It is as large as the Service, so it is kept only for a sync that is about to start.
+      if (other.pending && now >= other.cooldownEnds) this.#shared = assessment;
     }
     own.plannedFrom = this.#serial;
     return assessment;

@@ -3,15 +3,21 @@ import type { Inventory } from '../cluster/inventory/inventory.ts';
 import type { PodDetail, Workload } from '../model/details.ts';
 import type { Service } from '../model/objects.ts';
 import type { Assessment } from '../plan/assess.ts';
-import type { Verdict } from '../plan/verdict.ts';
+import { Verdict } from '../plan/verdict.ts';
 import type { Warning } from '../plan/world.ts';
 import { type Problem, some } from './finding.ts';
 import type { NearMisses } from './near-miss.ts';
 
-export interface PodVerdict extends Verdict<PodDetail> {
+export class PodVerdict extends Verdict<PodDetail> {
   readonly pod: PodDetail;
   /** The title of the pod's top owner. */
   readonly owner: string;
+
+  constructor({ backend, service }: Verdict<PodDetail>, pod: PodDetail, owner: string) {
+    super(backend, service);
+    this.pod = pod;
+    this.owner = owner;
+  }
 }
 
 /** Told each stale address that is found. Returns whether it counts. */

@@ -7,7 +7,7 @@ import type { ManagedAssessment } from '../plan/assess.ts';
 import { addressIn } from '../plan/backend.ts';
 import { servesPort } from '../plan/ports.ts';
 import type { Verdict } from '../plan/verdict.ts';
-import type { StaleFilter, Subject } from './check.ts';
+import { PodVerdict, type StaleFilter, type Subject } from './check.ts';
 import { CHECKS } from './checks/index.ts';
 import { type Finding, SEVERITIES, titleOf } from './finding.ts';
 import { NearMisses } from './near-miss.ts';
@@ -51,7 +51,7 @@ export function explainServices(
     const verdicts = (managed?.verdicts ?? []).toSorted((a, b) => compareText(a.backend.id, b.backend.id));
     const pods = verdicts.flatMap((verdict) => {
       const { pod } = verdict.backend;
-      return pod ? [{ ...verdict, pod, owner: titleOf(inventory.owners.topOwnerOf(pod)) }] : [];
+      return pod ? [new PodVerdict(verdict, pod, titleOf(inventory.owners.topOwnerOf(pod)))] : [];
     });
     const live = pods.filter(({ pod }) => !pod.finished);
     const workloads = managed ? [...workloadsOf.get(keyOf(service))].sort(byName) : [];

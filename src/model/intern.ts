@@ -5,7 +5,8 @@ export class Interner<T extends NonNullable<unknown>> {
   readonly #values: LRUCache<string, T>;
 
   constructor(max: number) {
-    this.#values = new LRUCache({ max });
+    // With `max`, the cache would allocate all of its slots at once.
+    this.#values = new LRUCache({ maxSize: max, sizeCalculation: () => 1 });
   }
 
   get(key: string, make: (key: string) => T): T {

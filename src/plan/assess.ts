@@ -5,7 +5,7 @@ import type { Reason } from './backend.ts';
 import { type Claim, claimService, type Managed } from './claim.ts';
 import { dropUnusableAddresses, type Families, familiesOf } from './families.ts';
 import { PublishedRecord } from './record.ts';
-import { judge, type Verdict } from './verdict.ts';
+import { Verdict } from './verdict.ts';
 import type { Settings, Warning, World } from './world.ts';
 
 interface Basis<P extends Pod> {
@@ -49,7 +49,7 @@ export function assess<P extends Pod>(id: Named, world: World<P>, settings: Sett
   dropUnusableAddresses(backends, families, warnings);
   for (const effect of routing.effects) effect.choose?.(backends, context);
 
-  const verdicts = backends.map((backend) => judge(backend, service));
+  const verdicts = backends.map((backend) => new Verdict(backend, service));
   const readsPublished = record.wasRead;
   return {
     id,

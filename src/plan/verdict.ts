@@ -1,57 +1,67 @@
 // "Does it get traffic?" is answered here, and nowhere else.
-import { NONE } from '../model/fields.ts';
 import type { Family } from '../model/ip.ts';
 import type { Endpoint, Pod, Service } from '../model/objects.ts';
 import { addressIn, type Backend, type Reason } from './backend.ts';
-
-export interface Verdict<P extends Pod = Pod> {
-  readonly backend: Backend<P>;
-  /** As kube-proxy sees it. A `serving` backend is terminating, and gets traffic only while none is ready. */
-  readonly state: 'left-out' | 'unready' | 'serving' | 'ready';
-  readonly reasons: readonly Reason[];
-
-  // What is written. To equal stock, a kind can list a backend that is left out: slices one without ports,
-  // and Endpoints one without a Node.
-  readonly inSlices: boolean;
-  readonly inEndpoints: boolean;
-  readonly ready: boolean;
-  readonly serving: boolean;
-}
 
 const NO_PORTS: Reason = { code: 'no-ports', text: "it has none of the Service's ports" };
 const TERMINATING: Reason = { code: 'terminating', text: 'it is terminating' };
 const UNHEALTHY: Reason = { code: 'unhealthy', text: 'it is not healthy' };
 
-export function judge<P extends Pod>(backend: Backend<P>, service: Service): Verdict<P> {
-  const { exclusion, healthy, standby, terminating, note } = backend;
-  const { publishNotReady } = service;
-  const lacksNode = backend.nodeMissing && !publishNotReady;
-  const ready = !standby && (publishNotReady || (healthy && !terminating));
-  const serving = !standby && healthy;
+/** It stores no result, because a huge Service makes thousands in each sync. */
+export class Verdict<P extends Pod = Pod> {
+  readonly backend: Backend<P>;
+  readonly service: Service;
 
-  const leftOut =
-    exclusion ?? (lacksNode ? nodeMissing(backend) : lacksPorts(backend, service) ? NO_PORTS : undefined);
-  const trouble = terminating ? TERMINATING : healthy ? undefined : UNHEALTHY;
-  return {
-    backend,
-    state: leftOut ? 'left-out' : ready ? 'ready' : serving ? 'serving' : 'unready',
-    reasons: leftOut ? [leftOut] : note || trouble ? [note, trouble].filter((reason) => !!reason) : NONE,
-    inSlices: !exclusion && !lacksNode,
-    inEndpoints: !exclusion && (publishNotReady || !terminating),
-    ready,
-    serving,
-  };
+  constructor(backend: Backend<P>, service: Service) {
+    this.backend = backend;
+    this.service = service;
+  }
+
+  /** As kube-proxy sees it. A `serving` backend is terminating, and gets traffic only while none is ready. */
+  get state(): 'left-out' | 'unready' | 'serving' | 'ready' {
+    if (whyLeftOut(this)) return 'left-out';
+    return this.ready ? 'ready' : this.serving ? 'serving' : 'unready';
+  }
+
+  get reasons(): Reason[] {
+    const { note, terminating, healthy } = this.backend;
+    const leftOut = whyLeftOut(this);
+    const trouble = terminating ? TERMINATING : healthy ? undefined : UNHEALTHY;
+    return leftOut ? [leftOut] : [note, trouble].filter((reason) => reason !== undefined);
+  }
+
+  // The rest is what gets written. To equal stock, a kind can list a backend that is left out: slices one
+  // without ports, and Endpoints one without a Node.
+
+  get inSlices(): boolean {
+    return !this.backend.exclusion && (this.service.publishNotReady || !this.backend.nodeMissing);
+  }
+
+  get inEndpoints(): boolean {
+    return !this.backend.exclusion && (this.service.publishNotReady || !this.backend.terminating);
+  }
+
+  get ready(): boolean {
+    const { standby, healthy, terminating } = this.backend;
+    return !standby && (this.service.publishNotReady || (healthy && !terminating));
+  }
+
+  get serving(): boolean {
+    return !this.backend.standby && this.backend.healthy;
+  }
+}
+
+function whyLeftOut({ backend, service, inSlices }: Verdict): Reason | undefined {
+  if (backend.exclusion) return backend.exclusion;
+  if (!inSlices) return { code: 'node-missing', text: `its Node ${backend.nodeName} does not exist` };
+  return lacksPorts(backend, service) ? NO_PORTS : undefined;
 }
 
 export function lacksPorts({ ports }: Backend, service: Service): boolean {
   return service.ports.length > 0 && ports.ports.length === 0;
 }
 
-function nodeMissing({ nodeName }: Backend): Reason {
-  return { code: 'node-missing', text: `its Node ${nodeName} does not exist` };
-}
-
-export function hasReason({ reasons }: Pick<Verdict, 'reasons'>, code: Reason['code']): boolean {
+export function hasReason({ reasons }: Verdict, code: Reason['code']): boolean {
   return reasons.some((reason) => reason.code === code);
 }
 

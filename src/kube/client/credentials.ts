@@ -59,17 +59,17 @@ export class Credentials {
       throw new UserError(`cannot get credentials: ${cause.trim() || 'the exec plugin failed'}`);
     }
     const tls = JSON.stringify([options.ca, options.cert, options.key]);
-    const access = { agent: this.#agentFor(tls, options), headers };
+    const access = { agent: await this.#agentFor(tls, options), headers };
     this.#current = { access, tls, expires: performance.now() + REFRESH_MS };
     return access;
   }
 
   /** One is kept for as long as the certificates stay. */
-  #agentFor(tls: string, options: RequestOptions): Agent {
+  async #agentFor(tls: string, options: RequestOptions): Promise<Agent> {
     const previous = this.#current;
     if (previous?.tls === tls) return previous.access.agent;
     try {
-      const agent = createAgent(this.#context.cluster, options);
+      const agent = await createAgent(this.#context.cluster, options);
       if (previous) retire(previous.access.agent);
       return agent;
     } catch (error) {
@@ -81,7 +81,11 @@ export class Credentials {
 
 function clientConfig({ cluster, user }: Context): KubeConfig {
   const config = new KubeConfig();
-  config.loadFromClusterAndUser(cluster, { ...user, exec: withExecInfo(user.exec) });
+  // The proxy is the agent's business.
+  config.loadFromClusterAndUser(
+    { ...cluster, proxyUrl: undefined },
+    { ...user, exec: withExecInfo(user.exec) },
+  );
   return config;
 }
 

@@ -5,7 +5,6 @@ import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { load, YAMLException } from 'js-yaml';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 
@@ -52,7 +51,7 @@ export function findContext(
 
 function readText(path: string): string {
   try {
-    return legacyHookDecode(readFileSync(path));
+    return readFileSync(path, 'utf8');
   } catch (error) {
     throw new UserError(`cannot read ${path}: ${messageOf(error)}`);
   }

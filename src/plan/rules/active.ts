@@ -2,7 +2,7 @@ import { compareText } from '../../model/objects.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import { type Context, type Effect, type Rule, unexpected } from '../annotation.ts';
 import type { Backend } from '../backend.ts';
-import { judge } from '../verdict.ts';
+import { Verdict } from '../verdict.ts';
 
 /** One backend gets traffic, and the others stand by. */
 export const active: Rule = {
@@ -31,7 +31,7 @@ function electing(elect: Election): Effect {
     exclusive: true,
     choose(backends, context) {
       const candidates = backends
-        .map((backend) => judge(backend, context.service))
+        .map((backend) => new Verdict(backend, context.service))
         .filter(({ state, serving }) => serving && state !== 'left-out')
         .map(({ backend }) => backend)
         .sort((a, b) => a.rank - b.rank || compareText(a.id, b.id));

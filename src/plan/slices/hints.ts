@@ -16,7 +16,7 @@ export function wantsAutoHints({ annotations }: Service): boolean {
 
 /** Sets the hints on one family's ready endpoints. Returns why hints that were asked for are withheld. */
 export function addHints(
-  endpoints: readonly DraftEndpoint[],
+  wanted: Iterable<{ readonly endpoint: DraftEndpoint }>,
   service: Service,
   world: World,
   published: readonly Slice[],
@@ -26,7 +26,7 @@ export function addHints(
   const auto = wantsAutoHints(service);
   if (!auto && !sameZone) return undefined;
 
-  const ready = endpoints.filter((endpoint) => endpoint.ready);
+  const ready = [...wanted].map(({ endpoint }) => endpoint).filter((endpoint) => endpoint.ready);
   const zoneless = ready.find(({ zone }) => zone === '');
   const lacksZone = zoneless && whyZoneless(zoneless);
   if (auto) return lacksZone ?? spreadOverZones(ready, world, published);

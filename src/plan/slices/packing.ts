@@ -4,9 +4,10 @@ import { compareText, type Endpoint, type Slice } from '../../model/objects.ts';
 import { identityOf } from '../../model/published.ts';
 import { sameEndpoint } from '../compare.ts';
 import { NO_PORTS, type PortSet, portSet } from '../ports.ts';
+import type { DraftEndpoint } from '../verdict.ts';
 
 export interface Wanted {
-  readonly endpoint: Endpoint;
+  readonly endpoint: DraftEndpoint;
   readonly ports: PortSet;
   placed: boolean;
 }

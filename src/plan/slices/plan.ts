@@ -5,7 +5,7 @@ import { byName, type Service, type Slice } from '../../model/objects.ts';
 import { identityOf, routedAddressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
-import { type DraftEndpoint, endpointOf, judge } from '../verdict.ts';
+import { endpointOf, Verdict } from '../verdict.ts';
 import { addHints, wantsAutoHints } from './hints.ts';
 import { obsoleteSlices } from './obsolete.ts';
 import { blankMeta, controllerSlices, managerOf, sliceLabels, stampedAnnotations } from '../ownership.ts';
@@ -22,8 +22,8 @@ export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice>
   const plan = planFrom(assessment, current, triggerTime);
   if (!switchesBackend(assessment, current, plan)) return plan;
   // Writes to several slices are not atomic. So first withdraw the old backend, and add the new one next time.
-  const verdicts = assessment.verdicts.map(({ backend }) =>
-    judge({ ...backend, standby: true }, assessment.service),
+  const verdicts = assessment.verdicts.map(
+    ({ backend }) => new Verdict({ ...backend, standby: true }, assessment.service),
   );
   const { objects, writes } = planFrom({ ...assessment, verdicts }, current, triggerTime);
   return { objects, writes, partial: true };
@@ -100,16 +100,13 @@ function wantedEndpoints(
   current: readonly Slice[],
 ): { wanted: Map<string, Wanted>; withheld: string | undefined } {
   const wanted = new Map<string, Wanted>();
-  const endpoints: DraftEndpoint[] = [];
   for (const verdict of verdicts) {
     const { backend } = verdict;
     if (!verdict.inSlices || addressIn(backend, family) === '') continue;
-    const endpoint = endpointOf(verdict, family);
-    endpoints.push(endpoint);
-    wanted.set(backend.id, { endpoint, ports: backend.ports, placed: false });
+    wanted.set(backend.id, { endpoint: endpointOf(verdict, family), ports: backend.ports, placed: false });
   }
   const published = current.filter(({ addressType }) => addressType === family);
-  return { wanted, withheld: addHints(endpoints, service, world, published) };
+  return { wanted, withheld: addHints(wanted.values(), service, world, published) };
 }
 
 function sliceBuilder(

@@ -1,0 +1,16 @@
+import type { Agent, AgentOptions } from 'node:https';
+import { checkServerIdentity } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
+import { SocksProxyAgent } from 'socks-proxy-agent';
+
+export function socksAgent(proxy: string, server: URL, options: AgentOptions): Agent {
+  const host = options.servername ?? urlToHttpOptions(server).hostname ?? '';
+  const completed: AgentOptions & { protocol: string } = {
+    ...options,
+    // Without it, the agent guesses from the call stack, and never finds an idle connection again.
+    protocol: server.protocol,
+    // For a server that is known by its IP, the agent would check the certificate against "localhost".
+    checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
+  };
+  return new SocksProxyAgent(proxy, completed);
+}
