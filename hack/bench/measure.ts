@@ -1,11 +1,11 @@
 import { ok } from 'node:assert';
 import { Caches } from '../../src/cluster/caches.ts';
+import { ENDPOINTS, SLICES } from '../../src/cluster/resources.ts';
 import { Store } from '../../src/indexes/store.ts';
 import { Api } from '../../src/kube/client/api.ts';
 import { findContext } from '../../src/kube/client/kubeconfig.ts';
-import type { Resource } from '../../src/kube/resource.ts';
-import { ENDPOINTS, SLICES } from '../../src/cluster/resources.ts';
 import { Transport } from '../../src/kube/client/transport.ts';
+import type { Resource } from '../../src/kube/resource.ts';
 import type { Published } from '../../src/model/objects.ts';
 import { addressesOf } from '../../src/model/published.ts';
 import { systemClock } from '../../src/runtime/clock.ts';

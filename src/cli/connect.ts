@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { Api } from '../kube/client/api.ts';
-import type { Connection } from '../kube/connection.ts';
 import { type ClusterFlags, findContext } from '../kube/client/kubeconfig.ts';
 import { Transport } from '../kube/client/transport.ts';
+import type { Connection } from '../kube/connection.ts';
 import { systemClock } from '../runtime/clock.ts';
 import { UserError } from '../runtime/errors.ts';
 import { namespaceName } from './flags.ts';

@@ -1,6 +1,6 @@
-import { byRow, rowsOf } from '../plan/rows.ts';
 import type { Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
+import { byRow, rowsOf } from '../plan/rows.ts';
 import { show, styled, table } from './output.ts';
 
 export function asList(objects: readonly Published[]): object {

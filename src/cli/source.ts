@@ -2,8 +2,8 @@
 import { type Command, Option } from 'commander';
 import { Inventory } from '../cluster/inventory/inventory.ts';
 import { LiveSource, type Needs } from '../cluster/inventory/live-source.ts';
-import { loadManifests } from '../manifests/load.ts';
 import type { ClusterFlags } from '../kube/client/kubeconfig.ts';
+import { loadManifests } from '../manifests/load.ts';
 import type { ServiceDetail } from '../model/details.ts';
 import { byName } from '../model/objects.ts';
 import { UserError } from '../runtime/errors.ts';

@@ -1,13 +1,13 @@
 import type { Connection } from '../kube/connection.ts';
 import type { Feed } from '../kube/informer.ts';
 import type { Resource } from '../kube/resource.ts';
-import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from './resources.ts';
 import type { Meta } from '../model/objects.ts';
 import type { Settings } from '../plan/world.ts';
 import type { Caches } from './caches.ts';
 import { Cluster } from './cluster.ts';
 import { MutationCache } from './mutation-cache.ts';
 import { followNamedLeases } from './named-leases.ts';
+import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from './resources.ts';
 
 export interface WatchScope {
   /** Empty: all of them. */

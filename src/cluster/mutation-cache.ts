@@ -1,7 +1,7 @@
 import type { Listener, Store } from '../indexes/store.ts';
 import type { Feed } from '../kube/informer.ts';
-import { fromKey, isSameVersion, keyOf, type Named, type Published } from '../model/objects.ts';
-import { isOlder, NO_VERSION } from '../model/version.ts';
+import { fromKey, keyOf, type Named, type Published } from '../model/objects.ts';
+import { isOlder, isSameVersion, NO_VERSION } from '../model/version.ts';
 
 /** What a reply has told us and the watch has not: a version that exists, or an object that is gone. */
 type PendingVersion = { readonly version: string } | { readonly deletedUid: string };

@@ -1,11 +1,11 @@
 // Starts the controller's parts in order, and stops them.
 import { Caches } from '../cluster/caches.ts';
 import { LiveCluster, type WatchScope } from '../cluster/live-cluster.ts';
+import { NODES } from '../cluster/resources.ts';
 import { Api } from '../kube/client/api.ts';
 import type { Context } from '../kube/client/kubeconfig.ts';
 import { Transport } from '../kube/client/transport.ts';
 import { hasCode } from '../kube/errors.ts';
-import { NODES } from '../cluster/resources.ts';
 import { type Settings, stockLabelsEndpoints } from '../plan/world.ts';
 import { sleep, systemClock, untilAborted } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';

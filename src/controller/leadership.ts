@@ -6,7 +6,7 @@ import { type ElectionOptions, Elector, type Term } from '../kube/elector.ts';
 import { leaseLock } from '../kube/lease-lock.ts';
 import { LEASES } from '../kube/resource.ts';
 import type { Named } from '../model/objects.ts';
-import { sleep, untilAborted } from '../runtime/clock.ts';
+import { type Clock, sleep, untilAborted } from '../runtime/clock.ts';
 
 /** The right to write, for as long as it lasts. */
 export interface Permit {
@@ -64,19 +64,16 @@ async function serve(
 ): Promise<void> {
   const ended = new AbortController();
   const end = (): void => ended.abort();
-  for (const signal of [stop, term.lost]) signal.addEventListener('abort', end, { signal: ended.signal });
+  for (const signal of [stop, term.lost]) signal.addEventListener('abort', end);
   if (stop.aborted) end();
-  void (async (): Promise<void> => {
-    while (!ended.signal.aborted && caches.failingForMs < BLIND_MS)
-      await sleep(clock, HEALTH_CHECK_MS, ended.signal);
-    end();
-  })();
+  void untilBlind(clock, caches, ended.signal).then(end);
 
   log.info('took the Lease');
   // Writing from an older view than the last leader's could withdraw addresses that it rightly added.
   if (term.hasPredecessor) await untilAborted(caches.catchUp(), ended.signal);
   if (!ended.signal.aborted) await lead(permitUntil(ended.signal, () => term.isValid()));
 
+  stop.removeEventListener('abort', end);
   if (!stop.aborted) {
     const failing = caches
       .health()
@@ -86,4 +83,8 @@ async function serve(
     else log.warn('lost the Lease');
   }
   await term.release();
+}
+
+async function untilBlind(clock: Clock, caches: Caches, ended: AbortSignal): Promise<void> {
+  while (!ended.aborted && caches.failingForMs < BLIND_MS) await sleep(clock, HEALTH_CHECK_MS, ended);
 }

@@ -1,9 +1,9 @@
 import type { LiveCluster } from '../cluster/live-cluster.ts';
 import type { MutationCache } from '../cluster/mutation-cache.ts';
+import { ENDPOINTS, SERVICES, SLICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
 import { EventRecorder } from '../kube/events.ts';
 import type { Resource } from '../kube/resource.ts';
-import { ENDPOINTS, SERVICES, SLICES } from '../cluster/resources.ts';
 import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import { fromKey, type Published, type Service } from '../model/objects.ts';
 import { routingOf } from '../plan/claim.ts';

@@ -1,9 +1,9 @@
 // One sync of one kind of one Service, from top to bottom.
 import type { Cluster } from '../cluster/cluster.ts';
+import { SERVICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
 import { hasCode, retryAfterOf } from '../kube/errors.ts';
 import type { EventRecorder } from '../kube/events.ts';
-import { SERVICES } from '../cluster/resources.ts';
 import { NONE } from '../model/fields.ts';
 import { fromKey, type Published, type Service } from '../model/objects.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
@@ -45,6 +45,8 @@ interface Planned<T extends Published> {
   readonly managed: Service | undefined;
   readonly isAnnotated: boolean;
   readonly plan: Plan<T>;
+  /** An object that we did not expect, or one that vanished, may mean that the cached Service is out of date. */
+  readonly needsLiveService: boolean;
   readonly cooldownMs: number;
 }
 
@@ -99,15 +101,8 @@ export class Reconciler<T extends Published> {
     const planned = this.#plan(key, state, change);
     const { service, plan } = planned;
 
-    // 3. An object that we did not expect, or one that vanished, may mean that the Service watch is behind.
-    const isKnown = own.syncedUid === service?.uid;
-    if (
-      plan.writes.some(
-        ({ verb }) => verb === 'delete' || (verb === 'create' && isKnown && kind === 'Endpoints'),
-      )
-    ) {
-      await this.#confirmService(key, service);
-    }
+    // 3. Make sure that the Service watch is not behind, where that would do harm.
+    if (planned.needsLiveService) await this.#confirmService(key, service);
 
     // 4. Write, and requeue what depends on the writes that have landed.
     const { landed, stale, errors, isNamespaceGoing } = await writer.apply(plan.writes);
@@ -138,11 +133,15 @@ export class Reconciler<T extends Published> {
     });
     const { service } = assessment;
     const isKnown = state.kinds[kind].syncedUid === service?.uid;
+    const plan = this.#options.plan(assessment, isKnown ? triggerTime : (service?.created ?? 0));
     return {
       service,
       managed: assessment.action === 'manage' ? service : undefined,
       isAnnotated: assessment.action === 'manage' && assessment.annotated,
-      plan: this.#options.plan(assessment, isKnown ? triggerTime : (service?.created ?? 0)),
+      plan,
+      needsLiveService: plan.writes.some(
+        ({ verb }) => verb === 'delete' || (verb === 'create' && isKnown && kind === 'Endpoints'),
+      ),
       cooldownMs: cooldownAfter(assessment, kind),
     };
   }

@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { compareText, type Labels, type Service } from '../model/objects.ts';
 import {
   formatRequirement,
@@ -8,7 +9,6 @@ import {
   satisfies,
   type Selector,
 } from '../model/selector.ts';
-import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { type Problem, titleOf } from './finding.ts';
 
 /** Something that has pods, or would have. */

@@ -1,4 +1,5 @@
-import { isSameVersion, type Meta, type Named } from '../model/objects.ts';
+import type { Meta, Named } from '../model/objects.ts';
+import { isSameVersion } from '../model/version.ts';
 
 /** One of the two may be undefined. They differ in UID when an object was replaced under its name. */
 export type Listener<T> = (before: T | undefined, after: T | undefined) => void;

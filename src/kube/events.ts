@@ -6,8 +6,8 @@ import { keyOf, type Meta } from '../model/objects.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import type { CallOptions } from './client/api.ts';
-import { hasCode } from './errors.ts';
 import type { Connection } from './connection.ts';
+import { hasCode } from './errors.ts';
 import type { Resource } from './resource.ts';
 
 const EVENTS: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', project: metaOf };

@@ -1,5 +1,5 @@
-import { isSameVersion, type Meta, type Named } from '../model/objects.ts';
-import { isOlder } from '../model/version.ts';
+import type { Meta, Named } from '../model/objects.ts';
+import { isOlder, isSameVersion } from '../model/version.ts';
 import { type Backoff, backoffDelay } from '../runtime/backoff.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';

@@ -1,8 +1,8 @@
+import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
+import type { Store } from '../indexes/store.ts';
 import { ipsOfPod, type NodeDetail, type PodDetail, type ServiceDetail } from '../model/details.ts';
 import type { Endpoints, Published, Slice } from '../model/objects.ts';
 import { addressesOf, ipsOfAddress } from '../model/published.ts';
-import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
-import type { Store } from '../indexes/store.ts';
 
 export interface AddressedStores {
   readonly pods: Store<PodDetail>;

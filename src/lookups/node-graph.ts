@@ -1,4 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
+import { MultiMap } from '../indexes/multimap.ts';
+import type { Store } from '../indexes/store.ts';
 import type {
   NodeDetail,
   PersistentVolume,
@@ -8,9 +11,6 @@ import type {
 } from '../model/details.ts';
 import { compareText, keyOf, type Named } from '../model/objects.ts';
 import { type Reference, referenceKey } from '../model/references.ts';
-import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
-import { MultiMap } from '../indexes/multimap.ts';
-import type { Store } from '../indexes/store.ts';
 
 export interface GraphStores {
   readonly pods: Store<PodDetail>;

@@ -1,8 +1,8 @@
-import type { Edge, NodeGraph } from './node-graph.ts';
+import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { byName, keyOf, type Named } from '../model/objects.ts';
 import { distinctReferences, type Reference } from '../model/references.ts';
 import { hasReason, type Verdict } from '../plan/verdict.ts';
-import type { Inventory } from '../cluster/inventory/inventory.ts';
+import type { Edge, NodeGraph } from './node-graph.ts';
 import { type PodSummary, podSummariser } from './pod-summary.ts';
 
 export interface DrainEffect extends Named {

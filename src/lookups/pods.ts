@@ -1,9 +1,9 @@
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { type Kind, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
 import type { PodDetail } from '../model/details.ts';
 import { byName } from '../model/objects.ts';
 import { matches, type Selector } from '../model/selector.ts';
 import { UserError } from '../runtime/errors.ts';
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { type Kind, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
 import { type PodSummary, podSummariser } from './pod-summary.ts';
 
 export interface FoundPod extends PodSummary {

@@ -1,12 +1,12 @@
 import { serviceKeysOf } from '../cluster/cluster.ts';
-import type { AddressIndex } from './addresses.ts';
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { KINDS } from '../cluster/inventory/kinds.ts';
+import { whyStale } from '../cluster/inventory/stale.ts';
 import type { NodeDetail, PodDetail, ServiceDetail } from '../model/details.ts';
 import { byName, fromKey, type Named, type Published } from '../model/objects.ts';
 import { addressesOf, ipsOfAddress, podOf } from '../model/published.ts';
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { KINDS } from '../cluster/inventory/kinds.ts';
+import type { AddressIndex } from './addresses.ts';
 import type { PodSummary, Summarise } from './pod-summary.ts';
-import { whyStale } from '../cluster/inventory/stale.ts';
 
 const STATUSES = ['live', 'terminating', 'finished', 'stale'] as const;
 

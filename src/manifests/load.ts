@@ -1,10 +1,10 @@
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
 import { nodeDetail, projectWorkload, type Workload } from '../model/details.ts';
 import { keyOf, type Lease } from '../model/objects.ts';
 import { leaseStateAt, projectLease } from '../model/project.ts';
 import type { WirePodDetail, WireTemplate, WireWorkload } from '../model/wire-details.ts';
 import { UserError } from '../runtime/errors.ts';
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
 import { isMapping, type Manifest, manifestsOf } from './documents.ts';
 import { readInputs } from './files.ts';
 import { checkShape, fitsShape, SHAPES, WORKLOAD_SHAPE } from './shapes.ts';

@@ -181,10 +181,6 @@ export function fromKey(key: string): Named {
   return { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 }
 
-export function isSameVersion(a: Partial<Meta>, b: Partial<Meta>): boolean {
-  return a.resourceVersion === b.resourceVersion && a.uid === b.uid;
-}
-
 /** By code unit, so that no order depends on the locale. */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;

@@ -1,7 +1,11 @@
-import { compareText } from './objects.ts';
+import { compareText, type Meta } from './objects.ts';
 
 /** Older than every resourceVersion. */
 export const NO_VERSION = '';
+
+export function isSameVersion(a: Partial<Meta>, b: Partial<Meta>): boolean {
+  return a.resourceVersion === b.resourceVersion && a.uid === b.uid;
+}
 
 /**
  * Orders two resourceVersions of one resource. They are decimal integers without leading zeros, and can be

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { Caches } from '../../src/cluster/caches.ts';
+import { PODS } from '../../src/cluster/resources.ts';
 import { leadWhenElected } from '../../src/controller/leadership.ts';
 import { Store } from '../../src/indexes/store.ts';
 import { Elector } from '../../src/kube/elector.ts';
 import { leaseLock } from '../../src/kube/lease-lock.ts';
-import { PODS } from '../../src/cluster/resources.ts';
 import { sleep } from '../../src/runtime/clock.ts';
 import { FakeApi, refusal, refusing } from '../support/fake-api.ts';
 

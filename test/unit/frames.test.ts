@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import protobuf from 'protobufjs/light.js';
 import { expect, test } from 'vitest';
-import { codecFor, JSON_TYPE, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
-import { DecodeError } from '../../src/kube/errors.ts';
-import { FrameReader, lengthPrefixed, MAX_FRAME_BYTES } from '../../src/kube/wire/frames.ts';
-import { LIST_META } from '../../src/kube/wire/envelopes.ts';
 import { POD } from '../../src/cluster/messages.ts';
+import { DecodeError } from '../../src/kube/errors.ts';
+import { codecFor, JSON_TYPE, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
+import { LIST_META } from '../../src/kube/wire/envelopes.ts';
+import { FrameReader, lengthPrefixed, MAX_FRAME_BYTES } from '../../src/kube/wire/frames.ts';
 
 const header = (length) => Buffer.from(length.toString(16).padStart(8, '0'), 'hex');
 const chunkSizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });

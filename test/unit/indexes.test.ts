@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pod as wirePod } from '../../hack/lab/objects.ts';
-import { affectedServices } from '../../src/controller/pod-diff.ts';
-import { indexAddresses } from '../../src/lookups/addresses.ts';
-import { NodeGraph } from '../../src/lookups/node-graph.ts';
 import { Owners } from '../../src/cluster/inventory/owners.ts';
+import { affectedServices } from '../../src/controller/pod-diff.ts';
 import { PodsByLabel } from '../../src/indexes/pods-by-label.ts';
 import { SelectorCache } from '../../src/indexes/selector-cache.ts';
 import { Store } from '../../src/indexes/store.ts';
+import { indexAddresses } from '../../src/lookups/addresses.ts';
+import { NodeGraph } from '../../src/lookups/node-graph.ts';
 import { podDetail, projectPersistentVolume, projectWorkload } from '../../src/model/details.ts';
 import { projectPod } from '../../src/model/project.ts';
 import { parseSelector } from '../../src/model/selector-parser.ts';

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { pod } from '../../hack/lab/objects.ts';
 import { Caches } from '../../src/cluster/caches.ts';
+import { NODES, PODS } from '../../src/cluster/resources.ts';
 import { Store } from '../../src/indexes/store.ts';
 import { ApiError, ConnectionError, DecodeError } from '../../src/kube/errors.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { listWatchOf } from '../../src/kube/list-watch.ts';
 import { LEASES } from '../../src/kube/resource.ts';
-import { NODES, PODS } from '../../src/cluster/resources.ts';
 import { FakeApi, refusal, refusing } from '../support/fake-api.ts';
 
 function setUp() {

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { type Change, confirmed, diffService, type ServiceDiff } from '../../diagnose/diff.ts';
 import { KINDS } from '../../cluster/inventory/kinds.ts';
+import { type Change, confirmed, diffService, type ServiceDiff } from '../../diagnose/diff.ts';
+import { byName, fromKey, keyOf, type Named } from '../../model/objects.ts';
 import { routingOf } from '../../plan/claim.ts';
 import { changedFields } from '../../plan/drift.ts';
 import type { Row } from '../../plan/rows.ts';
-import { byName, fromKey, keyOf, type Named } from '../../model/objects.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';
 import { type Cell, columns, print, printData, show, styled } from '../output.ts';

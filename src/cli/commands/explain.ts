@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { explainServices, type ServiceReport } from '../../diagnose/explain.ts';
-import { FINDING_CODES } from '../../diagnose/checks/index.ts';
-import { type Finding, SEVERITIES } from '../../diagnose/finding.ts';
 import { KINDS, WORKLOAD_KINDS } from '../../cluster/inventory/kinds.ts';
+import { FINDING_CODES } from '../../diagnose/checks/index.ts';
+import { explainServices, type ServiceReport } from '../../diagnose/explain.ts';
+import { type Finding, SEVERITIES } from '../../diagnose/finding.ts';
 import { keyOf, type Service } from '../../model/objects.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption, refuse } from '../flags.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Edge, NodeGraph } from '../../lookups/node-graph.ts';
 import { KINDS, OWNER_KINDS } from '../../cluster/inventory/kinds.ts';
+import { type Edge, NodeGraph } from '../../lookups/node-graph.ts';
 import { type DrainEffect, type NodeReport, reportNode } from '../../lookups/node.ts';
 import { groupBy } from '../../model/group.ts';
 import { keyOf } from '../../model/objects.ts';

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { serviceKeysOf } from '../../cluster/cluster.ts';
-import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
 import { ENDPOINTS, SLICES } from '../../cluster/resources.ts';
+import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
 import { Label, Manager } from '../../model/keys.ts';
 import { byName, fromKey, type Published } from '../../model/objects.ts';
 import { addressesOf } from '../../model/published.ts';

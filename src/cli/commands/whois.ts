@@ -1,7 +1,7 @@
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { indexAddresses } from '../../lookups/addresses.ts';
 import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
+import { indexAddresses } from '../../lookups/addresses.ts';
 import { podSummariser } from '../../lookups/pod-summary.ts';
 import { whois } from '../../lookups/whois.ts';
 import { ipFromLog } from '../../model/ip.ts';

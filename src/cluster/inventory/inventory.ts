@@ -1,5 +1,3 @@
-import { Cluster } from '../cluster.ts';
-import { Owners } from './owners.ts';
 import { SelectorCache } from '../../indexes/selector-cache.ts';
 import { Store } from '../../indexes/store.ts';
 import type {
@@ -17,6 +15,8 @@ import { assess, type Assessment } from '../../plan/assess.ts';
 import { routingOf } from '../../plan/claim.ts';
 import { statedSelector } from '../../plan/routing.ts';
 import type { AllowedNetworks, Settings } from '../../plan/world.ts';
+import { Cluster } from '../cluster.ts';
+import { Owners } from './owners.ts';
 
 export interface PlanningFlags {
   readonly allowedNetworks: AllowedNetworks;

@@ -1,6 +1,5 @@
 import type { Store } from '../../indexes/store.ts';
 import type { Resource } from '../../kube/resource.ts';
-import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../resources.ts';
 import {
   nodeDetail,
   podDetail,
@@ -12,6 +11,7 @@ import {
 } from '../../model/details.ts';
 import type { Meta } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
+import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../resources.ts';
 import type { Inventory } from './inventory.ts';
 
 /** A kind that the read-only commands can load, and where it goes. */

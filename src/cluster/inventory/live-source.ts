@@ -1,14 +1,14 @@
-import { Caches } from '../caches.ts';
-import { followNamedLeases } from '../named-leases.ts';
 import type { Scope } from '../../kube/client/api.ts';
-import { hasCode } from '../../kube/errors.ts';
 import type { Connection } from '../../kube/connection.ts';
+import { hasCode } from '../../kube/errors.ts';
 import { LEASES } from '../../kube/resource.ts';
 import type { Meta, Named } from '../../model/objects.ts';
 import { leaseStateAt } from '../../model/project.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';
 import { leasesOf } from '../../plan/claim.ts';
 import { stockLabelsEndpoints } from '../../plan/world.ts';
+import { Caches } from '../caches.ts';
+import { followNamedLeases } from '../named-leases.ts';
 import type { Inventory } from './inventory.ts';
 import { type Kind, KINDS } from './kinds.ts';
 

@@ -1,8 +1,8 @@
+import { MultiMap } from '../../indexes/multimap.ts';
+import type { Store } from '../../indexes/store.ts';
 import type { Owner, PodDetail, Workload } from '../../model/details.ts';
 import { byName } from '../../model/objects.ts';
 import { matches } from '../../model/selector.ts';
-import { MultiMap } from '../../indexes/multimap.ts';
-import type { Store } from '../../indexes/store.ts';
 
 export interface ResolvedOwner extends Owner {
   /** Found by selector, not by an owner reference. */

@@ -1,6 +1,6 @@
-import { ipsOfAddress, podOf } from '../../model/published.ts';
 import { ipsOfPod } from '../../model/details.ts';
 import type { Address, Published } from '../../model/objects.ts';
+import { ipsOfAddress, podOf } from '../../model/published.ts';
 import type { Inventory } from './inventory.ts';
 
 /** Why a published address no longer leads to the pod that it names. Nothing for one that names no pod. */

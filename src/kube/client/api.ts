@@ -1,10 +1,10 @@
 import type { Meta, Named } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
-import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
 import { ConnectionError, DecodeError, hasCode } from '../errors.ts';
+import { pathOf, type Resource } from '../resource.ts';
+import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
 import { FrameReader } from '../wire/frames.ts';
 import { type Listing, type ListOptions, readAllPages, readFirstPage } from './pages.ts';
-import { pathOf, type Resource } from '../resource.ts';
 import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
 
 const PAGE_SIZE = 500;

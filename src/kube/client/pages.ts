@@ -1,9 +1,9 @@
 import type { WireObject } from '../../model/wire.ts';
+import type { TimeoutError } from '../errors.ts';
 import { notAList, type PageReader } from '../wire/codec.ts';
 import type { ListMeta } from '../wire/envelopes.ts';
-import type { TimeoutError } from '../errors.ts';
-import { streamHedged } from './hedged-request.ts';
 import type { Message } from '../wire/schema.ts';
+import { streamHedged } from './hedged-request.ts';
 import type { Transport } from './transport.ts';
 
 export interface ListOptions {

@@ -4,11 +4,11 @@ import { urlToHttpOptions } from 'node:url';
 import packageJson from '../../../package.json' with { type: 'json' };
 import { OUR_WRITER } from '../../model/keys.ts';
 import { messageOf, UserError } from '../../runtime/errors.ts';
+import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from '../errors.ts';
 import { type Codec, codecFor } from '../wire/codec.ts';
 import { STATUS } from '../wire/envelopes.ts';
 import { closeIdleSockets } from './agent.ts';
 import { type Access, Credentials } from './credentials.ts';
-import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from '../errors.ts';
 import type { Context } from './kubeconfig.ts';
 
 export interface Request {

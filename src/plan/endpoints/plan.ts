@@ -3,9 +3,9 @@ import type { Endpoints } from '../../model/objects.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { byAddress, sameContent } from '../compare.ts';
 import { blankMeta, endpointsLabels, isInScope, managerOf, stampedAnnotations } from '../ownership.ts';
+import { NOTHING, type Plan, type Write } from '../write.ts';
 import { buildSubsets, inPublishedOrder } from './subsets.ts';
 import { countAddresses, MAX_ADDRESSES, truncate } from './truncate.ts';
-import { NOTHING, type Plan, type Write } from '../write.ts';
 
 export function planEndpoints(assessment: Assessment, triggerTime = 0): Plan<Endpoints> {
   const published = assessment.world.endpoints(assessment.id);

@@ -5,12 +5,12 @@ import { byName, type Service, type Slice } from '../../model/objects.ts';
 import { identityOf, routedAddressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
+import { blankMeta, controllerSlices, managerOf, sliceLabels, stampedAnnotations } from '../ownership.ts';
 import { endpointOf, Verdict } from '../verdict.ts';
+import type { AutoHints, Plan, Write } from '../write.ts';
 import { addHints, wantsAutoHints } from './hints.ts';
 import { obsoleteSlices } from './obsolete.ts';
-import { blankMeta, controllerSlices, managerOf, sliceLabels, stampedAnnotations } from '../ownership.ts';
 import { type Bin, pack, type Wanted } from './packing.ts';
-import type { AutoHints, Plan, Write } from '../write.ts';
 
 const Stage = { create: 0, update: 1, release: 2, delete: 3 } as const;
 
