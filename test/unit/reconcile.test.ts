@@ -90,16 +90,19 @@ test('a kind that hangs does not hold up the other, and then publishes the lates
   expect(ready()).toEqual(both(''));
 });
 
-test('a choice that lands late still stands, and the other kind follows it', async () => {
-  const { api, clock, pod, ready } = await setUp(STICKY, [false, false]);
-  api.fault = (call) => call === 'update EndpointSlice' && sleep(clock, 1000);
-  for (const n of [2, 1]) {
-    pod(n);
-    await clock.advance(100);
-  }
-  await clock.advance(5000);
-  expect(ready()).toEqual(both('p2'));
-});
+test.each([0, 700])(
+  'a choice that lands late still stands, and the other kind follows it in %d ms',
+  async (ms) => {
+    const { api, clock, pod, ready } = await setUp(STICKY, [false, false]);
+    api.fault = (call) => call.startsWith('update') && sleep(clock, call.endsWith('Slice') ? 1000 : ms);
+    for (const n of [2, 1]) {
+      pod(n);
+      await clock.advance(100);
+    }
+    await clock.advance(5000);
+    expect(ready()).toEqual(both('p2'));
+  },
+);
 
 test('over any history of changes and slow or failing writes, both kinds come to rest on what the planner wants', async () => {
   const step = fc.record({
