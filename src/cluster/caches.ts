@@ -1,8 +1,7 @@
-import type { Scope } from '../kube/client/api.ts';
 import type { Connection } from '../kube/connection.ts';
 import { type Feed, Informer } from '../kube/informer.ts';
 import { listWatchOf } from '../kube/list-watch.ts';
-import type { Resource } from '../kube/resource.ts';
+import type { Resource, Scope } from '../kube/resource.ts';
 import type { Meta } from '../model/objects.ts';
 
 /** Which Services are planned from a cache: all, those that name its object, or none. */

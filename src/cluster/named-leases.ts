@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import type { Store } from '../indexes/store.ts';
-import { onlyNamed } from '../kube/client/api.ts';
 import type { Connection } from '../kube/connection.ts';
-import { LEASES } from '../kube/resource.ts';
+import { LEASES, onlyNamed } from '../kube/resource.ts';
 import { keyOf, type Lease, type LeaseState, type Named, type Service } from '../model/objects.ts';
 import { leaseExpiry, leaseStateAt } from '../model/project.ts';
 import { isOlder, NO_VERSION } from '../model/version.ts';

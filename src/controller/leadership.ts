@@ -1,10 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import type { Caches } from '../cluster/caches.ts';
-import { onlyNamed } from '../kube/client/api.ts';
 import type { Connection } from '../kube/connection.ts';
 import { type ElectionOptions, Elector, type Term } from '../kube/elector.ts';
 import { leaseLock } from '../kube/lease-lock.ts';
-import { LEASES } from '../kube/resource.ts';
+import { LEASES, onlyNamed } from '../kube/resource.ts';
 import type { Named } from '../model/objects.ts';
 import { type Clock, sleep, untilAborted } from '../runtime/clock.ts';
 

@@ -1,6 +1,6 @@
-import type { Api, Scope, WatchOptions } from './client/api.ts';
+import type { Api, WatchOptions } from './client/api.ts';
 import type { ListOptions } from './client/pages.ts';
-import type { Resource } from './resource.ts';
+import type { Resource, Scope } from './resource.ts';
 
 /** All that an informer needs of the API server, for one collection. */
 export interface ListWatch<T> {

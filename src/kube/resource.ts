@@ -1,4 +1,4 @@
-import type { Lease, Meta } from '../model/objects.ts';
+import type { Lease, Meta, Named } from '../model/objects.ts';
 import { projectLease } from '../model/project.ts';
 import type { WireObject } from '../model/wire.ts';
 import type { Message } from './wire/schema.ts';
@@ -11,6 +11,17 @@ export interface Resource<T = Meta> {
   /** Without a protobuf message, it travels as JSON. */
   readonly message?: Message<WireObject> | undefined;
   readonly project: (object: WireObject) => T;
+}
+
+/** Which objects of a resource: by default, all in all namespaces. */
+export interface Scope {
+  readonly namespace?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  readonly labelSelector?: string | undefined;
+}
+
+export function onlyNamed({ namespace, name }: Named): Scope {
+  return { namespace, fieldSelector: `metadata.name=${name}` };
 }
 
 export const LEASES: Resource<Lease> = {

@@ -1,7 +1,6 @@
-import type { Scope } from '../../kube/client/api.ts';
 import type { Connection } from '../../kube/connection.ts';
 import { hasCode } from '../../kube/errors.ts';
-import { LEASES } from '../../kube/resource.ts';
+import { LEASES, type Scope } from '../../kube/resource.ts';
 import type { Meta, Named } from '../../model/objects.ts';
 import { leaseStateAt } from '../../model/project.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';

@@ -1,20 +1,13 @@
 import type { Meta, Named } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
 import { ConnectionError, DecodeError, hasCode } from '../errors.ts';
-import { pathOf, type Resource } from '../resource.ts';
+import { pathOf, type Resource, type Scope } from '../resource.ts';
 import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
 import { FrameReader } from '../wire/frames.ts';
 import { type Listing, type ListOptions, readAllPages, readFirstPage } from './pages.ts';
 import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
 
 const PAGE_SIZE = 500;
-
-/** Which objects of a resource: by default, all in all namespaces. */
-export interface Scope {
-  readonly namespace?: string | undefined;
-  readonly fieldSelector?: string | undefined;
-  readonly labelSelector?: string | undefined;
-}
 
 export type CallOptions = Partial<Pick<Request, 'timeoutMs' | 'signal' | 'beforeSend'>>;
 
@@ -189,8 +182,4 @@ function jsonBody(value: object, type = JSON_TYPE): Request['body'] {
 
 function bodyOf({ message }: Resource<unknown>, object: WireObject): Request['body'] {
   return message ? { type: PROTOBUF_TYPE, bytes: encodeProtobuf(message, object) } : jsonBody(object);
-}
-
-export function onlyNamed({ namespace, name }: Named): Scope {
-  return { namespace, fieldSelector: `metadata.name=${name}` };
 }
