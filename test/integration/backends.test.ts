@@ -11,7 +11,7 @@ import { findContext } from '../../src/kube/client/kubeconfig.ts';
 import { Transport } from '../../src/kube/client/transport.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
 import { createLogger } from '../../src/runtime/logger.ts';
-import { useLab } from '../support/lab.ts';
+import { useLab, WITH_TRAFFIC_DISTRIBUTION } from '../support/lab.ts';
 import { startPublishing } from '../support/publishing.ts';
 
 vi.mock('../../src/plan/sources/index.ts', async (original) => {
@@ -36,7 +36,7 @@ vi.mock('../../src/plan/sources/index.ts', async (original) => {
   return { SOURCES: [...(await original()).SOURCES, hosts] };
 });
 
-const lab = useLab();
+const lab = useLab(WITH_TRAFFIC_DISTRIBUTION);
 
 test('Nodes and bare addresses are published beside pods, follow the rules, and come to rest', async (context) => {
   const box = await lab.sandbox(context);

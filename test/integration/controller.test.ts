@@ -1,14 +1,10 @@
 import { expect, test } from 'vitest';
 import { node } from '../../hack/lab/objects.ts';
 import { eventually, sleep } from '../../hack/lab/process.ts';
-import { kubernetesMinor } from '../../hack/programs.ts';
-import { useLab } from '../support/lab.ts';
+import { useLab, WITH_TRAFFIC_DISTRIBUTION } from '../support/lab.ts';
 
 const TRIGGER = 'endpoints.kubernetes.io/last-change-trigger-time';
-// From 1.31 on, that gate is on by itself.
-const lab = useLab({
-  apiServerArgs: kubernetesMinor() < 31 ? ['--feature-gates=ServiceTrafficDistribution=true'] : [],
-});
+const lab = useLab(WITH_TRAFFIC_DISTRIBUTION);
 
 async function running(context, ...args) {
   const box = await lab.sandbox(context);

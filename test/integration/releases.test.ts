@@ -6,6 +6,7 @@ import { Controller } from '../../hack/lab/endpointer.ts';
 import { FaultProxy } from '../../hack/lab/fault-proxy.ts';
 import { namespace, pod, readiness } from '../../hack/lab/objects.ts';
 import { eventually } from '../../hack/lab/process.ts';
+import { kubernetesMinor } from '../../hack/programs.ts';
 import { offeredChart, offeredFlags, offeredJson, offeredMetrics } from '../../hack/release/offered.ts';
 import {
   COMMANDS,
@@ -15,7 +16,7 @@ import {
   restoreScene,
   RUN_ARGS,
 } from '../../hack/release/scene.ts';
-import { useLab } from '../support/lab.ts';
+import { useLab, WITH_TRAFFIC_DISTRIBUTION } from '../support/lab.ts';
 
 function expectAll(recorded, present) {
   expect(recorded.length).toBeGreaterThan(20);
@@ -23,10 +24,15 @@ function expectAll(recorded, present) {
 }
 
 describe.for(readdirSync('test/releases'))('release %s', (commit) => {
-  const lab = useLab();
+  const lab = useLab(WITH_TRAFFIC_DISTRIBUTION);
   const read = (file) => readFileSync(`test/releases/${commit}/${file}`, 'utf8');
   const offered = load(read('offered.yaml'));
   const stored = read('stored.jsonl').trim().split('\n').map(JSON.parse);
+  // Before Kubernetes 1.33 stock does not label its Endpoints, and neither does a release in its place.
+  for (const { metadata } of kubernetesMinor() < 33 ? stored : []) {
+    const manager = 'endpoints.kubernetes.io/managed-by';
+    if (metadata.labels?.[manager] === 'endpoint-controller') delete metadata.labels[manager];
+  }
 
   test('its commands, flags and finding codes are still there', async () => {
     expectAll(offered.flags, await offeredFlags('.'));

@@ -8,7 +8,13 @@ import { createNodes } from '../../hack/lab/history.ts';
 import * as objects from '../../hack/lab/objects.ts';
 import { publishedObjects } from '../../hack/lab/oracle.ts';
 import { eventually } from '../../hack/lab/process.ts';
+import { kubernetesMinor } from '../../hack/programs.ts';
 import { cli } from './cli.ts';
+
+/** From 1.31 on, that gate is on by itself. */
+export const WITH_TRAFFIC_DISTRIBUTION = {
+  apiServerArgs: kubernetesMinor() < 31 ? ['--feature-gates=ServiceTrafficDistribution=true'] : [],
+};
 
 /** One control plane for a test file, with three Nodes. */
 export function useLab(options?: Parameters<typeof ControlPlane.start>[0]) {
