@@ -3,19 +3,27 @@ import ipaddr from 'ipaddr.js';
 export type Family = 'IPv4' | 'IPv6';
 
 const CANONICAL_V4 = /^(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.(?!$)|$)){4}$/;
-const PADDED_V4 = /^\d{1,3}(?:\.\d{1,3}){3}$/;
+const DOTTED_QUAD = /(?<=^|:)\d+\.\d+\.\d+\.\d+$/;
+const LEADING_ZEROS = /(?<=^|[.:])0+(?=[\da-f])/gi;
+const LONGEST_IP = 'ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255'.length;
 
 /** The spelling that Kubernetes writes, or '' if the text is no IP address. */
 export function canonicalIp(text: string): string {
   if (CANONICAL_V4.test(text)) return text;
-  if (PADDED_V4.test(text)) {
-    // Kubernetes reads leading zeros as decimal, where ipaddr.js would read octal.
-    const octets = text.split('.').map(Number);
-    return octets.every((octet) => octet <= 255) ? octets.join('.') : '';
-  }
-  if (text.includes('%') || !ipaddr.IPv6.isValid(text)) return '';
-  const address = ipaddr.IPv6.parse(text);
+  // Kubernetes allows any number of leading zeros, where ipaddr.js would read octal.
+  const bare = text.replace(LEADING_ZEROS, '');
+  if (CANONICAL_V4.test(bare)) return bare;
+  if (bare.length > LONGEST_IP) return '';
+  // ipaddr.js takes `::1.2.3.4` for an IPv4-mapped address, so it is given hexadecimal groups only.
+  const groups = bare.replace(DOTTED_QUAD, (quad) => (CANONICAL_V4.test(quad) ? asGroups(quad) : quad));
+  if (/[%.]/.test(groups) || !ipaddr.IPv6.isValid(groups)) return '';
+  const address = ipaddr.IPv6.parse(groups);
   return address.isIPv4MappedAddress() ? address.toIPv4Address().toString() : address.toRFC5952String();
+}
+
+function asGroups(quad: string): string {
+  const hex = Buffer.from(quad.split('.').map(Number)).toString('hex');
+  return `${hex.slice(0, 4)}:${hex.slice(4)}`;
 }
 
 export function familyOf(canonical: string): Family {
