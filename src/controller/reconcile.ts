@@ -2,7 +2,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { SERVICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
-import { hasCode, retryAfterOf } from '../kube/errors.ts';
+import { isConflict, retryAfterOf } from '../kube/errors.ts';
 import type { EventRecorder } from '../kube/events.ts';
 import { NONE } from '../model/fields.ts';
 import { fromKey, type Published, type Service } from '../model/objects.ts';
@@ -176,7 +176,7 @@ export class Reconciler<T extends Published> {
     const { kind, connection, cluster, events, metrics, permit } = this.#options;
     if (permit.ended.aborted) return;
     const now = connection.clock.now();
-    const isStale = hasCode(error, 404, 409) || error instanceof StaleService;
+    const isStale = isConflict(error) || error instanceof StaleService;
     metrics.failed(isStale ? 'stale' : 'error');
     const level = own.failingSince === undefined && !isStale ? 'warn' : 'debug';
     connection.log[level]('sync failed; retrying', { service: key, kind, error: messageOf(error) });

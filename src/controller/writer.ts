@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import type { MutationCache } from '../cluster/mutation-cache.ts';
 import type { Connection } from '../kube/connection.ts';
-import { ApiError, hasCode } from '../kube/errors.ts';
+import { ApiError, isConflict, isNamespaceGoing } from '../kube/errors.ts';
 import type { Resource } from '../kube/resource.ts';
 import { groupBy } from '../model/group.ts';
 import { Label } from '../model/keys.ts';
@@ -84,15 +84,11 @@ export class Writer<T extends Published> {
     try {
       stored = await this.#request(verb, object);
     } catch (error) {
-      if (
-        verb === 'create' &&
-        hasCode(error, 403, 404) &&
-        (error.namespaceTerminating || error.code === 404)
-      ) {
+      if (verb === 'create' && isNamespaceGoing(error)) {
         result.isNamespaceGoing = true;
         return;
       }
-      const refusedOutright = error instanceof ApiError && error.code < 500 && !hasCode(error, 404, 409);
+      const refusedOutright = error instanceof ApiError && error.code < 500 && !isConflict(error);
       if (!refusedOutright) result.stale.push(object);
       throw error;
     }

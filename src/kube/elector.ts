@@ -2,7 +2,7 @@ import type { WireLease } from '../model/wire.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf, UserError } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
-import { hasCode } from './errors.ts';
+import { hasCode, isConflict, isNamespaceGoing } from './errors.ts';
 import type { Lock } from './lease-lock.ts';
 
 export interface ElectionOptions {
@@ -81,7 +81,7 @@ export class Elector {
           const term = await this.#tryToAcquire(isFit);
           if (term) return term;
         } catch (error) {
-          if (hasCode(error, 403, 404, 422) && !this.#hasCampaigned) throw error;
+          if ((hasCode(error, 403, 422) || isNamespaceGoing(error)) && !this.#hasCampaigned) throw error;
           if (!hasCode(error, 409) && messageOf(error) !== lastError) {
             log.warn('cannot read or take the Lease; retrying', { error: (lastError = messageOf(error)) });
           }
@@ -158,7 +158,7 @@ export class Elector {
       await this.#write(this.#observed?.lease, spec);
     } catch (error) {
       // The conflict may be with a write of ours whose reply was lost.
-      if (!hasCode(error, 404, 409)) throw error;
+      if (!isConflict(error)) throw error;
       const lease = await this.#read();
       if (lease && !this.#isOurs(lease)) return false;
       await this.#write(lease, spec);

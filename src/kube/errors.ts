@@ -3,7 +3,13 @@ import { UserError } from '../runtime/errors.ts';
 export interface Status {
   readonly code?: number;
   readonly message?: string;
-  readonly details?: { readonly causes?: readonly { readonly reason?: string }[] } | null;
+  readonly reason?: string;
+  readonly details?: {
+    readonly name?: string;
+    /** Despite its name, the resource: `namespaces`, `pods`. */
+    readonly kind?: string;
+    readonly causes?: readonly { readonly reason?: string }[];
+  } | null;
 }
 
 /** Longer waits are cut short: one confused proxy must not stall a Service for an hour. */
@@ -13,15 +19,20 @@ const MAX_RETRY_AFTER_MS = 30_000;
 export class ApiError extends UserError {
   readonly code: number;
   readonly retryAfterMs: number;
-  readonly namespaceTerminating: boolean;
+  /** The object does not exist. A bare 404 does not say so: a proxy sends it too, as does an unknown path. */
+  readonly isNotFound: boolean;
+  /** The namespace is being deleted, or does not exist. */
+  readonly isNamespaceGoing: boolean;
 
-  constructor({ code = 500, message, details }: Status, retryAfterSeconds = 0) {
+  constructor({ code = 500, message, reason, details }: Status, retryAfterSeconds = 0) {
     const fallback = `the API server answered with status ${code}`;
     super(code === 401 ? 'the API server rejected the credentials (401 Unauthorized)' : message || fallback);
     this.code = code;
     this.retryAfterMs = Math.min(retryAfterSeconds * 1000, MAX_RETRY_AFTER_MS);
-    this.namespaceTerminating =
-      details?.causes?.some(({ reason }) => reason === 'NamespaceTerminating') ?? false;
+    this.isNotFound = code === 404 && reason === 'NotFound' && Boolean(details?.name);
+    this.isNamespaceGoing =
+      (this.isNotFound && details?.kind === 'namespaces') ||
+      (details?.causes ?? []).some((cause) => cause.reason === 'NamespaceTerminating');
   }
 }
 
@@ -35,6 +46,19 @@ export class DecodeError extends UserError {}
 
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof ApiError && error.isNotFound;
+}
+
+export function isNamespaceGoing(error: unknown): boolean {
+  return error instanceof ApiError && error.isNamespaceGoing;
+}
+
+/** The object is not as the request assumed: it has changed, exists already, or is gone. */
+export function isConflict(error: unknown): boolean {
+  return hasCode(error, 409) || isNotFound(error);
 }
 
 export function retryAfterOf(error: unknown): number {

@@ -7,7 +7,7 @@ import { messageOf } from '../runtime/errors.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import type { CallOptions } from './client/api.ts';
 import type { Connection } from './connection.ts';
-import { hasCode } from './errors.ts';
+import { hasCode, isNamespaceGoing, isNotFound } from './errors.ts';
 import type { Resource } from './resource.ts';
 
 const EVENTS: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', project: metaOf };
@@ -106,8 +106,9 @@ export class EventRecorder {
       };
     } catch (error) {
       // A refusal would only repeat. After anything else, the next sync may try again.
-      if (!hasCode(error, 403, 404, 422) && series.said.delete(message)) series.sent--;
-      log[hasCode(error, 403) && !error.namespaceTerminating ? 'warn' : 'debug']('cannot record an Event', {
+      const isRefused = hasCode(error, 403, 422) || isNamespaceGoing(error);
+      if (!isRefused && series.said.delete(message)) series.sent--;
+      log[hasCode(error, 403) && !error.isNamespaceGoing ? 'warn' : 'debug']('cannot record an Event', {
         error: messageOf(error),
       });
     }
@@ -119,7 +120,7 @@ export class EventRecorder {
       await this.#connection.api.patch(EVENTS, event, { count, lastTimestamp: new Date() }, this.#options);
       return true;
     } catch (error) {
-      if (hasCode(error, 404)) return false;
+      if (isNotFound(error)) return false;
       throw error;
     }
   }

@@ -121,7 +121,7 @@ export class FakeApi {
     await this.#call('update', resource, options);
     const stored = this.#find(resource, object.metadata.name);
     if (stored?.metadata.resourceVersion !== object.metadata.resourceVersion)
-      throw refusal(stored ? 409 : 404);
+      throw stored ? refusal(409) : refusal(404, { reason: 'NotFound', details: object.metadata });
     return resource.project(this.put(object));
   }
 

@@ -1,6 +1,6 @@
 import type { Meta, Named } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
-import { ConnectionError, DecodeError, hasCode } from '../errors.ts';
+import { ConnectionError, DecodeError, isNotFound } from '../errors.ts';
 import { pathOf, type Resource, type Scope } from '../resource.ts';
 import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
 import { FrameReader } from '../wire/frames.ts';
@@ -49,7 +49,7 @@ export class Api {
         ...options,
       });
     } catch (error) {
-      if (hasCode(error, 404)) return undefined;
+      if (isNotFound(error)) return undefined;
       throw error;
     }
   }
@@ -131,7 +131,7 @@ export class Api {
         ...options,
       });
     } catch (error) {
-      if (!hasCode(error, 404)) throw error;
+      if (!isNotFound(error)) throw error;
     }
   }
 

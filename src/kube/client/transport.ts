@@ -58,7 +58,7 @@ export class Transport {
       prefix: server.pathname.replace(/\/$/, ''),
       secure: server.protocol === 'https:',
     };
-    this.#credentials = new Credentials(context);
+    this.#credentials = new Credentials(context, pluginLimit);
     this.#observe = observe;
   }
 

@@ -30,7 +30,11 @@ export const LIST_META = defineMessage<ListMeta>('ListMeta', {
 
 export const STATUS = defineMessage<Status>('Status', {
   message: [3, 'string'],
-  details: [5, { causes: [4, { reason: [1, 'string'] }, 'repeated'] }],
+  reason: [4, 'string'],
+  details: [
+    5,
+    { name: [1, 'string'], kind: [3, 'string'], causes: [4, { reason: [1, 'string'] }, 'repeated'] },
+  ],
   code: [6, 'int32'],
 });
 
