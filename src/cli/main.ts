@@ -49,6 +49,9 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit(error.code === 'EPIPE' ? undefined : 2);
 });
 
+// Losing its log must not end a controller, and there is nowhere left to say so.
+process.stderr.on('error', () => undefined);
+
 main(commandFirst(process.argv.slice(2))).catch((error: unknown) => {
   if (error instanceof CommanderError && error.exitCode === 0) return;
   if (error instanceof UserError) complain(messageOf(error).replaceAll('\n', ' '));

@@ -1,14 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { type Command, Option } from 'commander';
-import { runController } from '../../controller/controller.ts';
 import type { ListenAddress } from '../../controller/health.ts';
-import { type ClusterFlags, findContext } from '../../kube/client/kubeconfig.ts';
+import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
 import { checkTimings } from '../../kube/elector.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import type { Settings } from '../../plan/world.ts';
 import { keepHeapSmall } from '../../runtime/heap.ts';
-import { createLogger, type LogLevel } from '../../runtime/logger.ts';
+import type { LogLevel } from '../../runtime/logger.ts';
 import {
   addClusterFlags,
   addPlannerFlags,
@@ -112,6 +111,15 @@ async function run(flags: Flags): Promise<void> {
     retryPeriodMs: flags.leaderElectRetryPeriod,
   };
   checkTimings(timings);
+  const stop = new AbortController();
+  // A second signal finds no handler, and so ends the process at once.
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
+  // Loading takes most of the start, so it comes after the handlers.
+  const [{ runController }, { findContext }, { createLogger }] = await Promise.all([
+    import('../../controller/controller.ts'),
+    import('../../kube/client/kubeconfig.ts'),
+    import('../../runtime/logger.ts'),
+  ]);
   keepHeapSmall();
   const context = findContext(flags);
   const lease = {
@@ -120,9 +128,6 @@ async function run(flags: Flags): Promise<void> {
   };
   // On the host network, the host name is the Node's.
   const identity = `${process.env['POD_NAME'] ?? hostname()}_${randomUUID()}`;
-  const stop = new AbortController();
-  // A second signal finds no handler, and so ends the process at once.
-  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
 
   await runController(
     {

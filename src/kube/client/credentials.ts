@@ -4,6 +4,7 @@ import type { RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 import { createAgent, retire } from './agent.ts';
+import { type ExecConfig, type ExecCredential, type PluginLimit, runExecPlugin } from './exec-plugin.ts';
 import type { Context } from './kubeconfig.ts';
 
 export interface Access {
@@ -13,33 +14,45 @@ export interface Access {
 
 /** How soon a rotated token or certificate is picked up, unless a 401 says so sooner. */
 const REFRESH_MS = 60_000;
+const RETRY_MS = 5_000;
 
 /** Turns a context into headers and a pool of connections, and keeps them fresh. */
 export class Credentials {
   readonly #context: Context;
+  readonly #pluginLimit: PluginLimit | undefined;
   #config: KubeConfig | undefined;
+  #fromPlugin: ExecCredential | undefined;
   /** Shared by concurrent requests, so that an exec plugin runs once for all of them. */
   #loading: Promise<Access> | undefined;
-  #current: { access: Access; tls: string; expires: number } | undefined;
+  #current: { access: Access; tls: string; refreshAt: number; wasRejected: boolean } | undefined;
 
-  constructor(context: Context) {
+  constructor(context: Context, pluginLimit?: PluginLimit) {
     this.#context = context;
+    this.#pluginLimit = pluginLimit;
   }
 
+  /** What the server has not rejected stays in use during a refresh, so a slow plugin holds up nothing. */
   async access(): Promise<Access> {
-    if (this.#current && performance.now() < this.#current.expires) return this.#current.access;
-    return (this.#loading ??= this.#load().finally(() => (this.#loading = undefined)));
+    const current = this.#current;
+    if (!current || current.wasRejected) return this.#reload();
+    if (performance.now() >= current.refreshAt && !this.#loading)
+      this.#reload().catch(() => (current.refreshAt = performance.now() + RETRY_MS));
+    return current.access;
   }
 
   /** After a 401. A new KubeConfig is the only way to empty client-node's token cache. */
   discard(rejected: Access): void {
     if (this.#current?.access !== rejected) return;
-    this.#current.expires = 0;
-    this.#config = undefined;
+    this.#current.wasRejected = true;
+    this.#config = this.#fromPlugin = undefined;
   }
 
   close(): void {
     this.#current?.access.agent.destroy();
+  }
+
+  #reload(): Promise<Access> {
+    return (this.#loading ??= this.#load().finally(() => (this.#loading = undefined)));
   }
 
   async #load(): Promise<Access> {
@@ -50,18 +63,28 @@ export class Credentials {
       await (this.#config ??= clientConfig(this.#context)).applyToHTTPSOptions(options);
       headers = { ...(options.headers as OutgoingHttpHeaders) };
       if (options.auth) headers['Authorization'] = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-      if (tokenFile) {
-        headers['Authorization'] = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
-      }
+      const { token, clientCertificateData: cert, clientKeyData: key } = await this.#pluginCredential();
+      if (cert) Object.assign(options, { cert, key });
+      if (token) headers['Authorization'] ??= `Bearer ${token}`;
+      if (tokenFile) headers['Authorization'] = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
     } catch (error) {
-      // A JSON error would quote the plugin's output, which is the credential.
-      const cause = error instanceof SyntaxError ? 'the exec plugin printed no valid JSON' : messageOf(error);
-      throw new UserError(`cannot get credentials: ${cause.trim() || 'the exec plugin failed'}`);
+      // A JSON error would quote what an auth provider printed, which is the credential.
+      const cause = error instanceof SyntaxError ? 'the auth provider gave no valid JSON' : messageOf(error);
+      throw new UserError(`cannot get credentials: ${cause.trim() || 'the auth provider failed'}`);
     }
     const tls = JSON.stringify([options.ca, options.cert, options.key]);
     const access = { agent: await this.#agentFor(tls, options), headers };
-    this.#current = { access, tls, expires: performance.now() + REFRESH_MS };
+    this.#current = { access, tls, refreshAt: performance.now() + REFRESH_MS, wasRejected: false };
     return access;
+  }
+
+  /** The plugin runs again unless its last answer outlasts the next refresh. */
+  async #pluginCredential(): Promise<ExecCredential> {
+    const exec = this.#context.user.exec as ExecConfig | undefined;
+    if (!exec) return {};
+    const last = this.#fromPlugin;
+    if (last && Date.parse(last.expirationTimestamp ?? '') > Date.now() + 2 * REFRESH_MS) return last;
+    return (this.#fromPlugin = await runExecPlugin(exec, this.#pluginLimit));
   }
 
   /** One is kept for as long as the certificates stay. */
@@ -82,17 +105,6 @@ export class Credentials {
 function clientConfig({ cluster, user }: Context): KubeConfig {
   const config = new KubeConfig();
   // The proxy is the agent's business.
-  config.loadFromClusterAndUser(
-    { ...cluster, proxyUrl: undefined },
-    { ...user, exec: withExecInfo(user.exec) },
-  );
+  config.loadFromClusterAndUser({ ...cluster, proxyUrl: undefined }, { ...user, exec: undefined });
   return config;
-}
-
-/** Plugins read KUBERNETES_EXEC_INFO to learn which version of ExecCredential to print. */
-function withExecInfo(exec: unknown): unknown {
-  if (!exec) return undefined;
-  const { apiVersion, env } = exec as { apiVersion?: string; env?: unknown[] | null };
-  const value = JSON.stringify({ apiVersion, kind: 'ExecCredential', spec: { interactive: false } });
-  return { ...exec, env: [...(env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] };
 }

@@ -9,6 +9,7 @@ import { type Codec, codecFor } from '../wire/codec.ts';
 import { STATUS } from '../wire/envelopes.ts';
 import { closeIdleSockets } from './agent.ts';
 import { type Access, Credentials } from './credentials.ts';
+import type { PluginLimit } from './exec-plugin.ts';
 import type { Context } from './kubeconfig.ts';
 
 export interface Request {
@@ -49,7 +50,7 @@ export class Transport {
   readonly #credentials: Credentials;
   readonly #observe: RequestObserver | undefined;
 
-  constructor(context: Context, observe?: RequestObserver) {
+  constructor(context: Context, observe?: RequestObserver, pluginLimit?: PluginLimit) {
     const { server } = context;
     this.origin = server.origin;
     this.#target = {
@@ -204,8 +205,8 @@ function readReply(
 
 function statusIn(codec: Codec, body: Buffer, code: number): Status {
   try {
-    const { message, details } = codec.object(body, STATUS) as Status;
-    return { code, message, details };
+    const { message, reason, details } = codec.object(body, STATUS) as Status;
+    return { code, message, reason, details };
   } catch {
     // A proxy's error page says nothing that the code does not.
     return { code };
