@@ -1,4 +1,4 @@
-import { sameLabels } from '../model/fields.ts';
+import { MANY_LABELS, sameLabels } from '../model/fields.ts';
 import type { Labels, Pod } from '../model/objects.ts';
 import { matches, type Requirement, type Selector } from '../model/selector.ts';
 import { MultiMap } from './multimap.ts';
@@ -11,6 +11,8 @@ type NamespaceIndex = Map<string, MultiMap<string, string>>;
 export class PodsByLabel<P extends Pod> {
   readonly #pods: Store<P>;
   readonly #namespaces = new Map<string, NamespaceIndex>();
+  /** By namespace. An entry for each of their labels would cost far more than the pods themselves. */
+  readonly #unindexed = new MultiMap<string, string>();
 
   constructor(pods: Store<P>) {
     this.#pods = pods;
@@ -22,15 +24,16 @@ export class PodsByLabel<P extends Pod> {
   }
 
   get size(): number {
-    return this.#namespaces.size;
+    return this.#namespaces.size + this.#unindexed.size;
   }
 
   matching(namespace: string, selector: Selector): P[] {
     const pods = this.#pods.inNamespace(namespace);
     const found: P[] = [];
     let verified: Labels | undefined;
+    const indexed = this.#narrowest(namespace, selector);
     // A selector that only excludes has no set to start from: its answer is most of the namespace.
-    for (const names of this.#narrowest(namespace, selector) ?? [pods.keys()]) {
+    for (const names of indexed ? [...indexed, this.#unindexed.get(namespace)] : [pods.keys()]) {
       for (const name of names) {
         const pod = pods.get(name);
         if (!pod || (pod.labels !== verified && !matches(selector, pod.labels))) continue;
@@ -59,6 +62,7 @@ export class PodsByLabel<P extends Pod> {
   }
 
   #add({ namespace, name, labels }: P): void {
+    if (labels.size > MANY_LABELS) return this.#unindexed.add(namespace, name);
     for (const [key, value] of labels) {
       let index = this.#namespaces.get(namespace);
       if (!index) this.#namespaces.set(namespace, (index = new Map() as NamespaceIndex));
@@ -69,6 +73,7 @@ export class PodsByLabel<P extends Pod> {
   }
 
   #remove({ namespace, name, labels }: P): void {
+    if (labels.size > MANY_LABELS) return this.#unindexed.delete(namespace, name);
     const index = this.#namespaces.get(namespace);
     for (const [key, value] of labels) {
       const values = index?.get(key);

@@ -8,6 +8,9 @@ interface Entry {
   readonly buckets: readonly string[];
 }
 
+/** A bucket costs far more than a value does in a selector, so a longer list is not filed by its values. */
+const MAX_FILED_VALUES = 100;
+
 const pairBucket = (namespace: string, key: string, value: string): string => `${namespace} ${key}=${value}`;
 
 /** Finds the Services that select a pod, at a cost that does not grow with the number of Services. */
@@ -52,7 +55,7 @@ export class SelectorCache {
     let best = [namespace];
     let bestLoad = Infinity;
     for (const { key, operator, values } of selector) {
-      if (operator !== 'in') continue;
+      if (operator !== 'in' || values.length > MAX_FILED_VALUES) continue;
       const buckets = values.map((value) => pairBucket(namespace, key, value));
       const load = buckets.reduce((total, bucket) => total + this.#buckets.get(bucket).size, 0);
       if (load < bestLoad) [best, bestLoad] = [buckets, load];

@@ -2,6 +2,7 @@
 import { conditionOf, labelsOf, metaOf } from './fields.ts';
 import { shared } from './intern.ts';
 import { canonicalIp } from './ip.ts';
+import { networksOf } from './network-status.ts';
 import type { Labels, Meta, Named, Node, Pod, Service } from './objects.ts';
 import { longRunningContainers, projectNode, projectPod, projectService } from './project.ts';
 import { distinctReferences, podReferences, type Reference, volumeSecrets } from './references.ts';
@@ -91,9 +92,10 @@ export function podDetail(wire: WirePodDetail): PodDetail {
 }
 
 /** Every address that the pod has or claims, on any network. */
-export function ipsOfPod({ ipv4, ipv6, networks }: Pod): string[] {
+export function ipsOfPod(pod: Pod): string[] {
+  const networks = networksOf(pod);
   const secondary = typeof networks === 'string' ? [] : networks.flatMap(({ ips }) => ips);
-  return [...new Set([ipv4, ipv6, ...secondary])].filter(Boolean);
+  return [...new Set([pod.ipv4, pod.ipv6, ...secondary])].filter(Boolean);
 }
 
 function whyUnready(pod: WirePodDetail): string {

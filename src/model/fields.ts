@@ -6,7 +6,10 @@ import type { WireCondition, WireObject, WireQuantity, WireTime } from './wire.t
 export const NO_LABELS: Labels = new Map();
 export const NONE: readonly never[] = [];
 
-const labelSets = new Interner<Labels>(16_384);
+/** Far beyond real use. A larger set of labels works, but is neither shared nor indexed. */
+export const MANY_LABELS = 128;
+
+const labelSets = new Interner<Labels>(3);
 
 export function metaOf({ metadata }: WireObject): Meta {
   return {
@@ -20,9 +23,11 @@ export function metaOf({ metadata }: WireObject): Meta {
 /** The pods of a workload share one Map. */
 export function labelsOf(pairs: Readonly<Record<string, string>> | null | undefined): Labels {
   if (!pairs) return NO_LABELS;
+  const entries = Object.entries(pairs);
+  if (entries.length > MANY_LABELS) return new Map(entries);
   return labelSets.get(
     JSON.stringify(pairs),
-    () => new Map(Object.entries(pairs).map(([key, value]) => [shared(key), shared(value)])),
+    () => new Map(entries.map(([key, value]) => [shared(key), shared(value)])),
   );
 }
 

@@ -1,22 +1,30 @@
 import { LRUCache } from 'lru-cache';
 
+/** A longer value is unlikely to repeat, and would push out many that do. */
+const MAX_KEY_LENGTH = 4_096;
+const ENTRY_OVERHEAD = 64;
+
 /** Shares one copy of equal values. A miss costs memory, never correctness. */
 export class Interner<T extends NonNullable<unknown>> {
   readonly #values: LRUCache<string, T>;
 
-  constructor(max: number) {
-    // With `max`, the cache would allocate all of its slots at once.
-    this.#values = new LRUCache({ maxSize: max, sizeCalculation: () => 1 });
+  /** A key spells out its value, so bounding the keys bounds both. */
+  constructor(maxKeyMiB: number) {
+    this.#values = new LRUCache({
+      maxSize: maxKeyMiB * 2 ** 20,
+      sizeCalculation: (_, key) => key.length + ENTRY_OVERHEAD,
+    });
   }
 
   get(key: string, make: (key: string) => T): T {
+    if (key.length > MAX_KEY_LENGTH) return make(key);
     let value = this.#values.get(key);
     if (value === undefined) this.#values.set(key, (value = make(key)));
     return value;
   }
 }
 
-const texts = new Interner<string>(16_384);
+const texts = new Interner<string>(1.5);
 const itself = (text: string): string => text;
 
 /** For strings that many objects repeat, such as namespaces and Node names. */

@@ -58,11 +58,6 @@ export interface Container {
   readonly ready: boolean;
 }
 
-export interface NetworkAttachment {
-  readonly network: string;
-  readonly ips: readonly string[];
-}
-
 /** It is its own target. */
 export interface Pod extends Meta {
   readonly kind: 'Pod';
@@ -82,7 +77,8 @@ export interface Pod extends Meta {
   readonly subdomain: string;
   readonly ports: readonly ContainerPort[];
   readonly containers: readonly Container[];
-  readonly networks: readonly NetworkAttachment[] | 'absent' | 'malformed';
+  /** Unparsed: read it with `networksOf`. */
+  readonly networkStatus: string | undefined;
 }
 
 export interface Node extends Meta {

@@ -3,6 +3,7 @@ import { conditionOf, labelsOf, metaOf, milliOf, NO_LABELS, secondsOf } from './
 import { Interner, shared } from './intern.ts';
 import { canonicalIp, familyOf } from './ip.ts';
 import { Annotation, Label, OUR_PREFIX } from './keys.ts';
+import { boundedNetworkStatus } from './network-status.ts';
 import type {
   Container,
   ContainerPort,
@@ -16,8 +17,8 @@ import type {
 import { selectorFromPairs } from './selector.ts';
 import type { WireContainer, WireLease, WireNode, WirePod, WireService, WireServicePort } from './wire.ts';
 
-const portLists = new Interner<readonly ContainerPort[]>(4_096);
-const containerLists = new Interner<readonly Container[]>(4_096);
+const portLists = new Interner<readonly ContainerPort[]>(0.5);
+const containerLists = new Interner<readonly Container[]>(0.5);
 
 export function projectPod(pod: WirePod): Pod {
   const { metadata, spec, status } = pod;
@@ -38,9 +39,7 @@ export function projectPod(pod: WirePod): Pod {
     finished: status?.phase === 'Succeeded' || status?.phase === 'Failed',
     ready: ready?.status === 'True',
     readyChanged: secondsOf(ready?.lastTransitionTime),
-    gated: (spec?.readinessGates ?? []).some(
-      (gate) => conditionOf(status?.conditions, gate.conditionType)?.status !== 'True',
-    ),
+    gated: isGated(pod),
     ipv4: ips.find((ip) => ip !== '' && familyOf(ip) === 'IPv4') ?? '',
     ipv6: ips.find((ip) => familyOf(ip) === 'IPv6') ?? '',
     nodeName: shared(spec?.nodeName),
@@ -48,7 +47,7 @@ export function projectPod(pod: WirePod): Pod {
     subdomain: shared(spec?.subdomain),
     ports: containerPorts(running),
     containers: containerReadiness(running, pod),
-    networks: networkAttachments(metadata?.annotations?.[Annotation.networkStatus]),
+    networkStatus: boundedNetworkStatus(metadata?.annotations?.[Annotation.networkStatus]),
   };
 }
 
@@ -71,32 +70,16 @@ function containerPorts(containers: readonly WireContainer[]): readonly Containe
 
 function containerReadiness(running: readonly WireContainer[], { status }: WirePod): readonly Container[] {
   const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
-  const containers = running.map(({ name }) => ({
-    name: name ?? '',
-    ready: statuses.some((container) => container.name === name && container.ready === true),
-  }));
+  const ready = new Set(statuses.filter((container) => container.ready).map(({ name }) => name));
+  const containers = running.map(({ name }) => ({ name: name ?? '', ready: ready.has(name) }));
   return containerLists.get(JSON.stringify(containers), () => containers);
 }
 
-/** Pod authors can write this annotation, so nothing about its shape is taken for granted. */
-function networkAttachments(text: string | undefined): Pod['networks'] {
-  if (text === undefined) return 'absent';
-  let entries: unknown;
-  try {
-    entries = JSON.parse(text);
-  } catch {
-    return 'malformed';
-  }
-  if (!Array.isArray(entries)) return 'malformed';
-  const attachments = [];
-  for (const entry of entries as ({ name?: unknown; ips?: unknown } | null)[]) {
-    const listed = entry?.ips ?? [];
-    if (typeof entry?.name !== 'string' || !Array.isArray(listed)) return 'malformed';
-    const ips = listed.map((ip) => (typeof ip === 'string' ? canonicalIp(ip) : ''));
-    if (ips.includes('')) return 'malformed';
-    attachments.push({ network: entry.name, ips });
-  }
-  return attachments;
+function isGated({ spec, status }: WirePod): boolean {
+  if (!spec?.readinessGates?.length) return false;
+  // Of two conditions of one type, the first counts.
+  const statuses = new Map(status?.conditions?.toReversed().map((one) => [one.type, one.status]));
+  return spec.readinessGates.some(({ conditionType }) => statuses.get(conditionType) !== 'True');
 }
 
 export function projectService(service: WireService): Service {

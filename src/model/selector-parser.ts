@@ -1,6 +1,9 @@
-import { INTEGER, type Requirement, type Selector } from './selector.ts';
+import { groupBy } from './group.ts';
+import { formatRequirement, INTEGER, type Requirement, type Selector } from './selector.ts';
 
 export const MAX_SELECTOR_LENGTH = 16_384;
+/** Each is tried on every pod that changes in the namespace. */
+export const MAX_SELECTOR_TERMS = 100;
 
 export class SelectorError extends Error {}
 
@@ -36,7 +39,24 @@ export function parseSelector(text: string): Selector {
     );
   }
   if (text.trim() === '') throw new SelectorError('the selector is empty');
-  return new Parser(text).selector();
+  const selector = withoutRepeats(new Parser(text).selector());
+  if (selector.length > MAX_SELECTOR_TERMS) {
+    throw new SelectorError(
+      `the selector has ${selector.length} different terms; the limit is ${MAX_SELECTOR_TERMS}`,
+    );
+  }
+  return selector;
+}
+
+/** The values that are excluded for one key become one term. */
+function withoutRepeats(selector: Selector): Selector {
+  const groups = groupBy(selector, (term) =>
+    term.operator === 'notin' ? `${term.key}!=` : formatRequirement(term),
+  );
+  return [...groups.values()].map((terms) => ({
+    ...terms[0],
+    values: [...new Set(terms.flatMap(({ values }) => values))],
+  }));
 }
 
 class Parser {

@@ -16,18 +16,33 @@ export function satisfies({ key, operator, values }: Requirement, labels: Labels
   if (value === undefined) return operator === 'notin' || operator === 'absent';
   switch (operator) {
     case 'in':
-      return values.includes(value);
+      return isAmong(values, value);
     case 'notin':
-      return !values.includes(value);
+      return !isAmong(values, value);
     case 'exists':
       return true;
     case 'absent':
       return false;
     case 'gt':
-      return INTEGER.test(value) && values.every((bound) => BigInt(value) > BigInt(bound));
+      return INTEGER.test(value) && values.every((bound) => integerOf(value) > integerOf(bound));
     case 'lt':
-      return INTEGER.test(value) && values.every((bound) => BigInt(value) < BigInt(bound));
+      return INTEGER.test(value) && values.every((bound) => integerOf(value) < integerOf(bound));
   }
+}
+
+const SHORT_LIST = 8;
+const valueSets = new WeakMap<readonly string[], ReadonlySet<string>>();
+
+function isAmong(values: readonly string[], value: string): boolean {
+  if (values.length <= SHORT_LIST) return values.includes(value);
+  let set = valueSets.get(values);
+  if (!set) valueSets.set(values, (set = new Set(values)));
+  return set.has(value);
+}
+
+/** A number holds 15 digits exactly, and is much cheaper to make. */
+function integerOf(text: string): number | bigint {
+  return text.length <= 15 ? Number(text) : BigInt(text);
 }
 
 export function matches(selector: Selector, labels: Labels): boolean {

@@ -40,7 +40,7 @@ export interface Effect extends Inputs {
 
 export interface ServiceAnnotation<T> {
   readonly key: string;
-  /** Throws InvalidValue or SelectorError. */
+  /** Throws for a bad value, with a message for the Service's author. */
   parse(value: string, settings: Settings): T;
   /** It must keep what is published and alive. The planner itself sees to it that nothing is added. */
   readonly whileInvalid: T;

@@ -9,15 +9,15 @@ export interface PortSet {
 }
 
 // Hashing costs far more than a sync of a small Service, and clusters have few distinct port sets.
-const portMapKeys = new Interner<string>(4_096);
+const portMapKeys = new Interner<string>(0.5);
 
 export function portId({ name, port, protocol, appProtocol }: Port): string {
   return `${name}:${port}/${protocol}/${appProtocol}`;
 }
 
 export function portSet(ports: readonly Port[]): PortSet {
-  const normalised = ports.map(portId).sort(compareText);
-  return { key: portMapKeys.get(normalised.join(' '), () => objectHash(normalised)), ports };
+  const normalised = ports.map(portId).sort(compareText).join(' ');
+  return { key: portMapKeys.get(normalised, objectHash), ports };
 }
 
 export const NO_PORTS = portSet([]);
@@ -26,11 +26,15 @@ export function servesPort({ ports }: PortSet, { name, protocol }: ServicePort):
   return ports.some((port) => port.name === name && port.protocol === protocol);
 }
 
-/** The pod's port behind a Service port. A name must match in name and protocol. */
-function resolvePort(servicePort: ServicePort, declared: readonly ContainerPort[]): number | undefined {
-  const { targetPort, protocol } = servicePort;
-  if (typeof targetPort === 'number') return targetPort;
-  return declared.find((port) => port.name === targetPort && port.protocol === protocol)?.port;
+/** The pod's ports behind the Service's. A name must match in name and protocol, and its first bearer wins. */
+function resolvePorts(servicePorts: readonly ServicePort[], declared: readonly ContainerPort[]): Port[] {
+  const named = new Map(
+    declared.toReversed().map(({ name, protocol, port }) => [`${name}/${protocol}`, port]),
+  );
+  return servicePorts.flatMap(({ name, protocol, appProtocol, targetPort }) => {
+    const port = typeof targetPort === 'number' ? targetPort : named.get(`${targetPort}/${protocol}`);
+    return port === undefined ? [] : [{ name, port, protocol, appProtocol }];
+  });
 }
 
 // Projections never change, so their identity is a safe key.
@@ -44,16 +48,7 @@ export function portResolver(
   resolutions.set(servicePorts, resolved);
   return (declared) => {
     let set = resolved.get(declared);
-    if (!set) {
-      set = portSet(
-        servicePorts.flatMap((servicePort) => {
-          const { name, protocol, appProtocol } = servicePort;
-          const port = resolvePort(servicePort, declared);
-          return port === undefined ? [] : [{ name, port, protocol, appProtocol }];
-        }),
-      );
-      resolved.set(declared, set);
-    }
+    if (!set) resolved.set(declared, (set = portSet(resolvePorts(servicePorts, declared))));
     return set;
   };
 }

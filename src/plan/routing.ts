@@ -2,9 +2,8 @@
 import { closest } from 'fastest-levenshtein';
 import { OUR_PREFIX } from '../model/keys.ts';
 import type { Named, Service } from '../model/objects.ts';
-import { SelectorError } from '../model/selector-parser.ts';
 import type { Selector } from '../model/selector.ts';
-import { type Effect, InvalidValue, type Selection, type ServiceAnnotation } from './annotation.ts';
+import type { Effect, Selection, ServiceAnnotation } from './annotation.ts';
 import { RULES } from './rules/index.ts';
 import { SOURCES } from './sources/index.ts';
 import type { Settings, Warning } from './world.ts';
@@ -20,19 +19,38 @@ export interface Routing {
 export const SOURCE_KEYS = SOURCES.map(({ key }) => key);
 const OUR_KEYS = [...SOURCE_KEYS, ...RULES.map(({ key }) => key)];
 
+/** Reported for one Service. */
+const MAX_UNKNOWN_KEYS = 5;
+
 export function optsIn({ annotations }: Service): boolean {
   return SOURCE_KEYS.some((key) => annotations.has(key));
 }
 
+// Projections never change, so each version of a Service is parsed once.
+const parsed = new WeakMap<Service, { settings: Settings; routing: Routing; warnings: Warning[] }>();
+
 export function parseRouting(service: Service, settings: Settings, warnings: Warning[]): Routing {
+  let entry = parsed.get(service);
+  if (entry?.settings !== settings) {
+    const found: Warning[] = [];
+    parsed.set(
+      service,
+      (entry = { settings, routing: readAnnotations(service, settings, found), warnings: found }),
+    );
+  }
+  warnings.push(...entry.warnings);
+  return entry.routing;
+}
+
+function readAnnotations(service: Service, settings: Settings, warnings: Warning[]): Routing {
   let frozen = false;
   const read = <T>(annotation: ServiceAnnotation<T>): T[] => {
     const value = service.annotations.get(annotation.key);
     try {
       return value === undefined ? [] : [annotation.parse(value, settings)];
     } catch (error) {
-      if (!(error instanceof InvalidValue || error instanceof SelectorError)) throw error;
-      const message = `${annotation.key}: ${error.message}. No pod is added until this is fixed.`;
+      // Whatever was thrown: this also runs in the Service watch, which all tenants share.
+      const message = `${annotation.key}: ${(error as Error).message}. No pod is added until this is fixed.`;
       warnings.push({ reason: 'InvalidAnnotation', message });
       frozen = true;
       return [annotation.whileInvalid];
@@ -63,7 +81,7 @@ export function unknownKeyWarnings(service: Service): Warning[] {
   for (const key of service.annotations.keys()) {
     if (!key.startsWith(OUR_PREFIX) || OUR_KEYS.includes(key)) continue;
     const message = `${key} is not an annotation of endpointer. Did you mean ${closest(key, OUR_KEYS)}?`;
-    warnings.push({ reason: 'UnknownAnnotation', message });
+    if (warnings.push({ reason: 'UnknownAnnotation', message }) === MAX_UNKNOWN_KEYS) break;
   }
   return warnings;
 }

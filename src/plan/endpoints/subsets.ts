@@ -2,7 +2,7 @@ import { groupBy } from '../../model/group.ts';
 import { compareText, type Endpoint, type Port, type Subset } from '../../model/objects.ts';
 import type { ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
-import { portId, portSet } from '../ports.ts';
+import { portId } from '../ports.ts';
 import { endpointOf } from '../verdict.ts';
 
 /** Groups ports by their set of addresses, so one backend can stand in several subsets. Addresses are unsorted. */
@@ -52,9 +52,4 @@ export function inPublishedOrder(subsets: readonly Subset[], published: readonly
       notReady,
     }))
     .sort((a, b) => rank(a.ports[0]) - rank(b.ports[0]));
-}
-
-export function counterpartOf(subset: Subset, published: readonly Subset[]): Subset | undefined {
-  const { key } = portSet(subset.ports);
-  return published.find(({ ports }) => portSet(ports).key === key);
 }

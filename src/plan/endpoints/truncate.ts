@@ -1,7 +1,7 @@
 import type { Address, Subset } from '../../model/objects.ts';
 import { identityOf } from '../../model/published.ts';
 import { byAddress } from '../compare.ts';
-import { counterpartOf } from './subsets.ts';
+import { portSet } from '../ports.ts';
 
 export const MAX_ADDRESSES = 1000;
 
@@ -16,7 +16,8 @@ export function countAddresses(subsets: readonly Subset[]): number {
 
 /** Cuts subsets down to the API's capacity. Published addresses stay, so churn among the rest writes nothing. */
 export function truncate(subsets: readonly Subset[], published: readonly Subset[]): Subset[] {
-  const before = subsets.map((subset) => counterpartOf(subset, published));
+  const byPorts = new Map(published.map((subset) => [portSet(subset.ports).key, subset]));
+  const before = subsets.map(({ ports }) => byPorts.get(portSet(ports).key));
   const choose = (list: 'ready' | 'notReady', room: number): (readonly Address[])[] =>
     fit(
       subsets.map((subset, index) => split(subset[list], before[index]?.[list] ?? [])),

@@ -79,7 +79,7 @@ function byLease(name: string, candidates: readonly Backend[], context: Context)
     return asPublished(candidates, context, `Lease ${name} can be read`);
   }
   if (lease.status !== 'held') return { chosen: [], because: `Lease ${name} is ${lease.status}` };
-  const [holderName] = lease.holder.split('_');
+  const [holderName] = lease.holder.split('_', 1);
   const chosen = candidates.filter(({ pod }) => pod?.name === holderName);
   const unfit = chosen.length === 0 ? ', which is no ready pod of this Service' : '';
   return { chosen, because: `Lease ${name} is held by ${lease.holder}${unfit}` };

@@ -1,5 +1,6 @@
 import { cidrContains, familyOf } from '../../model/ip.ts';
 import { Annotation } from '../../model/keys.ts';
+import { networksOf } from '../../model/network-status.ts';
 import type { Pod } from '../../model/objects.ts';
 import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
 import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
@@ -31,7 +32,8 @@ function moveToNetwork(backend: Backend, name: string, allowed: AllowedNetworks)
   const { pod } = backend;
   if (!pod) return;
   useAddresses(backend, allowedIps(pod, name, allowed), () => {
-    if (typeof pod.networks === 'string') return `its ${Annotation.networkStatus} is ${pod.networks}`;
+    const networks = networksOf(pod);
+    if (typeof networks === 'string') return `its ${Annotation.networkStatus} is ${networks}`;
     const claimed = claimedIps(pod, name);
     if (claimed.length === 0) return `it has no address on network ${name}`;
     return `${claimed.join(', ')} is outside the ranges allowed for ${name}`;
@@ -48,11 +50,12 @@ function keepPublishedAddresses(backend: Backend, { record, settings }: Context)
   useAddresses(backend, kept, () => 'it has no address that may be published');
 }
 
-function claimedIps({ networks, namespace }: Pod, name: string): string[] {
+function claimedIps(pod: Pod, name: string): string[] {
+  const networks = networksOf(pod);
   if (typeof networks === 'string') return [];
   // Older Multus releases leave out the namespace when it is the pod's own.
   const attached = networks.filter(
-    (entry) => entry.network === name || `${namespace}/${entry.network}` === name,
+    (entry) => entry.network === name || `${pod.namespace}/${entry.network}` === name,
   );
   return attached.flatMap(({ ips }) => ips);
 }

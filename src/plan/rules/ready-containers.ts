@@ -1,25 +1,30 @@
 import type { Node, Pod } from '../../model/objects.ts';
 import { isDnsLabel } from '../../model/selector-parser.ts';
-import { type Context, type Rule, unexpected } from '../annotation.ts';
+import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
 import type { Backend } from '../backend.ts';
+
+const MAX_NAMES = 64;
 
 /** Judges a pod by some of its containers, in place of its Ready condition. */
 export const readyContainers: Rule = {
   key: 'endpointer.dev/ready-containers',
   parse(value) {
-    const names = value.split(',').map((name) => name.trim());
+    const names = [...new Set(value.split(',').map((name) => name.trim()))];
     if (!names.every(isDnsLabel)) throw unexpected('container names, separated by commas,', value);
-    return { adjust: (backend) => judgeByContainers(backend, names) };
+    if (names.length > MAX_NAMES)
+      throw new InvalidValue(`it names ${names.length} containers; the limit is ${MAX_NAMES}`);
+    const whenReady = `judged by ${names.join(', ')} alone`;
+    return { adjust: (backend) => judgeByContainers(backend, names, whenReady) };
   },
   whileInvalid: { adjust: keepWhileAnyIsReady },
 };
 
-function judgeByContainers(backend: Backend, names: readonly string[]): void {
+function judgeByContainers(backend: Backend, names: readonly string[], whenReady: string): void {
   const { pod, node } = backend;
   if (!pod) return;
   const obstacle = staleStatusReason(pod, node) ?? unreadyContainerReason(pod, names);
   backend.healthy = obstacle === undefined;
-  backend.note = { code: 'health-rule', text: obstacle ?? `judged by ${names.join(', ')} alone` };
+  backend.note = { code: 'health-rule', text: obstacle ?? whenReady };
 }
 
 /** A pod that has traffic keeps it for as long as any of its containers is ready. */
