@@ -13,14 +13,15 @@ import type { Resource } from '../../src/kube/resource.ts';
 import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
 import { WATCH_EVENT } from '../../src/kube/wire/envelopes.ts';
 import { FrameReader } from '../../src/kube/wire/frames.ts';
-import { fromKey } from '../../src/model/objects.ts';
+import { fromKey, namespaceOf } from '../../src/model/objects.ts';
 import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
 import { asSent } from '../../src/plan/compare.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
 import { keepHeapSmall } from '../../src/runtime/heap.ts';
-import { Priority, Workqueue } from '../../src/runtime/workqueue.ts';
+import { Priority } from '../../src/runtime/fair-queue.ts';
+import { Workqueue } from '../../src/runtime/workqueue.ts';
 import type { Json } from '../lab/client.ts';
 import { eventually, range } from '../lab/process.ts';
 import { peakRssOf, quantile } from './gauges.ts';
@@ -105,6 +106,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
   await load(SERVICES, cluster.stores.services, services, serviceAt);
   await load(PODS, cluster.stores.pods, pods, podAt);
   const queue = new Workqueue({
+    tenantOf: namespaceOf,
     clock: systemClock,
     workers: 16,
     backoff: { firstMs: 0, maxMs: 0 },

@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
-import { fromKey, type Published } from '../model/objects.ts';
+import { fromKey, namespaceOf, type Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
 import { desiredObjects } from '../plan/desired.ts';
 import { driftOf } from '../plan/drift.ts';
-import { Priority, Workqueue } from '../runtime/workqueue.ts';
+import { Priority } from '../runtime/fair-queue.ts';
+import { Workqueue } from '../runtime/workqueue.ts';
 import type { Parts, Worker } from './publisher.ts';
 import { cooldownAfter } from './reconcile.ts';
 
@@ -27,6 +28,7 @@ export class DryRun implements Worker {
       clock: parts.connection.clock,
       workers: 1,
       backoff: { firstMs: 0, maxMs: 0 },
+      tenantOf: namespaceOf,
       work: (key) => {
         const assessment = assess(fromKey(key), parts.cluster, parts.settings);
         this.#look(key, assessment);

@@ -5,15 +5,16 @@ import type { Connection } from '../kube/connection.ts';
 import { EventRecorder } from '../kube/events.ts';
 import type { Resource } from '../kube/resource.ts';
 import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
-import { fromKey, type Published, type Service } from '../model/objects.ts';
+import { fromKey, namespaceOf, type Published, type Service } from '../model/objects.ts';
 import { routingOf } from '../plan/claim.ts';
 import { planEndpoints } from '../plan/endpoints/plan.ts';
 import { optsIn } from '../plan/routing.ts';
 import { planSlices } from '../plan/slices/plan.ts';
 import type { Settings } from '../plan/world.ts';
 import type { Backoff } from '../runtime/backoff.ts';
+import { Priority } from '../runtime/fair-queue.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
-import { Priority, Workqueue } from '../runtime/workqueue.ts';
+import { Workqueue } from '../runtime/workqueue.ts';
 import { Dispute, writerOfChange } from './contention.ts';
 import type { Permit } from './leadership.ts';
 import type { KindStats, Metrics } from './metrics/metrics.ts';
@@ -143,6 +144,8 @@ export class Publisher implements Worker {
       clock: connection.clock,
       workers: pacing.workers,
       backoff: RETRY,
+      tenantOf: namespaceOf,
+      isThrottled: (namespace) => this.#limiter.waitingIn(namespace) > 0,
       observer: metrics,
       work: async (key) => {
         const outcome = await reconciler.reconcile(key, this.#stateOf(key));

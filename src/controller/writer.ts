@@ -78,7 +78,7 @@ export class Writer<T extends Published> {
   async #send(write: Write<T>, result: WriteResult): Promise<void> {
     const { connection, mutations, limiter, permit, metrics } = this.#options;
     const { verb, object } = write;
-    await limiter.take(permit.ended);
+    await limiter.take(object.namespace, permit.ended);
     const before = mutations.get(object);
     let stored: T | undefined;
     try {

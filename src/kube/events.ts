@@ -17,6 +17,8 @@ const REPEAT_MS = 10 * 60_000;
 /** For one object and reason in that period. Further ones wait for the next. */
 const MESSAGES_PER_PERIOD = 5;
 const MAX_SERIES = 4_096;
+/** In one namespace. Further ones are only logged. */
+const MAX_WAITING = 1_000;
 const MAX_MESSAGE_LENGTH = 1_000;
 
 interface Series {
@@ -41,7 +43,6 @@ export class EventRecorder {
   readonly #options: CallOptions;
   readonly #limiter: RateLimiter;
   readonly #series = new LRUCache<string, Series>({ max: MAX_SERIES });
-  #waiting = 0;
 
   constructor(connection: Connection, subjects: Resource<unknown>, options: CallOptions) {
     this.#connection = connection;
@@ -70,7 +71,8 @@ export class EventRecorder {
     series.sent++;
     const fields = { [this.#subjects.kind.toLowerCase()]: keyOf(subject), reason };
     this.#connection.log[type === 'Warning' ? 'warn' : 'info'](message, fields);
-    if (this.#waiting < MAX_SERIES) void this.#send({ ...notice, message }, series);
+    if (this.#limiter.waitingIn(subject.namespace) < MAX_WAITING)
+      void this.#send({ ...notice, message }, series);
   }
 
   #seriesOf(key: string): Series {
@@ -94,9 +96,7 @@ export class EventRecorder {
   async #send(notice: Notice, series: Series): Promise<void> {
     const { message } = notice;
     const { api, log } = this.#connection;
-    this.#waiting++;
-    await this.#limiter.take(this.#options.signal);
-    this.#waiting--;
+    await this.#limiter.take(notice.subject.namespace, this.#options.signal);
     try {
       if (series.last?.message === message && (await this.#bump(series.last.event, series.count))) return;
       series.count = 1;

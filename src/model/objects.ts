@@ -177,6 +177,10 @@ export function fromKey(key: string): Named {
   return { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 }
 
+export function namespaceOf(key: string): string {
+  return key.slice(0, key.indexOf('/'));
+}
+
 /** By code unit, so that no order depends on the locale. */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;

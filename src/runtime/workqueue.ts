@@ -1,9 +1,7 @@
 import PQueue from 'p-queue';
 import { type Backoff, backoffDelay } from './backoff.ts';
 import type { Cancel, Clock } from './clock.ts';
-
-export const Priority = { background: 0, change: 1 } as const;
-export type Priority = (typeof Priority)[keyof typeof Priority];
+import { FairQueue, Priority } from './fair-queue.ts';
 
 export interface Outcome {
   readonly failed: boolean;
@@ -17,6 +15,11 @@ export interface WorkqueueOptions {
   readonly backoff: Backoff;
   /** Must not reject. */
   readonly work: (key: string) => Promise<Outcome>;
+  readonly tenantOf: (key: string) => string;
+  /** Its keys wait, until `resume` finds that they need not. */
+  readonly isPaused?: (tenant: string) => boolean;
+  /** Its work is slow because it waits for a share of something. More workers would only lengthen that line. */
+  readonly isThrottled?: (tenant: string) => boolean;
   readonly observer?: WorkqueueObserver;
 }
 
@@ -27,6 +30,7 @@ export interface WorkqueueObserver {
 }
 
 interface Item {
+  lane: Lane;
   /** Set while the key waits for a worker, or for its present run to end. */
   wanted: { readonly priority: Priority; readonly since: number } | undefined;
   startedAt: number | undefined;
@@ -36,22 +40,43 @@ interface Item {
   cancelCooldown: Cancel | undefined;
 }
 
+interface Lane {
+  readonly tenant: string;
+  readonly limit: number;
+  running: number;
+}
+
+interface Tenant {
+  readonly usual: Lane;
+  /** For keys whose last run hung and failed, so that they cannot keep the tenant's others waiting. */
+  readonly hanging: Lane;
+  items: number;
+}
+
+/** A run that takes longer gives up its worker, and from then on counts only against its own lane. */
+const STALL_MS = 500;
+/** A conflict or two is routine, so a key keeps its priority through that many failures. */
+const PROMPT_RETRIES = 2;
+
 /**
  * A key waits once however often it is added, is never worked on twice at a time, and runs again if it
- * was added meanwhile. A failing key backs off and is never given up.
+ * was added meanwhile. A failing key backs off and is never given up. Tenants take turns, and none can
+ * hold all workers.
  */
 export class Workqueue {
   readonly #options: WorkqueueOptions;
   readonly #items = new Map<string, Item>();
-  readonly #pool: PQueue;
-  /** Failing keys have workers of their own, so that they cannot keep healthy ones waiting. */
-  readonly #retryPool: PQueue;
+  readonly #tenants = new Map<string, Tenant>();
+  readonly #waiting = new FairQueue<Lane>();
+  /** Its tasks are turns. Which key gets one is decided only when it starts. */
+  readonly #workers: PQueue;
+  readonly #runs = new Set<Promise<void>>();
+  #isTurnOffered = false;
   #closed = false;
 
   constructor(options: WorkqueueOptions) {
     this.#options = options;
-    this.#pool = new PQueue({ concurrency: options.workers });
-    this.#retryPool = new PQueue({ concurrency: Math.ceil(options.workers / 2) });
+    this.#workers = new PQueue({ concurrency: options.workers });
   }
 
   /** How many keys wait for a worker, and for how many milliseconds each running one has run. */
@@ -88,6 +113,11 @@ export class Workqueue {
     item.timer = { due, cancel };
   }
 
+  /** To be called when a tenant is no longer paused. */
+  resume(): void {
+    this.#offerTurn();
+  }
+
   /** Drops what waits, and resolves when what runs has ended. */
   async close(): Promise<void> {
     this.#closed = true;
@@ -95,15 +125,16 @@ export class Workqueue {
       timer?.cancel();
       cancelCooldown?.();
     }
-    this.#pool.clear();
-    this.#retryPool.clear();
-    await Promise.all([this.#pool.onIdle(), this.#retryPool.onIdle()]);
+    await Promise.all(this.#runs);
   }
 
   #item(key: string): Item {
     let item = this.#items.get(key);
     if (!item) {
+      const tenant = this.#tenant(this.#options.tenantOf(key));
+      tenant.items++;
       item = {
+        lane: tenant.usual,
         wanted: undefined,
         startedAt: undefined,
         timer: undefined,
@@ -115,37 +146,83 @@ export class Workqueue {
     return item;
   }
 
-  /** Hands the key to a pool if it is wanted and free to run, and forgets it if nothing is left to remember. */
-  #advance(key: string, item: Item): void {
-    const { wanted } = item;
-    if (item.startedAt !== undefined || item.cancelCooldown) return;
-    if (!wanted) {
-      if (!item.timer) this.#items.delete(key);
-      return;
+  #tenant(name: string): Tenant {
+    let tenant = this.#tenants.get(name);
+    if (!tenant) {
+      const lane = (share: number): Lane => ({
+        tenant: name,
+        limit: Math.ceil(this.#options.workers * share),
+        running: 0,
+      });
+      this.#tenants.set(name, (tenant = { usual: lane(3 / 4), hanging: lane(1 / 2), items: 0 }));
     }
-    const pool = item.failures > 0 ? this.#retryPool : this.#pool;
-    // Raising a task's priority is a linear search in p-queue. So a second task is added, and the first lapses.
-    void pool.add(
-      async () => {
-        // p-queue starts a task inside `add`. The caller must first finish the change that it is reporting.
-        // A row of keys that need no write would hold up watches and the Lease. A lone key skips that wait.
-        await (pool.size > 0 ? this.#options.clock.nextTurn() : Promise.resolve());
-        if (item.wanted === wanted && !this.#closed) await this.#run(key, item, wanted.since);
-      },
-      { priority: wanted.priority },
-    );
+    return tenant;
   }
 
-  async #run(key: string, item: Item, waitingSince: number): Promise<void> {
+  /** Lines the key up if it is wanted and free to run, and forgets it if nothing is left to remember. */
+  #advance(key: string, item: Item): void {
+    if (item.startedAt !== undefined || item.cancelCooldown) return;
+    if (item.wanted) {
+      this.#waiting.add(key, item.lane, item.wanted.priority);
+      this.#offerTurn();
+    } else if (!item.timer) {
+      this.#items.delete(key);
+      if (--this.#tenant(item.lane.tenant).items === 0) this.#tenants.delete(item.lane.tenant);
+    }
+  }
+
+  /** One turn is on offer at a time, and whoever takes it offers the next. */
+  #offerTurn(): void {
+    if (this.#isTurnOffered || this.#waiting.size === 0) return;
+    const { clock, isPaused } = this.#options;
+    const isOpen = ({ tenant, running, limit }: Lane): boolean => running < limit && !isPaused?.(tenant);
+    this.#isTurnOffered = true;
+    void this.#workers.add(async () => {
+      // p-queue starts a task inside `add`. The caller must first finish the change that it is reporting.
+      // A row of keys that need no write would hold up watches and the Lease. A lone key skips that wait.
+      await (this.#waiting.size > 1 ? clock.nextTurn() : Promise.resolve());
+      this.#isTurnOffered = false;
+      const key = this.#closed ? undefined : this.#waiting.take(isOpen);
+      if (key === undefined) return;
+      const freed = this.#occupyWorker(key, this.#item(key));
+      this.#offerTurn();
+      await freed;
+    });
+  }
+
+  /** Resolves when the run has ended or stalled. */
+  #occupyWorker(key: string, item: Item): Promise<void> {
+    const { clock, isThrottled } = this.#options;
+    const { lane } = item;
+    return new Promise((free) => {
+      const checkStall = (): void => {
+        if (isThrottled?.(lane.tenant)) cancelCheck = clock.after(STALL_MS, checkStall);
+        else free();
+      };
+      let cancelCheck = clock.after(STALL_MS, checkStall);
+      lane.running++;
+      const run = this.#run(key, item).then(() => {
+        cancelCheck();
+        lane.running--;
+        this.#runs.delete(run);
+        this.#offerTurn();
+        free();
+      });
+      this.#runs.add(run);
+    });
+  }
+
+  async #run(key: string, item: Item): Promise<void> {
     const { clock, work, backoff, observer } = this.#options;
     const startedAt = clock.now();
+    const { since = startedAt, priority = Priority.background } = item.wanted ?? {};
     item.timer?.cancel();
     item.timer = item.wanted = undefined;
     item.startedAt = startedAt;
     const { failed, cooldownMs } = await work(key);
     const elapsed = clock.now() - startedAt;
     item.startedAt = undefined;
-    observer?.worked(startedAt - waitingSince, elapsed);
+    observer?.worked(startedAt - since, elapsed);
     if (this.#closed) return;
 
     if (cooldownMs > 0) {
@@ -155,10 +232,12 @@ export class Workqueue {
       });
     }
     item.failures = failed ? item.failures + 1 : 0;
+    item.lane = this.#tenant(item.lane.tenant)[failed && elapsed >= STALL_MS ? 'hanging' : 'usual'];
     if (failed) {
       observer?.retried();
       // Time spent hanging counts as waiting, or recovery would take a timeout plus a backoff.
-      this.addAfter(key, Math.max(1, backoffDelay(backoff, item.failures) - elapsed), Priority.background);
+      const delay = Math.max(1, backoffDelay(backoff, item.failures) - elapsed);
+      this.addAfter(key, delay, item.failures > PROMPT_RETRIES ? Priority.background : priority);
     }
     this.#advance(key, item);
   }

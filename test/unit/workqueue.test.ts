@@ -4,13 +4,15 @@ import { RecentChanges } from '../../src/controller/recent-changes.ts';
 import { KindState } from '../../src/controller/service-state.ts';
 import { sleep, systemClock } from '../../src/runtime/clock.ts';
 import { RateLimiter } from '../../src/runtime/rate-limiter.ts';
-import { Priority, Workqueue } from '../../src/runtime/workqueue.ts';
+import { Priority } from '../../src/runtime/fair-queue.ts';
+import { Workqueue } from '../../src/runtime/workqueue.ts';
 import { FakeClock } from '../support/fake-clock.ts';
 
 const DONE = { failed: false, cooldownMs: 0 };
 const FAILED = { failed: true, cooldownMs: 0 };
+const tenantOf = (key) => key.split('/').slice(0, -1).join();
 
-function setUp({ workers = 1, takesMs = () => 10, outcome = () => DONE } = {}) {
+function setUp({ workers = 1, takesMs = () => 10, outcome = () => DONE, ...more } = {}) {
   const clock = new FakeClock();
   const runs = [];
   const work = async (key) => {
@@ -21,7 +23,7 @@ function setUp({ workers = 1, takesMs = () => 10, outcome = () => DONE } = {}) {
   return {
     clock,
     runs,
-    queue: new Workqueue({ clock, workers, backoff: { firstMs: 100, maxMs: 1000 }, work }),
+    queue: new Workqueue({ clock, workers, backoff: { firstMs: 100, maxMs: 1000 }, work, tenantOf, ...more }),
   };
 }
 
@@ -52,7 +54,13 @@ test('changes go ahead of background work, also for a key that already waits', a
 test('a resync that writes nothing lets a change in from the event loop', async () => {
   const runs = [];
   const work = async (key) => (runs.push(key), DONE);
-  const queue = new Workqueue({ clock: systemClock, workers: 2, backoff: { firstMs: 1, maxMs: 1 }, work });
+  const queue = new Workqueue({
+    clock: systemClock,
+    workers: 2,
+    backoff: { firstMs: 1, maxMs: 1 },
+    work,
+    tenantOf,
+  });
   for (let index = 0; index < 1000; index++) queue.add(`idle-${index}`, Priority.background);
   await new Promise(setImmediate);
   queue.add('change');
@@ -120,6 +128,59 @@ test('keys that keep hanging do not hold up a healthy one', async () => {
   expect(runs.at(-1)).toEqual(['ok', 30_000]);
 });
 
+test.each([
+  [1, 0],
+  [5, 2000],
+])(
+  'with first attempts hanging in %d tenants, a bystander and its retry wait %d ms at most',
+  async (tenants, ms) => {
+    let conflicts = 1;
+    const { clock, runs, queue } = setUp({
+      workers: 16,
+      takesMs: (key) => (key === 'bystander/web' ? 1 : 8000),
+      outcome: (key) => (key === 'bystander/web' && conflicts-- === 0 ? DONE : FAILED),
+    });
+    for (let index = 0; index < 48 * tenants; index++) queue.add(`${index % tenants}/${index}`);
+    await clock.advance(10);
+    queue.add('bystander/web');
+    await clock.advance(ms + 101);
+    expect(runs.filter(([key]) => key === 'bystander/web')).toHaveLength(2);
+  },
+);
+
+test('tenants take turns, and background work is not starved by changes', async () => {
+  const { clock, runs, queue } = setUp();
+  for (let index = 0; index < 50; index++) queue.add(`busy/${index}`);
+  queue.add('quiet/change');
+  queue.add('quiet/resync', Priority.background);
+  await clock.advance(1000);
+  const order = runs.map(([key]) => key);
+  expect([order.indexOf('quiet/change'), order.indexOf('quiet/resync'), order.length]).toEqual([1, 7, 52]);
+});
+
+test('work that waits for the rate limiter keeps its worker', async () => {
+  const { clock, runs, queue } = setUp({ takesMs: () => 3000, isThrottled: () => clock.now() < 2000 });
+  queue.add('a/1');
+  queue.add('b/1');
+  await clock.advance(10_000);
+  expect(runs.map(([, at]) => at)).toEqual([0, 2000]);
+});
+
+test("a paused tenant's keys wait, and hold up no other", async () => {
+  let paused = 'a';
+  const { clock, runs, queue } = setUp({ isPaused: (tenant) => tenant === paused });
+  queue.add('a/1');
+  queue.add('b/1');
+  await clock.advance(100);
+  paused = '';
+  queue.resume();
+  await clock.advance(100);
+  expect(runs).toEqual([
+    ['b/1', 0],
+    ['a/1', 100],
+  ]);
+});
+
 test('delayed adds gather into one run, and closing waits for it and drops the rest', async () => {
   const { clock, runs, queue } = setUp();
   for (const ms of [500, 100, 300]) queue.addAfter('a', ms);
@@ -135,9 +196,24 @@ test('the rate limiter allows its burst, and then its rate', async () => {
   const clock = new FakeClock();
   const limiter = new RateLimiter(clock, 10, 2);
   await clock.advance(60_000);
-  const times = Promise.all([1, 2, 3, 4].map(() => limiter.take().then(() => clock.now() - 60_000)));
+  const times = Promise.all([1, 2, 3, 4].map(() => limiter.take('').then(() => clock.now() - 60_000)));
   await clock.advance(1000);
   expect(await times).toEqual([0, 0, 100, 200]);
+});
+
+test('tenants share the rate, a refund serves the next at once, and giving up leaves no timer', async () => {
+  const clock = new FakeClock();
+  const limiter = new RateLimiter(clock, 10, 1);
+  const stop = new AbortController();
+  const served = [];
+  for (const tenant of 'aaaaaab')
+    void limiter.take(tenant, stop.signal).then(() => served.push(`${tenant}@${clock.now()}`));
+  await clock.advance(250);
+  limiter.refund();
+  await clock.advance();
+  expect([served, limiter.waitingIn('a')]).toEqual([['a@0', 'a@100', 'b@200', 'a@250'], 3]);
+  stop.abort();
+  expect([limiter.waitingIn('a'), clock.pending]).toEqual([0, 0]);
 });
 
 test('a pending change keeps the earliest trigger time and age across a failed sync', () => {

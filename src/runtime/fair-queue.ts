@@ -1,0 +1,48 @@
+export const Priority = { background: 0, change: 1 } as const;
+export type Priority = (typeof Priority)[keyof typeof Priority];
+
+/** Background work gets at least one turn in this many, so that busy tenants cannot starve it. */
+const BACKGROUND_EVERY = 8;
+
+/** Keys that wait in lanes. Within each priority the lanes take turns, and a lane's keys leave in order. */
+export class FairQueue<Lane> {
+  /** By priority. The lane whose turn is next comes first. */
+  readonly #lanes = [new Map<Lane, Set<string>>(), new Map<Lane, Set<string>>()] as const;
+  #size = 0;
+  #turns = 0;
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** A key that waits already moves to that priority. It must name the same lane. */
+  add(key: string, lane: Lane, priority: Priority): void {
+    for (const lanes of this.#lanes) this.#remove(lanes, lane, key);
+    const lanes = this.#lanes[priority];
+    lanes.set(lane, (lanes.get(lane) ?? new Set<string>()).add(key));
+    this.#size++;
+  }
+
+  /** The next key of a lane that is open. */
+  take(isOpen: (lane: Lane) => boolean): string | undefined {
+    const isBackgroundsTurn = (this.#turns + 1) % BACKGROUND_EVERY === 0;
+    for (const lanes of isBackgroundsTurn ? this.#lanes : this.#lanes.toReversed()) {
+      for (const [lane, keys] of lanes) {
+        if (!isOpen(lane)) continue;
+        const [key = ''] = keys;
+        this.#remove(lanes, lane, key);
+        if (lanes.delete(lane)) lanes.set(lane, keys);
+        this.#turns++;
+        return key;
+      }
+    }
+    return undefined;
+  }
+
+  #remove(lanes: Map<Lane, Set<string>>, lane: Lane, key: string): void {
+    const keys = lanes.get(lane);
+    if (!keys?.delete(key)) return;
+    this.#size--;
+    if (keys.size === 0) lanes.delete(lane);
+  }
+}
