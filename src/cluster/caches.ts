@@ -1,86 +1,81 @@
 import type { Connection } from '../kube/connection.ts';
-import { type Feed, Informer } from '../kube/informer.ts';
+import type { Mark } from '../kube/cursor.ts';
+import type { Feed } from '../kube/informer.ts';
 import { listWatchOf } from '../kube/list-watch.ts';
+import { paced, type Pace } from '../kube/paced.ts';
 import type { Resource, Scope } from '../kube/resource.ts';
 import type { Meta } from '../model/objects.ts';
+import { RateLimiter } from '../runtime/rate-limiter.ts';
+import { Cache } from './cache.ts';
 
-/** Which Services are planned from a cache: all, those that name its object, or none. */
+/** Which Services are planned from a cache: all in its scope, those that name its objects, or none. */
 export type Dependents = 'all' | 'some' | 'none';
 
-export interface Cache {
-  /** Rejects if rights are missing. The cache keeps trying all the same. */
-  readonly synced: Promise<void>;
-  readonly stopped: AbortSignal;
-  stop(): void;
-}
-
-export interface CacheHealth {
-  readonly resource: string;
-  readonly dependents: Dependents;
-  readonly failingForMs: number;
-}
-
 interface Entry {
-  readonly informer: Pick<Informer, 'synced' | 'hasListed' | 'failingForMs' | 'catchUp'>;
-  readonly resource: string;
+  /** The same in every replica. */
+  readonly key: string;
   readonly dependents: Dependents;
-  readonly stopper: AbortController;
-  wasRefused: boolean;
 }
 
-/** The one owner of a process's informers. It starts and stops them, and knows their health. */
+/** The one owner of a process's informers. It starts, paces and stops them, and hands their state on. */
 export class Caches {
   readonly #connection: Connection;
-  readonly #entries = new Set<Entry>();
+  readonly #entries = new Map<Cache, Entry>();
+  readonly #paces: Record<Dependents, Pace>;
 
   constructor(connection: Connection) {
+    const limiter = (perSecond: number): RateLimiter =>
+      new RateLimiter(connection.clock, perSecond, perSecond);
     this.#connection = connection;
+    // Tenants decide how many caches of the second kind there are, so those cannot delay the others.
+    this.#paces = {
+      all: { refusals: limiter(5) },
+      some: { refusals: limiter(2), lists: limiter(50) },
+      none: { refusals: limiter(1) },
+    };
   }
 
   start<T extends Meta>(resource: Resource<T>, scope: Scope, feed: Feed<T>, dependents: Dependents): Cache {
-    const informer = new Informer(listWatchOf(this.#connection.api, resource, scope), feed, this.#connection);
-    const stopper = new AbortController();
-    const entry = { informer, resource: resource.plural, dependents, stopper, wasRefused: false };
-    this.#entries.add(entry);
-    stopper.signal.addEventListener('abort', () => this.#entries.delete(entry));
-    informer.synced.catch(() => (entry.wasRefused = true));
-    void informer.run(stopper.signal);
-    return { synced: informer.synced, stopped: stopper.signal, stop: () => stopper.abort() };
+    const source = paced(listWatchOf(this.#connection.api, resource, scope), this.#paces[dependents]);
+    const cache = new Cache(source, feed, this.#connection);
+    this.#entries.set(cache, { key: `${source.plural}/${source.namespace ?? ''}`, dependents });
+    cache.stopped.addEventListener('abort', () => this.#entries.delete(cache));
+    return cache;
   }
 
-  health(): CacheHealth[] {
-    return [...this.#entries].map(({ resource, dependents, informer }) => ({
-      resource,
-      dependents,
-      failingForMs: informer.failingForMs,
-    }));
+  /** What a leader that has stopped writing tells the next: the views that it wrote from. */
+  handOver(): string {
+    const marks: Record<string, Mark | undefined> = {};
+    for (const [cache, { key, dependents }] of this.#entries) {
+      if (dependents === 'all' && cache.isComplete) marks[key] = cache.informer.mark;
+    }
+    return JSON.stringify(marks);
   }
 
-  /** Of the worst cache that every Service depends on. */
-  get failingForMs(): number {
-    return this.health().reduce(
-      (worst, { dependents, failingForMs }) => Math.max(worst, dependents === 'all' ? failingForMs : 0),
-      0,
-    );
-  }
-
-  /** Resolves once every cache that all Services depend on is complete. */
-  async synced(): Promise<void> {
-    const required = [...this.#entries].filter(({ dependents }) => dependents === 'all');
-    await Promise.all(required.map(({ informer }) => informer.synced));
-  }
-
-  /** A cache of only some Services is not waited for if it has never worked: they keep what is published. */
-  async catchUp(): Promise<void> {
-    const isWorking = ({ informer, wasRefused }: Entry): boolean =>
-      informer.hasListed && (!wasRefused || informer.failingForMs === 0);
-    const read = [...this.#entries].filter(
-      (entry) => entry.dependents === 'all' || (entry.dependents === 'some' && isWorking(entry)),
-    );
-    await Promise.all(read.map(({ informer }) => informer.catchUp()));
+  /**
+   * Writing from an older view than the last leader's could withdraw addresses that it rightly added. So each
+   * cache is incomplete until it has caught up.
+   */
+  takeOver(handOver: string | undefined): void {
+    const marks = marksIn(handOver);
+    for (const [cache, { key, dependents }] of this.#entries) {
+      if (dependents !== 'none') cache.prove(marks.get(key));
+    }
   }
 
   stop(): void {
-    for (const { stopper } of this.#entries) stopper.abort();
+    for (const cache of this.#entries.keys()) cache.stop();
+  }
+}
+
+/** What cannot be read is left out, which only costs a list. */
+function marksIn(handOver = '{}'): Map<string, Mark> {
+  const isMark = ({ version, newest }: Mark): boolean => /^\d+ \d*$/.test(`${version} ${newest}`);
+  try {
+    return new Map(
+      Object.entries(JSON.parse(handOver) as Record<string, Mark>).filter(([, mark]) => isMark(mark)),
+    );
+  } catch {
+    return new Map();
   }
 }

@@ -3,8 +3,10 @@ import type { Feed } from '../kube/informer.ts';
 import type { Resource } from '../kube/resource.ts';
 import type { Meta } from '../model/objects.ts';
 import type { Settings } from '../plan/world.ts';
+import type { Cache } from './cache.ts';
 import type { Caches } from './caches.ts';
 import { Cluster } from './cluster.ts';
+import { Coverage } from './coverage.ts';
 import { MutationCache } from './mutation-cache.ts';
 import { followNamedLeases } from './named-leases.ts';
 import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from './resources.ts';
@@ -21,21 +23,28 @@ export class LiveCluster extends Cluster {
     endpoints: new MutationCache(this.stores.endpoints),
     slices: new MutationCache(this.stores.slices),
   };
+  readonly coverage = new Coverage();
 
   startCaches(connection: Connection, caches: Caches, scope: WatchScope, settings: Settings): void {
-    const namespaces = scope.namespaces.length > 0 ? scope.namespaces : [undefined];
-    const start = <T extends Meta>(resource: Resource<T>, feed: Feed<T>): void => {
-      for (const namespace of resource.clusterScoped ? [undefined] : namespaces) {
-        caches.start(resource, { namespace }, feed, 'all');
-      }
-    };
-    this.knowsNodes = scope.nodes;
     followNamedLeases(connection, caches, this.stores, settings);
-    start(PODS, this.stores.pods);
-    start(SERVICES, this.stores.services);
-    if (scope.nodes) start(NODES, this.stores.nodes);
-    // Both published kinds are watched even if one is maintained: each takes part in decisions about the other.
-    start(ENDPOINTS, this.mutations.endpoints);
-    start(SLICES, this.mutations.slices);
+    for (const namespace of scope.namespaces.length > 0 ? scope.namespaces : [undefined]) {
+      const start = <T extends Meta>(resource: Resource<T>, feed: Feed<T>): Cache =>
+        caches.start(resource, { namespace }, feed, 'all');
+      this.coverage.addUnit(namespace ?? '', {
+        pods: start(PODS, this.stores.pods),
+        // Both published kinds are watched even if one is maintained: each takes part in decisions about the other.
+        others: [
+          start(SERVICES, this.stores.services),
+          start(ENDPOINTS, this.mutations.endpoints),
+          start(SLICES, this.mutations.slices),
+        ],
+      });
+    }
+    this.knowsNodes = scope.nodes;
+    if (!scope.nodes) return;
+    const nodes = caches.start(NODES, {}, this.stores.nodes, 'all');
+    // Else every pod on a new Node would be dropped, for as long as the right is missing.
+    nodes.subscribe(() => (this.knowsNodes = !nodes.informer.refusal));
+    this.coverage.addNodes(nodes);
   }
 }

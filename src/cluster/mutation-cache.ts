@@ -72,6 +72,10 @@ export class MutationCache<T extends Published> implements Feed<T> {
     for (const key of this.#pending.keys()) if (isIn(namespace, key)) this.#pending.delete(key);
   }
 
+  isAhead(namespace: string | undefined): boolean {
+    return [...this.#pending.keys()].some((key) => isIn(namespace, key));
+  }
+
   replace(objects: readonly T[], namespace: string | undefined, resourceVersion: string): void {
     const listed = new Map(objects.map((object) => [keyOf(object), object]));
     for (const [key, flight] of this.#inFlight) if (isIn(namespace, key)) flight.heard = resourceVersion;

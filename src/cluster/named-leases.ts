@@ -2,17 +2,17 @@ import { isDeepStrictEqual } from 'node:util';
 import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import type { Store } from '../indexes/store.ts';
 import type { Connection } from '../kube/connection.ts';
-import { LEASES, onlyNamed } from '../kube/resource.ts';
-import { keyOf, type Lease, type LeaseState, type Named, type Service } from '../model/objects.ts';
-import { leaseExpiry, leaseStateAt } from '../model/project.ts';
-import { isOlder, NO_VERSION } from '../model/version.ts';
+import { onlyNamed, type Scope } from '../kube/resource.ts';
+import { keyOf, type LeaseState, type Named, type Service } from '../model/objects.ts';
 import { leasesOf } from '../plan/claim.ts';
 import type { Settings } from '../plan/world.ts';
-import type { Cancel } from '../runtime/clock.ts';
-import { messageOf } from '../runtime/errors.ts';
-import type { Cache, Caches } from './caches.ts';
+import type { Caches } from './caches.ts';
+import { LeaseWatch } from './lease-watch.ts';
 
-const REREAD_MS = 1_000;
+/** In a namespace whose Leases may be read only by name. */
+const MAX_SINGLE_WATCHES = 32;
+
+type LeaseStates = Store<Named & LeaseState>;
 
 /** The Services that name each Lease, by its key. */
 export function servicesByLease<S extends Service>(services: Store<S>, settings: Settings): KeyedIndex<S> {
@@ -23,80 +23,103 @@ export function servicesByLease<S extends Service>(services: Store<S>, settings:
 export function followNamedLeases<S extends Service>(
   connection: Connection,
   caches: Caches,
-  { services, leases }: { services: Store<S>; leases: Store<Named & LeaseState> },
+  { services, leases }: { services: Store<S>; leases: LeaseStates },
   settings: Settings,
 ): void {
   const naming = servicesByLease(services, settings);
-  const watches = new Map<string, LeaseWatch>();
-  const report = (state: Named & LeaseState): void => {
-    if (!isDeepStrictEqual(state, leases.get(state))) leases.put(state);
-  };
+  const namespaces = new Map<string, NamespaceLeases>();
   services.subscribe((before, after) => {
-    for (const id of [...leasesOf(before, settings), ...leasesOf(after, settings)]) {
-      const key = keyOf(id);
-      if (naming.get(key).size === 0) {
-        watches.get(key)?.cache.stop();
-        watches.delete(key);
-        leases.delete(id);
-      } else if (!watches.has(key)) {
-        watches.set(key, new LeaseWatch(connection, caches, id, (state) => report({ ...id, ...state })));
-      }
+    for (const id of [...leasesOf(after, settings), ...leasesOf(before, settings)]) {
+      const { namespace, name } = id;
+      const followed =
+        namespaces.get(namespace) ?? new NamespaceLeases(connection, caches, namespace, leases);
+      if (naming.get(keyOf(id)).size > 0) followed.add(name);
+      else followed.delete(name);
+      if (followed.isEmpty) namespaces.delete(namespace);
+      else namespaces.set(namespace, followed);
     }
   });
 }
 
-/** Reports one Lease's state. It calls a Lease expired only after a live read: a slow watch is no expiry. */
-class LeaseWatch {
-  readonly cache: Cache;
+/** One named Lease is watched alone. Several share a watch of their namespace, unless that is forbidden. */
+class NamespaceLeases {
   readonly #connection: Connection;
-  readonly #id: Named;
-  readonly #report: (state: LeaseState) => void;
-  #version = NO_VERSION;
-  #cancelTimer: Cancel | undefined;
+  readonly #caches: Caches;
+  readonly #namespace: string;
+  readonly #states: LeaseStates;
+  readonly #names = new Set<string>();
+  readonly #singles = new Map<string, LeaseWatch>();
+  #shared: LeaseWatch | undefined;
+  #isArranging = false;
 
-  constructor(connection: Connection, caches: Caches, id: Named, report: (state: LeaseState) => void) {
+  constructor(connection: Connection, caches: Caches, namespace: string, states: LeaseStates) {
     this.#connection = connection;
-    this.#id = id;
-    this.#report = report;
-    this.cache = caches.start(
-      LEASES,
-      onlyNamed(id),
-      {
-        get: () => undefined,
-        put: (lease) => this.#see(lease, lease.resourceVersion, false),
-        delete: ({ resourceVersion }) => this.#see(undefined, resourceVersion, false),
-        listing: () => (this.#version = NO_VERSION),
-        replace: ([lease], _namespace, resourceVersion) =>
-          this.#see(lease, lease?.resourceVersion ?? resourceVersion, true),
-      },
-      'some',
-    );
-    this.cache.stopped.addEventListener('abort', () => this.#cancelTimer?.());
-    this.cache.synced.catch((error: unknown) => {
-      if (!this.cache.stopped.aborted) report({ status: 'unknown', refusal: messageOf(error) });
+    this.#caches = caches;
+    this.#namespace = namespace;
+    this.#states = states;
+  }
+
+  get isEmpty(): boolean {
+    return this.#names.size === 0;
+  }
+
+  add(name: string): void {
+    if (this.#names.has(name)) return;
+    this.#names.add(name);
+    this.#report(name);
+    this.#arrangeSoon();
+  }
+
+  delete(name: string): void {
+    this.#names.delete(name);
+    this.#states.delete({ namespace: this.#namespace, name });
+    this.#arrangeSoon();
+  }
+
+  /** A list of Services brings all its names at once, and only their final number matters. */
+  #arrangeSoon(): void {
+    if (this.#isArranging) return;
+    this.#isArranging = true;
+    queueMicrotask(() => {
+      this.#isArranging = false;
+      this.#arrange();
     });
   }
 
-  #see(lease: Lease | undefined, resourceVersion: string, isLive: boolean): void {
-    if (this.cache.stopped.aborted || isOlder(resourceVersion, this.#version)) return;
-    this.#version = resourceVersion;
-    this.#cancelTimer?.();
-    const now = this.#connection.clock.wallTime();
-    const state = leaseStateAt(lease, now);
-    if (state.status === 'expired' && !isLive) return this.#rereadAfter(0);
-    if (lease && state.status === 'held') this.#rereadAfter(leaseExpiry(lease) - now + 1);
-    this.#report(state);
+  #arrange(): void {
+    const namespace = this.#namespace;
+    if (this.isEmpty) this.#shared?.stop();
+    else if (this.#names.size > 1) this.#shared ??= this.#watch({ namespace }, () => this.#names);
+    const shared = this.#shared;
+    for (const [name, single] of this.#singles) {
+      if (this.#names.has(name) && !shared?.isReadable) continue;
+      single.stop();
+      this.#singles.delete(name);
+    }
+    if (shared && !shared.refusal) return;
+    for (const name of this.#names) {
+      if (this.#singles.size >= MAX_SINGLE_WATCHES) break;
+      if (!this.#singles.has(name))
+        this.#singles.set(
+          name,
+          this.#watch(onlyNamed({ namespace, name }), () => [name]),
+        );
+    }
   }
 
-  #rereadAfter(ms: number): void {
-    if (this.cache.stopped.aborted) return;
-    this.#cancelTimer?.();
-    this.#cancelTimer = this.#connection.clock.after(ms, () => {
-      const version = this.#version;
-      this.#connection.api.get(LEASES, this.#id).then(
-        (lease) => this.#see(lease, lease?.resourceVersion ?? version, true),
-        () => this.#rereadAfter(REREAD_MS),
-      );
+  #watch(scope: Scope, covered: () => Iterable<string>): LeaseWatch {
+    return new LeaseWatch(this.#connection, this.#caches, scope, (changed) => {
+      if (!changed) this.#arrange();
+      for (const name of changed ?? covered()) this.#report(name);
     });
+  }
+
+  #report(name: string): void {
+    if (!this.#names.has(name)) return;
+    const id = { namespace: this.#namespace, name };
+    const watch = this.#shared?.isReadable ? this.#shared : (this.#singles.get(name) ?? this.#shared);
+    const unknown = { ...id, status: 'unknown' } as const;
+    const state = watch ? { ...id, ...watch.read(id) } : unknown;
+    if (!isDeepStrictEqual(state, this.#states.get(id) ?? unknown)) this.#states.put(state);
   }
 }

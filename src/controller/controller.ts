@@ -7,11 +7,11 @@ import type { Context } from '../kube/client/kubeconfig.ts';
 import { Transport } from '../kube/client/transport.ts';
 import { hasCode } from '../kube/errors.ts';
 import { type Settings, stockLabelsEndpoints } from '../plan/world.ts';
-import { sleep, systemClock, untilAborted } from '../runtime/clock.ts';
+import { sleep, systemClock } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { type DesiredPrinter, DryRun } from './dry-run.ts';
 import { addressOf, type ListenAddress, serveHealth } from './health.ts';
-import { type Election, leadWhenElected, type Permit, permitUntil } from './leadership.ts';
+import { type Election, Leadership, type Permit, permitUntil } from './leadership.ts';
 import { Metrics } from './metrics/metrics.ts';
 import { type Pacing, type Parts, Publisher, type Worker } from './publisher.ts';
 import { RecentChanges } from './recent-changes.ts';
@@ -30,18 +30,30 @@ export interface ControllerOptions {
 
 /** Nothing depends on it but Events, which expire after an hour while their cause may remain. */
 const RESYNC_MS = 30 * 60_000;
+const PLUGIN_TIMEOUT_MS = 15_000;
+/** After a signal, for a credential plugin that is needed to release the Lease. */
+const PLUGIN_GRACE_MS = 3_000;
 
 /** Runs until `stop` aborts. Throws when it cannot start. */
 export async function runController(options: ControllerOptions, stop: AbortSignal): Promise<void> {
-  const { context, log, pacing } = options;
-  const metrics: Metrics = new Metrics(options.settings.maxEndpointsPerSlice, () => caches.failingForMs);
-  const transport = new Transport(context, (method, code) => metrics.requests.inc({ method, code }));
+  const { context, log, pacing, election } = options;
+  const cluster = new LiveCluster();
+  const { coverage } = cluster;
+  const metrics = new Metrics(options.settings.maxEndpointsPerSlice, coverage);
+  const plugins = new AbortController();
+  stop.addEventListener('abort', () => setTimeout(() => plugins.abort(), PLUGIN_GRACE_MS).unref());
+  const transport = new Transport(context, (method, code) => metrics.requests.inc({ method, code }), {
+    timeoutMs: PLUGIN_TIMEOUT_MS,
+    cancelled: plugins.signal,
+  });
   const connection = { api: new Api(transport), clock: systemClock, log };
   const caches = new Caches(connection);
-  let isSynced = false;
-  const server = await serveHealth(options.listen, () => isSynced, metrics.registry);
+  const leadership = election && new Leadership(connection, caches, coverage, election);
+  let hasStarted = false;
+  const probes = { isStuck: () => leadership?.isStuck ?? false, isReady: () => hasStarted };
+  const server = await serveHealth(options.listen, probes, metrics.registry);
   try {
-    const minor = await connection.api.minorVersion();
+    const minor = await connection.api.minorVersion(stop);
     const settings = { ...options.settings, stockLabelsEndpoints: stockLabelsEndpoints(minor) };
     log.info('starting', {
       server: transport.origin,
@@ -50,27 +62,34 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
       listen: addressOf(server),
     });
 
-    const cluster = new LiveCluster();
     const triggers = new Triggers(cluster, settings);
-    cluster.startCaches(connection, caches, await allowedScope(options, connection.api), settings);
-    await untilAborted(caches.synced(), stop);
-    if (!stop.aborted) {
-      isSynced = true;
-      const { pods, services } = cluster.stores;
-      log.info('caches synced', { pods: pods.list().length, services: services.list().length });
-      await operate({ connection, cluster, settings, pacing, metrics }, caches, triggers, options, stop);
-    }
-    log.info('stopped');
+    cluster.startCaches(connection, caches, await allowedScope(options, connection.api, stop), settings);
+    await coverage.until(() => coverage.hasStarted || coverage.refusal !== undefined, stop);
+    stop.throwIfAborted();
+    if (coverage.refusal) throw coverage.refusal;
+    hasStarted = true;
+    const { pods, services } = cluster.stores;
+    log.info('caches synced', { pods: pods.list().length, services: services.list().length });
+    await operate({ connection, cluster, settings, pacing, metrics }, triggers, leadership, options, stop);
+  } catch (error) {
+    // A signal during start-up cancels whatever was under way.
+    if (hasStarted || !stop.aborted) throw error;
   } finally {
     caches.stop();
+    plugins.abort();
     transport.close();
     server.close().closeAllConnections();
   }
+  log.info('stopped');
 }
 
-async function allowedScope({ watch, dryRun, log }: ControllerOptions, api: Api): Promise<WatchScope> {
+async function allowedScope(
+  { watch, dryRun, log }: ControllerOptions,
+  api: Api,
+  signal: AbortSignal,
+): Promise<WatchScope> {
   if (!dryRun || !watch.nodes) return watch;
-  const isForbidden = await api.head(NODES, {}).then(
+  const isForbidden = await api.peek(NODES, {}, { signal }).then(
     () => false,
     (error: unknown) => hasCode(error, 403),
   );
@@ -80,32 +99,32 @@ async function allowedScope({ watch, dryRun, log }: ControllerOptions, api: Api)
 
 function operate(
   parts: Parts,
-  caches: Caches,
   triggers: Triggers,
-  { dryRun, election }: ControllerOptions,
+  leadership: Leadership | undefined,
+  { dryRun }: ControllerOptions,
   stop: AbortSignal,
 ): Promise<void> {
   const { connection, cluster, metrics } = parts;
   const recent = new RecentChanges();
   const work = async (worker: Worker, ended: AbortSignal): Promise<void> => {
-    const unsubscribe = triggers.subscribe(worker);
+    const subscriptions = [triggers.subscribe(worker), cluster.coverage.subscribe(() => worker.resume())];
     worker.resync(recent.take());
     while (!ended.aborted) {
       worker.resync(cluster.serviceKeys());
       await sleep(connection.clock, RESYNC_MS, ended);
     }
-    unsubscribe();
+    for (const unsubscribe of subscriptions) unsubscribe();
     await worker.stop();
   };
   const lead = async (permit: Permit): Promise<void> => {
     connection.log.info('leading');
     metrics.leader.set(1);
+    permit.ended.addEventListener('abort', () => metrics.leader.set(0));
     await work(new Publisher(parts, permit), permit.ended);
-    metrics.leader.set(0);
   };
 
   if (dryRun) return work(new DryRun(parts, dryRun), stop);
-  if (!election) return lead(permitUntil(stop));
+  if (!leadership) return lead(permitUntil(stop));
   triggers.subscribe(recent);
-  return leadWhenElected(connection, caches, election, stop, lead);
+  return leadership.run(stop, lead);
 }

@@ -4,9 +4,10 @@ import { toWire } from '../model/published.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
 import { desiredObjects } from '../plan/desired.ts';
 import { driftOf } from '../plan/drift.ts';
+import { messageOf } from '../runtime/errors.ts';
 import { Priority } from '../runtime/fair-queue.ts';
-import { Workqueue } from '../runtime/workqueue.ts';
-import type { Parts, Worker } from './publisher.ts';
+import { type Outcome, Workqueue } from '../runtime/workqueue.ts';
+import { type Parts, RETRY, type Worker } from './publisher.ts';
 import { cooldownAfter } from './reconcile.ts';
 
 /** No objects: the Service is gone, or no longer ours. */
@@ -20,6 +21,7 @@ export class DryRun implements Worker {
   readonly #printed = new Map<string, string>();
   readonly #warned = new Map<string, string>();
   readonly #drifting = new Set<string>();
+  readonly #failing = new Set<string>();
 
   constructor(parts: Parts, print: DesiredPrinter) {
     this.#parts = parts;
@@ -27,13 +29,10 @@ export class DryRun implements Worker {
     this.#queue = new Workqueue({
       clock: parts.connection.clock,
       workers: 1,
-      backoff: { firstMs: 0, maxMs: 0 },
+      backoff: RETRY,
       tenantOf: namespaceOf,
-      work: (key) => {
-        const assessment = assess(fromKey(key), parts.cluster, parts.settings);
-        this.#look(key, assessment);
-        return Promise.resolve({ failed: false, cooldownMs: cooldownAfter(assessment, 'Endpoints') });
-      },
+      isPaused: (namespace) => !parts.cluster.coverage.serves(namespace),
+      work: (key) => Promise.resolve(this.#sync(key)),
     });
   }
 
@@ -53,8 +52,27 @@ export class DryRun implements Worker {
     this.#queue.add(key);
   }
 
+  resume(): void {
+    this.#queue.resume();
+  }
+
   stop(): Promise<void> {
     return this.#queue.close();
+  }
+
+  #sync(key: string): Outcome {
+    const { connection, cluster, settings } = this.#parts;
+    try {
+      const assessment = assess(fromKey(key), cluster, settings);
+      this.#look(key, assessment);
+      this.#failing.delete(key);
+      return { failed: false, cooldownMs: cooldownAfter(assessment, 'Endpoints') };
+    } catch (error) {
+      const level = this.#failing.has(key) ? 'debug' : 'warn';
+      connection.log[level]('sync failed; retrying', { service: key, error: messageOf(error) });
+      this.#failing.add(key);
+      return { failed: true, cooldownMs: 0 };
+    }
   }
 
   #look(key: string, assessment: Assessment): void {
@@ -65,6 +83,7 @@ export class DryRun implements Worker {
 
     const objects = desiredObjects(assessment);
     const { warnings } = assessment;
+    metrics.degraded.assessed(key, warnings);
     if (isNew(this.#warned, key, warnings)) {
       for (const { reason, message } of warnings) connection.log.warn(message, { service: key, reason });
     }

@@ -9,16 +9,23 @@ export interface ListenAddress {
   readonly port: number;
 }
 
+interface Probes {
+  readonly isStuck: () => boolean;
+  readonly isReady: () => boolean;
+}
+
 /** Serves /healthz, /readyz and /metrics, and nothing that the cluster's objects could be read from. */
 export async function serveHealth(
   address: ListenAddress,
-  isReady: () => boolean,
+  { isStuck, isReady }: Probes,
   registry: Registry,
 ): Promise<Server> {
   const server = createServer((request, response) => {
     switch (request.url?.split('?')[0]) {
       case '/healthz':
-        return reply(response, 200, 'ok\n');
+        return isStuck()
+          ? reply(response, 500, 'the leader has neither renewed its Lease nor stepped down\n')
+          : reply(response, 200, 'ok\n');
       case '/readyz':
         return isReady() ? reply(response, 200, 'ok\n') : reply(response, 503, 'caches are not synced\n');
       case '/metrics':

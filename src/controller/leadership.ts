@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Caches } from '../cluster/caches.ts';
+import type { Coverage } from '../cluster/coverage.ts';
 import type { Connection } from '../kube/connection.ts';
 import { type ElectionOptions, Elector, type Term } from '../kube/elector.ts';
 import { leaseLock } from '../kube/lease-lock.ts';
 import { LEASES, onlyNamed } from '../kube/resource.ts';
 import type { Named } from '../model/objects.ts';
-import { type Clock, sleep, untilAborted } from '../runtime/clock.ts';
+import { sleep } from '../runtime/clock.ts';
 
 /** The right to write, for as long as it lasts. */
 export interface Permit {
@@ -21,8 +22,8 @@ export interface Election extends ElectionOptions {
 /** Resolves once the permit has ended and no write is in flight. */
 type Lead = (permit: Permit) => Promise<void>;
 
-/** With a watch dead for this long, another replica is the better leader. */
-const BLIND_MS = 20_000;
+/** As in client-go. */
+const STUCK_AFTER_EXPIRY_MS = 20_000;
 const HEALTH_CHECK_MS = 1_000;
 
 export function permitUntil(ended: AbortSignal, isValid = (): boolean => true): Permit {
@@ -34,56 +35,65 @@ export function permitUntil(ended: AbortSignal, isValid = (): boolean => true): 
   return { ended, check };
 }
 
-/** Stands for election until `stop` aborts, and calls `lead` once in each term. */
-export async function leadWhenElected(
-  connection: Connection,
-  caches: Caches,
-  election: Election,
-  stop: AbortSignal,
-  lead: Lead,
-): Promise<void> {
-  // The timeout leaves time for a second attempt before the deadline.
-  const lock = leaseLock(connection.api, election.lease, Math.max(1000, election.renewDeadlineMs / 3));
-  const elector = new Elector(lock, election, connection);
-  const wake = (): void => elector.wake();
-  const feed = { get: () => undefined, put: wake, delete: wake, replace: wake };
-  caches.start(LEASES, onlyNamed(election.lease), feed, 'none');
+/** Decides when this replica may write. */
+export class Leadership {
+  readonly #connection: Connection;
+  readonly #caches: Caches;
+  readonly #coverage: Coverage;
+  readonly #election: Election;
+  #term: Term | undefined;
 
-  for (let term; (term = await elector.campaign(() => caches.failingForMs < BLIND_MS, stop));) {
-    await serve(term, connection, caches, stop, lead);
+  constructor(connection: Connection, caches: Caches, coverage: Coverage, election: Election) {
+    this.#connection = connection;
+    this.#caches = caches;
+    this.#coverage = coverage;
+    this.#election = election;
   }
-}
 
-async function serve(
-  term: Term,
-  { clock, log }: Connection,
-  caches: Caches,
-  stop: AbortSignal,
-  lead: Lead,
-): Promise<void> {
-  const ended = new AbortController();
-  const end = (): void => ended.abort();
-  for (const signal of [stop, term.lost]) signal.addEventListener('abort', end);
-  if (stop.aborted) end();
-  void untilBlind(clock, caches, ended.signal).then(end);
-
-  log.info('took the Lease');
-  // Writing from an older view than the last leader's could withdraw addresses that it rightly added.
-  if (term.hasPredecessor) await untilAborted(caches.catchUp(), ended.signal);
-  if (!ended.signal.aborted) await lead(permitUntil(ended.signal, () => term.isValid()));
-
-  stop.removeEventListener('abort', end);
-  if (!stop.aborted) {
-    const failing = caches
-      .health()
-      .flatMap(({ resource, failingForMs }) => (failingForMs > 0 ? [resource] : []));
-    if (term.isValid())
-      log.warn('giving up the Lease: a watch stays dead', { failing: [...new Set(failing)] });
-    else log.warn('lost the Lease');
+  /** It has neither renewed its Lease nor stepped down, long after the Lease has expired. */
+  get isStuck(): boolean {
+    return (this.#term?.unrenewedForMs() ?? 0) > this.#election.leaseDurationMs + STUCK_AFTER_EXPIRY_MS;
   }
-  await term.release();
-}
 
-async function untilBlind(clock: Clock, caches: Caches, ended: AbortSignal): Promise<void> {
-  while (!ended.aborted && caches.failingForMs < BLIND_MS) await sleep(clock, HEALTH_CHECK_MS, ended);
+  /** Stands for election until `stop` aborts, and calls `lead` once in each term. */
+  async run(stop: AbortSignal, lead: Lead): Promise<void> {
+    const [connection, election] = [this.#connection, this.#election];
+    // The timeout leaves time for a second attempt before the deadline.
+    const lock = leaseLock(connection.api, election.lease, Math.max(1000, election.renewDeadlineMs / 3));
+    const elector = new Elector(lock, election, connection);
+    const wake = (): void => elector.wake();
+    const feed = { get: () => undefined, put: wake, delete: wake, replace: wake };
+    this.#caches.start(LEASES, onlyNamed(election.lease), feed, 'none');
+
+    while ((this.#term = await elector.campaign(() => !this.#coverage.isBlind, stop))) {
+      await this.#serve(this.#term, stop, lead);
+      this.#term = undefined;
+    }
+  }
+
+  async #serve(term: Term, stop: AbortSignal, lead: Lead): Promise<void> {
+    const [{ log }, coverage] = [this.#connection, this.#coverage];
+    const ended = new AbortController();
+    const end = (): void => ended.abort();
+    for (const signal of [stop, term.lost]) signal.addEventListener('abort', end);
+    if (stop.aborted) end();
+    void this.#untilBlind(ended.signal).then(end);
+
+    log.info('took the Lease');
+    if (term.hasPredecessor) this.#caches.takeOver(term.handOver);
+    await coverage.until(() => coverage.servesAny, ended.signal);
+    if (!ended.signal.aborted) await lead(permitUntil(ended.signal, () => term.isValid()));
+
+    stop.removeEventListener('abort', end);
+    if (!stop.aborted) {
+      if (!term.isValid()) log.warn('lost the Lease');
+      else log.warn('giving up the Lease: a watch stays dead', { failing: coverage.failingResources });
+    }
+    await term.release(this.#caches.handOver());
+  }
+
+  async #untilBlind(ended: AbortSignal): Promise<void> {
+    while (!ended.aborted && !this.#coverage.isBlind)
+      await sleep(this.#connection.clock, HEALTH_CHECK_MS, ended);
+  }
 }

@@ -42,12 +42,14 @@ export interface Parts {
 
 export interface Worker extends Listener {
   resync(keys: Iterable<string>): void;
+  /** A namespace that could not be served may be again. */
+  resume(): void;
   /** Finishes what is in flight. */
   stop(): Promise<void>;
 }
 
 /** The cap is what bounds the time to recover once a fault has ended. */
-const RETRY: Backoff = { firstMs: 50, maxMs: 5_000 };
+export const RETRY: Backoff = { firstMs: 50, maxMs: 5_000 };
 
 /** Queues Services for one term of leadership. Each kind has its own queue, so that neither holds up the other. */
 export class Publisher implements Worker {
@@ -92,15 +94,22 @@ export class Publisher implements Worker {
     const kind = (after ?? before)?.kind ?? 'Endpoints';
     const service = cluster.service(fromKey(key));
     this.#states.get(key)?.invalidate();
-    if (service && routingOf(service, settings)) this.#repair(kind, key, service, before, after);
+    // While caches load or catch up, a change may be old or our own, and says nothing about a dispute.
+    const isNews = cluster.coverage.serves(namespaceOf(key));
+    if (service && isNews && routingOf(service, settings)) this.#repair(kind, key, service, before, after);
     else this.#enqueue(kind, key);
     // For such a Service each kind is an input of the other: the take-over from stock, and the rules' memory.
     if (service && optsIn(service)) this.#enqueue(otherKind(kind), key);
   }
 
+  resume(): void {
+    for (const queue of this.#queues.values()) queue.resume();
+  }
+
   async stop(): Promise<void> {
     await Promise.all([...this.#queues.values()].map((queue) => queue.close()));
     this.#parts.metrics.follow(undefined);
+    this.#parts.metrics.degraded.clear();
   }
 
   stats(kind: Kind): KindStats | undefined {
@@ -138,6 +147,7 @@ export class Publisher implements Worker {
       settings,
       writer: new Writer({ ...common, resource, mutations, limiter: this.#limiter }),
       events: this.#events,
+      degraded: this.#parts.metrics.degraded,
       requeue: (dependent, key, triggerTime) => this.#enqueue(dependent, key, Priority.change, triggerTime),
     });
     const queue = new Workqueue({
@@ -145,6 +155,7 @@ export class Publisher implements Worker {
       workers: pacing.workers,
       backoff: RETRY,
       tenantOf: namespaceOf,
+      isPaused: (namespace) => !cluster.coverage.serves(namespace),
       isThrottled: (namespace) => this.#limiter.waitingIn(namespace) > 0,
       observer: metrics,
       work: async (key) => {

@@ -14,6 +14,7 @@ import { messageOf } from '../runtime/errors.ts';
 import type { Outcome } from '../runtime/workqueue.ts';
 import { reportHints } from './hint-events.ts';
 import type { Permit } from './leadership.ts';
+import type { DegradedServices } from './metrics/degraded-services.ts';
 import type { KindMetrics } from './metrics/metrics.ts';
 import { sizeOf } from './metrics/stock-metrics.ts';
 import { differs } from './pod-diff.ts';
@@ -31,6 +32,7 @@ export interface ReconcilerOptions<T extends Published> {
   readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
   readonly writer: Writer<T>;
   readonly metrics: KindMetrics;
+  readonly degraded: DegradedServices;
   readonly connection: Connection;
   readonly cluster: Cluster;
   readonly settings: Settings;
@@ -124,9 +126,10 @@ export class Reconciler<T extends Published> {
 
   /** The assessment is as large as the Service, so it is not held while anything is awaited. */
   #plan(key: string, state: ServiceState, { triggerTime }: PendingChange): Planned<T> {
-    const { kind, connection, cluster, settings, events } = this.#options;
+    const { kind, connection, cluster, settings, events, degraded } = this.#options;
     const assessment = state.assessmentFor(kind, connection.clock.now(), () => {
       const made = assess(fromKey(key), cluster, settings);
+      degraded.assessed(key, made.warnings);
       if (made.service)
         for (const { reason, message } of made.warnings) events.warn(made.service, reason, message);
       return made;

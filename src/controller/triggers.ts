@@ -53,6 +53,11 @@ export class Triggers {
       const node = changed(before, after);
       if (node) this.#tell(() => this.#servicesOn(node));
     });
+    let { knowsNodes } = cluster;
+    cluster.coverage.subscribe(() => {
+      if (knowsNodes !== cluster.knowsNodes) this.#tell(() => cluster.serviceKeys());
+      knowsNodes = cluster.knowsNodes;
+    });
     leases.subscribe(
       (_, lease) => lease && this.#tell(() => [...this.#byLease.get(keyOf(lease))].map(keyOf)),
     );

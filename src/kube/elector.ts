@@ -1,3 +1,4 @@
+import { OUR_PREFIX } from '../model/keys.ts';
 import type { WireLease } from '../model/wire.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf, UserError } from '../runtime/errors.ts';
@@ -16,12 +17,18 @@ export interface ElectionOptions {
 export interface Term {
   /** Someone may have written from a newer view of the cluster than ours. */
   readonly hasPredecessor: boolean;
+  /** What the predecessor left on the Lease when it released it. */
+  readonly handOver: string | undefined;
   readonly lost: AbortSignal;
   /** Reads the clock, so it is right even in a process that has just been thawed. */
   isValid(): boolean;
+  unrenewedForMs(): number;
   /** Stops renewing, and hands the Lease on if it is still ours. */
-  release(): Promise<void>;
+  release(handOver: string): Promise<void>;
 }
+
+/** The time of the release, a space, and the hand-over. A leader that does not know it may leave an old one. */
+const HAND_OVER = `${OUR_PREFIX}hand-over`;
 
 export function checkTimings(timings: Omit<ElectionOptions, 'identity'>): void {
   const { leaseDurationMs, renewDeadlineMs, retryPeriodMs } = timings;
@@ -55,6 +62,8 @@ export class Elector {
   #observed: { readonly lease: WireLease; readonly record: string; readonly since: number } | undefined;
   #wake = new AbortController();
   #hasCampaigned = false;
+  /** We have led, and have not seen the Lease in other hands, or free, since. */
+  #isLatestLeader = false;
 
   constructor(lock: Lock, options: ElectionOptions, { clock, log }: { clock: Clock; log: Logger }) {
     this.#lock = lock;
@@ -78,9 +87,10 @@ export class Elector {
       while (!stop.aborted) {
         const { signal } = (this.#wake = new AbortController());
         try {
-          const term = await this.#tryToAcquire(isFit);
+          const term = await this.#tryToAcquire(isFit, stop);
           if (term) return term;
         } catch (error) {
+          if (stop.aborted) break;
           if ((hasCode(error, 403, 422) || isNamespaceGoing(error)) && !this.#hasCampaigned) throw error;
           if (!hasCode(error, 409) && messageOf(error) !== lastError) {
             log.warn('cannot read or take the Lease; retrying', { error: (lastError = messageOf(error)) });
@@ -100,21 +110,23 @@ export class Elector {
     }
   }
 
-  async #tryToAcquire(isFit: () => boolean): Promise<Term | undefined> {
-    const lease = await this.#read();
+  async #tryToAcquire(isFit: () => boolean, stop: AbortSignal): Promise<Term | undefined> {
+    const lease = await this.#read(stop);
     if (this.#heldForMs() > 0 || !isFit()) return undefined;
-    const hasPredecessor = this.#observed !== undefined;
+    // Our own name alone is not enough: it is also there if the reply to an earlier attempt was lost.
+    const hasPredecessor =
+      this.#observed !== undefined && !(lease && this.#isOurs(lease) && this.#isLatestLeader);
     const sent = this.#clock.now();
     const transitions = lease?.spec?.leaseTransitions ?? 0;
     await this.#write(lease, {
       acquireTime: microTime(this.#clock),
       leaseTransitions: lease && !this.#isOurs(lease) ? transitions + 1 : transitions,
     });
-    this.#hasCampaigned = true;
-    return this.#startTerm(sent, hasPredecessor);
+    this.#hasCampaigned = this.#isLatestLeader = true;
+    return { ...this.#startTerm(sent), hasPredecessor, handOver: lease && handOverIn(lease) };
   }
 
-  #startTerm(acquired: number, hasPredecessor: boolean): Term {
+  #startTerm(acquired: number): Omit<Term, 'hasPredecessor' | 'handOver'> {
     const [clock, log] = [this.#clock, this.#log];
     const { renewDeadlineMs, retryPeriodMs } = this.#options;
     const lost = new AbortController();
@@ -141,42 +153,46 @@ export class Elector {
       lost.abort();
     })();
 
-    const release = async (): Promise<void> => {
+    const release = async (handOver: string): Promise<void> => {
       const held = isValid();
       lost.abort();
       await renewing;
       if (!held) return;
-      await this.#writeIfOurs({ holderIdentity: '', leaseDurationSeconds: 1 }).catch((error: unknown) =>
-        log.warn('cannot release the Lease; it will expire', { error: messageOf(error) }),
+      await this.#writeIfOurs({ holderIdentity: '', leaseDurationSeconds: 1 }, handOver).catch(
+        (error: unknown) => log.warn('cannot release the Lease; it will expire', { error: messageOf(error) }),
       );
     };
-    return { hasPredecessor, lost: lost.signal, isValid, release };
+    const unrenewedForMs = (): number => clock.now() - deadline + renewDeadlineMs;
+    return { lost: lost.signal, isValid, unrenewedForMs, release };
   }
 
-  async #writeIfOurs(spec: WireLease['spec']): Promise<boolean> {
+  async #writeIfOurs(spec: WireLease['spec'], handOver?: string): Promise<boolean> {
     try {
-      await this.#write(this.#observed?.lease, spec);
+      await this.#write(this.#observed?.lease, spec, handOver);
     } catch (error) {
       // The conflict may be with a write of ours whose reply was lost.
       if (!isConflict(error)) throw error;
       const lease = await this.#read();
       if (lease && !this.#isOurs(lease)) return false;
-      await this.#write(lease, spec);
+      await this.#write(lease, spec, handOver);
     }
     return true;
   }
 
-  async #read(): Promise<WireLease | undefined> {
-    const lease = await this.#lock.read();
+  async #read(signal?: AbortSignal): Promise<WireLease | undefined> {
+    const lease = await this.#lock.read(signal);
     if (lease) this.#observe(lease);
     return lease;
   }
 
-  async #write(current: WireLease | undefined, changes: WireLease['spec']): Promise<void> {
+  async #write(current: WireLease | undefined, changes: WireLease['spec'], handOver?: string): Promise<void> {
     const { identity, leaseDurationMs } = this.#options;
     const ours = { holderIdentity: identity, leaseDurationSeconds: Math.ceil(leaseDurationMs / 1000) };
     const spec = { ...current?.spec, ...ours, renewTime: microTime(this.#clock), ...changes };
-    this.#observe(await this.#lock.write(current, spec));
+    const annotations = { ...current?.metadata?.annotations };
+    if (handOver) annotations[HAND_OVER] = `${spec.renewTime} ${handOver}`;
+    else delete annotations[HAND_OVER];
+    this.#observe(await this.#lock.write(current, spec, annotations));
   }
 
   #observe(lease: WireLease): void {
@@ -187,6 +203,7 @@ export class Elector {
       record,
       since: before?.record === record ? before.since : this.#clock.now(),
     };
+    this.#isLatestLeader &&= this.#isOurs(lease);
     const holder = lease.spec?.holderIdentity;
     if (holder && !this.#isOurs(lease) && holder !== before?.lease.spec?.holderIdentity) {
       this.#log.info('standing by', { leader: holder });
@@ -205,6 +222,11 @@ export class Elector {
       (observed.lease.spec.leaseDurationSeconds ?? 0) * 1000 || this.#options.leaseDurationMs;
     return observed.since + durationMs - this.#clock.now();
   }
+}
+
+function handOverIn({ metadata, spec }: WireLease): string | undefined {
+  const [text, stamp] = [metadata?.annotations?.[HAND_OVER], `${spec?.renewTime} `];
+  return !spec?.holderIdentity && text?.startsWith(stamp) ? text.slice(stamp.length) : undefined;
 }
 
 function microTime(clock: Clock): string {

@@ -48,6 +48,11 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
 
+/** Credentials or rights are missing. */
+export function isRefusal(error: unknown): error is ApiError {
+  return hasCode(error, 401, 403);
+}
+
 export function isNotFound(error: unknown): boolean {
   return error instanceof ApiError && error.isNotFound;
 }

@@ -1,11 +1,13 @@
 import type { Meta, Named } from '../model/objects.ts';
-import { isOlder, isSameVersion } from '../model/version.ts';
+import { isSameVersion } from '../model/version.ts';
 import { type Backoff, backoffDelay } from '../runtime/backoff.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
+import { CatchUps } from './catch-ups.ts';
 import type { ListOptions } from './client/pages.ts';
-import { ConnectionError, DecodeError, hasCode, retryAfterOf, TimeoutError } from './errors.ts';
+import { Cursor, type Mark } from './cursor.ts';
+import { ConnectionError, DecodeError, hasCode, isRefusal, retryAfterOf, TimeoutError } from './errors.ts';
 import type { ListWatch } from './list-watch.ts';
 
 /** Where an informer delivers. */
@@ -16,17 +18,14 @@ export interface Feed<T> {
   /** A consistent list is about to start. */
   listing?(namespace: string | undefined): void;
   replace(objects: readonly T[], namespace: string | undefined, resourceVersion: string): void;
-}
-
-/** Where a watch resumes. Each event moves it on. */
-interface Cursor {
-  resourceVersion: string;
+  /** It knows of changes that the informer has not delivered yet. */
+  isAhead?(namespace: string | undefined): boolean;
 }
 
 type State =
   | { readonly name: 'listing' }
   | { readonly name: 'watching'; readonly cursor: Cursor }
-  /** A watch so short that its orderly end soon proves that the path works and holds no backlog. */
+  /** Checks that the cursor still holds, and then that a short watch ends in good order. */
   | { readonly name: 'probing'; readonly cursor: Cursor }
   /** Without a cursor, a list comes next. */
   | { readonly name: 'backing-off'; readonly ms: number; readonly cursor: Cursor | undefined };
@@ -34,48 +33,65 @@ type State =
 /** An unbroken run of failures. Only a probe ends it. */
 interface Outage {
   readonly since: number;
+  /** When contact was lost, unless a list has come in since. */
+  lostAt: number | undefined;
   failures: number;
-  logged: string;
+  readonly logged: Set<string>;
 }
-
-class RewoundError extends ConnectionError {}
 
 const RETRY: Backoff = { firstMs: 100, maxMs: 3_000 };
 /** The server ends each watch after this long, plus up to a quarter. One that stays silent for longer is dead. */
 const WATCH_SECONDS = 40;
 const GRACE_MS = 8_000;
 const PROBE_SECONDS = 1;
-const QUIET_MS = 200;
+/** After a longer gap etcd may have been restored, and a watch would resume on another history unawares. */
+const SHORT_GAP_MS = 3_000;
+const MAX_LOGGED_ERRORS = 8;
 
 /** Keeps a feed equal to the server: list, then watch, and list again whenever the watch cannot resume. */
 export class Informer<T extends Meta = Meta> {
-  /** Resolves once the list is in and the watch is open. Rejects if rights are missing; retries go on. */
-  readonly synced: Promise<void>;
+  /** The list is in, and a watch has opened at least once. */
+  hasSynced = false;
+  /** Nothing has failed since a watch opened on a cursor that can be trusted. */
+  isConnected = false;
+  /** The last 401 or 403, until it is connected again. */
+  refusal: Error | undefined;
+
   readonly #source: ListWatch<T>;
   readonly #feed: Feed<T>;
   readonly #clock: Clock;
   readonly #log: Logger;
-  readonly #catchingUp = new Set<() => void>();
-  #settleSynced = { resolve: (): void => undefined, reject: (error: unknown): void => void error };
+  readonly #onChange: () => void;
+  readonly #catchUps: CatchUps;
   #state: State = { name: 'listing' };
-  #hasListed = false;
   #outage: Outage | undefined;
   #currentStep = new AbortController();
 
-  constructor(source: ListWatch<T>, feed: Feed<T>, { clock, log }: { clock: Clock; log: Logger }) {
+  /** `onChange` is called when one of the public fields may have changed. */
+  constructor(
+    source: ListWatch<T>,
+    feed: Feed<T>,
+    { clock, log }: { clock: Clock; log: Logger },
+    onChange: () => void,
+  ) {
     this.#source = source;
     this.#feed = feed;
     this.#clock = clock;
     this.#log = log;
-    this.synced = new Promise((resolve, reject) => (this.#settleSynced = { resolve, reject }));
+    this.#onChange = onChange;
+    this.#catchUps = new CatchUps(clock, () => {
+      if (this.#state.name === 'watching' || this.#state.name === 'probing') this.#currentStep.abort();
+    });
   }
 
-  get hasListed(): boolean {
-    return this.#hasListed;
+  /** Undefined unless it is failing. */
+  get failingForMs(): number | undefined {
+    return this.#outage && this.#clock.now() - this.#outage.since;
   }
 
-  get failingForMs(): number {
-    return this.#outage ? this.#clock.now() - this.#outage.since : 0;
+  /** Undefined while the cursor does not describe the feed. */
+  get mark(): Mark | undefined {
+    return this.#feed.isAhead?.(this.#source.namespace) ? undefined : cursorOf(this.#state)?.mark;
   }
 
   async run(stop: AbortSignal): Promise<void> {
@@ -89,40 +105,54 @@ export class Informer<T extends Meta = Meta> {
         this.#state = signal.aborted ? this.#resumeAt(cursor) : this.#backOff(error, cursor);
       }
     }
-    this.#release(this.#catchingUp);
+    this.#catchUps.release(this.#catchUps.all);
   }
 
-  /** Resolves once the feed holds every change made before this call, without the cost of a list. */
-  catchUp(): Promise<void> {
+  /**
+   * Resolves once the feed is proven as new as the mark, or without one as new as the server is now. A silent
+   * watch proves nothing, as the server's own cache may lag. So if it does not get there in time, it lists.
+   */
+  catchUp(patienceMs: number, mark?: Mark): Promise<void> {
     return new Promise((resolve) => {
-      this.#catchingUp.add(resolve);
-      if (cursorOf(this.#state)) this.#currentStep.abort();
+      const catchUp = this.#catchUps.add(mark, patienceMs, resolve);
+      this.#catchUps.releaseReached(cursorOf(this.#state));
+      if (mark || !this.isConnected) return;
+      this.#source.peek(undefined, { signal: this.#currentStep.signal }).then(
+        ({ head }) => {
+          catchUp.mark = { version: head };
+          this.#catchUps.releaseReached(cursorOf(this.#state));
+        },
+        // The list that follows reports the failure.
+        () => undefined,
+      );
     });
   }
 
   async #step(state: State, signal: AbortSignal): Promise<State> {
     switch (state.name) {
       case 'listing':
-        return this.#resumeAt({ resourceVersion: await this.#list(signal) });
-      case 'watching':
-        await this.#watch(state.cursor, WATCH_SECONDS * (1 + Math.random() / 4), signal);
-        return this.#resumeAt(state.cursor);
+        return this.#resumeAt(await this.#list(signal));
+      case 'watching': {
+        const seconds = Math.floor(WATCH_SECONDS * (1 + Math.random() / 4));
+        const tookMs = await this.#watch(state.cursor, seconds, signal, true);
+        // One that ended off its time was cut by someone, or this process was frozen.
+        const wasOnTime = Math.abs(tookMs - seconds * 1000) < SHORT_GAP_MS;
+        return this.#resumeAt(state.cursor, wasOnTime ? 'watching' : 'probing');
+      }
       case 'probing':
-        await this.#probe(state.cursor, signal);
-        return this.#resumeAt(state.cursor);
+        return this.#resumeAt((await this.#probe(state.cursor, signal)) ? state.cursor : undefined);
       case 'backing-off':
         await sleep(this.#clock, state.ms, signal);
         return this.#resumeAt(state.cursor);
     }
   }
 
-  #resumeAt(cursor: Cursor | undefined): State {
-    if (!cursor) return { name: 'listing' };
-    return { name: this.#outage || this.#catchingUp.size > 0 ? 'probing' : 'watching', cursor };
+  #resumeAt(cursor: Cursor | undefined, next: 'watching' | 'probing' = 'watching'): State {
+    if (!cursor || this.#catchUps.needsList) return { name: 'listing' };
+    return { name: this.#outage ? 'probing' : next, cursor };
   }
 
   #backOff(error: unknown, cursor: Cursor | undefined): State {
-    if (hasCode(error, 401, 403)) this.#settleSynced.reject(error);
     const { failures } = this.#noteFailure(error);
     // Time spent hanging counts as waiting.
     const ms = Math.max(
@@ -130,63 +160,65 @@ export class Informer<T extends Meta = Meta> {
       retryAfterOf(error),
     );
     // Resuming would only meet the same gap, or the same bad frame, again.
-    const mustList =
-      hasCode(error, 410, 504) || error instanceof DecodeError || error instanceof RewoundError;
+    const mustList = hasCode(error, 410, 504) || error instanceof DecodeError;
     return { name: 'backing-off', ms, cursor: mustList ? undefined : cursor };
   }
 
-  async #list(signal: AbortSignal): Promise<string> {
+  async #list(signal: AbortSignal): Promise<Cursor> {
     const { namespace } = this.#source;
-    const waiting = [...this.#catchingUp];
+    const earlier = this.#catchUps.all;
     const objects: T[] = [];
     // Keeping the cached copy of what is unchanged means that a relist does not double the heap.
     const collect = (object: T): void => void objects.push(this.#cachedCopy(object) ?? object);
     this.#feed.listing?.(namespace);
-    const resourceVersion = await this.#source.list(collect, this.#listOptions(signal));
-    this.#feed.replace(objects, namespace, resourceVersion);
-    this.#hasListed = true;
-    this.#release(waiting);
-    return resourceVersion;
+    const cursor = new Cursor(await this.#source.list(collect, this.#listOptions(signal)), objects);
+    this.#feed.replace(objects, namespace, cursor.resourceVersion);
+    if (this.#outage) this.#outage.lostAt = undefined;
+    this.#catchUps.release(earlier);
+    this.#catchUps.releaseReached(cursor);
+    return cursor;
   }
 
-  async #probe(cursor: Cursor, signal: AbortSignal): Promise<void> {
-    const waiting = [...this.#catchingUp];
-    const head = await this.#source.head(this.#listOptions(signal));
-    if (isOlder(head, cursor.resourceVersion)) {
-      throw new RewoundError('the server has gone back in time, as after a restore of etcd');
+  /** Returns whether the cursor can be trusted. A list waits for a working watch, or it would repeat in vain. */
+  async #probe(cursor: Cursor, signal: AbortSignal): Promise<boolean> {
+    const { head, object } = await this.#source.peek(cursor.witness, this.#listOptions(signal));
+    if (cursor.isInDoubt(head, object)) {
+      this.isConnected = false;
+      this.#onChange();
+      return false;
     }
-    let lastEvent = -Infinity;
-    const releaseAtHead = (): void => {
-      if (!isOlder(cursor.resourceVersion, head)) this.#release(waiting);
-    };
-    releaseAtHead();
-    await this.#watch(cursor, PROBE_SECONDS, signal, () => {
-      lastEvent = this.#clock.now();
-      releaseAtHead();
-    });
-    // A quiet resource never reaches the head, which all resources share. Its backlog is over when events stop.
-    if (this.#clock.now() - lastEvent >= QUIET_MS) this.#release(waiting);
-    if (this.#outage?.logged) this.#log.info('watch restored', { resource: this.#source.plural });
+    const now = this.#clock.now();
+    const isTrusted = now - (this.#outage?.lostAt ?? now) <= SHORT_GAP_MS;
+    await this.#watch(cursor, PROBE_SECONDS, signal, isTrusted);
+    if (this.#outage?.logged.size) this.#log.info('watch restored', this.#logFields);
     this.#outage = undefined;
+    return isTrusted;
   }
 
-  async #watch(cursor: Cursor, seconds: number, signal: AbortSignal, afterEvent?: () => void): Promise<void> {
+  /** Returns for how many milliseconds it ran. */
+  async #watch(cursor: Cursor, seconds: number, signal: AbortSignal, isTrusted: boolean): Promise<number> {
     const started = this.#clock.now();
     await this.#source.watch({
       resourceVersion: cursor.resourceVersion,
-      seconds: Math.floor(seconds),
+      seconds,
       idleMs: seconds * 1000 + GRACE_MS,
       signal,
-      onOpen: this.#settleSynced.resolve,
-      onEvent: ({ type, meta, read }) => {
-        if (type === 'DELETED') this.#feed.delete(read());
-        else if (type !== 'BOOKMARK') this.#feed.put(this.#cachedCopy(meta) ?? read());
-        cursor.resourceVersion = meta.resourceVersion;
-        afterEvent?.();
+      onOpen: () => {
+        if (!isTrusted || this.isConnected) return;
+        this.hasSynced = this.isConnected = true;
+        this.refusal = undefined;
+        this.#onChange();
+      },
+      onEvent: (event) => {
+        if (event.type === 'DELETED') this.#feed.delete(event.read());
+        else if (event.type !== 'BOOKMARK') this.#feed.put(this.#cachedCopy(event.meta) ?? event.read());
+        cursor.advance(event);
+        this.#catchUps.releaseReached(cursor);
       },
     });
-    if (this.#clock.now() - started < PROBE_SECONDS * 900)
-      throw new ConnectionError('the watch was closed early');
+    const tookMs = this.#clock.now() - started;
+    if (tookMs < PROBE_SECONDS * 900) throw new ConnectionError('the watch was closed early');
+    return tookMs;
   }
 
   #listOptions(signal: AbortSignal): ListOptions {
@@ -198,18 +230,25 @@ export class Informer<T extends Meta = Meta> {
     return cached && isSameVersion(cached, meta) ? cached : undefined;
   }
 
-  #release(waiting: Iterable<() => void>): void {
-    for (const resolve of waiting) if (this.#catchingUp.delete(resolve)) resolve();
+  get #logFields(): Record<string, unknown> {
+    const { plural: resource, namespace } = this.#source;
+    return { resource, ...(namespace && { namespace }) };
   }
 
   #noteFailure(error: unknown): Outage {
-    const outage = (this.#outage ??= { since: this.#clock.now(), failures: 0, logged: '' });
+    const now = this.#clock.now();
+    const outage = (this.#outage ??= { since: now, lostAt: now, failures: 0, logged: new Set() });
+    // A timeout does not tell when the silence began.
+    outage.lostAt = error instanceof TimeoutError ? -Infinity : (outage.lostAt ?? now);
     const message = messageOf(error);
     // One failure is routine: servers restart, and history is compacted.
-    if (++outage.failures > 1 && message !== outage.logged) {
-      outage.logged = message;
-      this.#log.warn('cannot list or watch; retrying', { resource: this.#source.plural, error: message });
+    if (++outage.failures > 1 && !outage.logged.has(message) && outage.logged.size < MAX_LOGGED_ERRORS) {
+      outage.logged.add(message);
+      this.#log.warn('cannot list or watch; retrying', { ...this.#logFields, error: message });
     }
+    this.isConnected = false;
+    if (isRefusal(error)) this.refusal = error;
+    this.#onChange();
     return outage;
   }
 }

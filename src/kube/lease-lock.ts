@@ -1,13 +1,13 @@
 import type { Named } from '../model/objects.ts';
-import type { WireLease } from '../model/wire.ts';
+import type { Dictionary, WireLease } from '../model/wire.ts';
 import type { Api } from './client/api.ts';
 import { LEASES, type Resource } from './resource.ts';
 
 /** All that an elector needs of the API server. */
 export interface Lock {
-  read(): Promise<WireLease | undefined>;
+  read(signal?: AbortSignal): Promise<WireLease | undefined>;
   /** Creates the Lease, or updates `current`. It fails with a conflict if that is out of date. */
-  write(current: WireLease | undefined, spec: WireLease['spec']): Promise<WireLease>;
+  write(current: WireLease | undefined, spec: WireLease['spec'], annotations: Dictionary): Promise<WireLease>;
 }
 
 /** Whole, so that an update keeps what others have put on the Lease. */
@@ -16,9 +16,10 @@ const RAW_LEASES: Resource<WireLease> = { ...LEASES, project: (lease) => lease }
 export function leaseLock(api: Api, id: Named, timeoutMs: number): Lock {
   const blank = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: id };
   return {
-    read: () => api.get(RAW_LEASES, id, { timeoutMs }),
-    write(current, spec) {
-      const lease: WireLease = { ...(current ?? blank), spec };
+    read: (signal) => api.get(RAW_LEASES, id, { timeoutMs, signal }),
+    write(current, spec, annotations) {
+      const base = current ?? blank;
+      const lease: WireLease = { ...base, metadata: { ...base.metadata, annotations }, spec };
       return api[current ? 'update' : 'create'](RAW_LEASES, lease, { timeoutMs });
     },
   };

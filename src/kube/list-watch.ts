@@ -1,6 +1,7 @@
-import type { Api, WatchOptions } from './client/api.ts';
+import type { Named } from '../model/objects.ts';
+import type { Api, Peek, WatchOptions } from './client/api.ts';
 import type { ListOptions } from './client/pages.ts';
-import type { Resource, Scope } from './resource.ts';
+import { onlyNamed, type Resource, type Scope } from './resource.ts';
 
 /** All that an informer needs of the API server, for one collection. */
 export interface ListWatch<T> {
@@ -9,8 +10,8 @@ export interface ListWatch<T> {
   readonly namespace: string | undefined;
   /** A consistent list. Returns its resourceVersion. */
   list(onObject: (object: T) => void, options: ListOptions): Promise<string>;
-  /** The server's resourceVersion right now. */
-  head(options: ListOptions): Promise<string>;
+  /** The server's resourceVersion right now, with that object if one is named and exists. */
+  peek(id: Named | undefined, options: ListOptions): Promise<Peek<T>>;
   /** Resolves when the server ends the watch in good order. */
   watch(options: WatchOptions<T>): Promise<void>;
 }
@@ -20,7 +21,7 @@ export function listWatchOf<T>(api: Api, resource: Resource<T>, scope: Scope): L
     plural: resource.plural,
     namespace: resource.clusterScoped ? undefined : scope.namespace,
     list: (onObject, options) => api.list(resource, scope, onObject, options),
-    head: (options) => api.head(resource, scope, options),
+    peek: (id, options) => api.peek(resource, id ? onlyNamed(id) : scope, options),
     watch: (options) => api.watch(resource, scope, options),
   };
 }

@@ -35,14 +35,17 @@ export function stockLabelsEndpoints(serverMinorVersion: number): boolean {
   return serverMinorVersion >= 33;
 }
 
+export const WARNING_REASONS = [
+  'InvalidAnnotation',
+  'UnknownAnnotation',
+  'AnnotationIgnored',
+  'ForeignEndpoints',
+  'UnpublishableAddress',
+  'LeaseUnreadable',
+] as const;
+
 /** Something that the Service's author should hear about. `reason` is the Event's. */
 export interface Warning {
-  readonly reason:
-    | 'InvalidAnnotation'
-    | 'UnknownAnnotation'
-    | 'AnnotationIgnored'
-    | 'ForeignEndpoints'
-    | 'UnpublishableAddress'
-    | 'LeaseUnreadable';
+  readonly reason: (typeof WARNING_REASONS)[number];
   readonly message: string;
 }

@@ -20,8 +20,8 @@ export class FakeApi {
       .concat([['debug', () => undefined]]),
   );
   readonly connection: Json = { api: this, clock: this.clock, log: this.log };
-  /** Runs before each call. It may throw, or take time. */
-  fault: (call: string) => unknown = () => undefined;
+  /** Runs before each call, and gets the scope of a list or watch. It may throw, or take time. */
+  fault: (call: string, scope: Json) => unknown = () => undefined;
   /** Watches deliver nothing new while it is set. */
   lagging = false;
   version = 10n ** 20n - 3n;
@@ -38,7 +38,7 @@ export class FakeApi {
   }
 
   /** A change by someone else. */
-  put(object: Json, type = 'MODIFIED') {
+  put(object: Json, type = this.#find(object, object.metadata.name) ? 'MODIFIED' : 'ADDED') {
     const metadata = { ...object.metadata, resourceVersion: String(++this.version) };
     metadata.uid ??= `uid-${metadata.name}`;
     const stored = { ...object, metadata };
@@ -70,19 +70,20 @@ export class FakeApi {
   }
 
   async list(resource, scope, onObject) {
-    await this.#call('list', resource);
+    await this.#call('list', resource, scope);
     for (const object of this.objects(resource.kind))
       if (isIn(scope, object)) onObject(resource.project(object));
     return String(this.version);
   }
 
-  async head(resource) {
-    await this.#call('head', resource);
-    return String(this.version);
+  async peek(resource, scope) {
+    await this.#call('peek', resource, scope);
+    const object = this.objects(resource.kind).find((one) => isIn(scope, one));
+    return { head: String(this.version), object: object && resource.project(object) };
   }
 
   async watch(resource, scope, { resourceVersion, seconds, signal, onOpen, onEvent }) {
-    await this.#call('watch', resource);
+    await this.#call('watch', resource, scope);
     const ended = new AbortController();
     let position = BigInt(resourceVersion);
     const deliver = () => {
@@ -143,12 +144,13 @@ export class FakeApi {
   async #call(verb: string, { kind }, options?) {
     options?.beforeSend?.();
     this.calls.push(`${verb} ${kind}`);
-    await this.fault(`${verb} ${kind}`);
+    await this.fault(`${verb} ${kind}`, options);
   }
 }
 
-const isIn = ({ fieldSelector }: Json, { metadata }: Json) =>
-  !fieldSelector || fieldSelector === `metadata.name=${metadata.name}`;
+const isIn = ({ namespace, fieldSelector }: Json, { metadata }: Json) =>
+  (!namespace || namespace === metadata.namespace) &&
+  (!fieldSelector || fieldSelector === `metadata.name=${metadata.name}`);
 
 /** A fault that refuses these calls. */
 export const refusing = (calls: RegExp, error: Error) => (call: string) => {

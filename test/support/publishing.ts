@@ -12,10 +12,10 @@ export async function startPublishing(connection: Json, namespace: string, overr
   const { settings } = new Scene(overrides);
   const [cluster, caches] = [new LiveCluster(), new Caches(connection)];
   const triggers = new Triggers(cluster, settings);
-  const metrics = new Metrics(settings.maxEndpointsPerSlice, () => 0);
+  const metrics = new Metrics(settings.maxEndpointsPerSlice, cluster.coverage);
   const pacing = { workers: 4, qps: 1000, burst: 1000, batchPeriodMs: 0 };
   cluster.startCaches(connection, caches, { namespaces: [namespace], nodes: true }, settings);
-  await caches.synced();
+  await cluster.coverage.until(() => cluster.coverage.hasStarted, new AbortController().signal);
 
   let endTerm = async () => undefined;
   const lead = async () => {
@@ -25,8 +25,11 @@ export async function startPublishing(connection: Json, namespace: string, overr
       { connection, cluster, settings, pacing, metrics },
       permitUntil(ended.signal),
     );
-    const unsubscribe = triggers.subscribe(publisher);
-    endTerm = () => (unsubscribe(), ended.abort(), publisher.stop());
+    const subscriptions = [
+      triggers.subscribe(publisher),
+      cluster.coverage.subscribe(() => publisher.resume()),
+    ];
+    endTerm = () => (subscriptions.forEach((unsubscribe) => unsubscribe()), ended.abort(), publisher.stop());
     publisher.resync(cluster.serviceKeys());
     return publisher;
   };

@@ -1,11 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Caches } from '../../src/cluster/caches.ts';
-import { PODS } from '../../src/cluster/resources.ts';
-import { leadWhenElected } from '../../src/controller/leadership.ts';
-import { Store } from '../../src/indexes/store.ts';
 import { Elector } from '../../src/kube/elector.ts';
 import { leaseLock } from '../../src/kube/lease-lock.ts';
-import { sleep } from '../../src/runtime/clock.ts';
 import { FakeApi, refusal, refusing } from '../support/fake-api.ts';
 
 const LEASE = { namespace: 'ns', name: 'lock' };
@@ -105,6 +100,23 @@ describe('the elector', () => {
     expect(b.since).toBe(2500);
   });
 
+  test('a hand-over reaches the next leader, and only that one', async () => {
+    const { api, clock, candidate, lease } = setUp();
+    const [a, b] = [candidate('a'), candidate('b')];
+    await clock.advance(2500);
+    await a.term.release('from a');
+    const { metadata } = lease();
+    await clock.advance(2000);
+    expect([b.term.handOver, lease().metadata.annotations]).toEqual(['from a', {}]);
+
+    // A release that does not know the annotation leaves it on the Lease.
+    await b.term.release('from b');
+    api.put({ ...lease(), metadata });
+    const c = candidate('c');
+    await clock.advance();
+    expect([c.term.hasPredecessor, c.term.handOver]).toEqual([true, undefined]);
+  });
+
   test('deleting the Lease does not shorten the wait for its holder', async () => {
     const { api, clock, candidate, heldBy } = setUp();
     const lease = heldBy('other');
@@ -136,40 +148,4 @@ describe('the elector', () => {
     await clock.advance(2000);
     expect(patient.term.isValid()).toBe(true);
   });
-});
-
-test('a leader catches up before it writes, resigns while a watch stays dead, and then stands again', async () => {
-  const { api, clock, stop, heldBy, lease } = setUp();
-  const caches = new Caches(api.connection);
-  const terms = [];
-  heldBy('');
-  caches.start(PODS, {}, new Store(), 'all');
-  await clock.advance();
-  const leading = leadWhenElected(
-    api.connection,
-    caches,
-    { lease: LEASE, identity: 'a', ...TIMINGS },
-    stop.signal,
-    async (permit) => {
-      terms.push({ from: clock.now(), permit });
-      await sleep(clock, Infinity, permit.ended);
-    },
-  );
-  await clock.advance(5000);
-  expect(terms.map(({ from }) => from)).toEqual([1000]);
-
-  api.fault = refusing(/Pod/, refusal(503));
-  api.breakWatches();
-  await clock.advance(19_000);
-  expect(terms[0].permit.check).not.toThrow();
-  await clock.advance(30_000);
-  expect(terms[0].permit.check).toThrow('no longer the leader');
-  expect([terms.length, lease().spec.holderIdentity]).toEqual([1, '']);
-
-  api.fault = () => undefined;
-  await clock.advance(10_000);
-  expect(terms[1].permit.check).not.toThrow();
-  stop.abort();
-  await leading;
-  expect(lease().spec.holderIdentity).toBe('');
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { service } from '../../hack/lab/objects.ts';
+import { range } from '../../hack/lab/process.ts';
 import { Caches } from '../../src/cluster/caches.ts';
 import { followNamedLeases } from '../../src/cluster/named-leases.ts';
 import { projectService } from '../../src/model/project.ts';
@@ -10,23 +11,24 @@ function setUp() {
   const api = new FakeApi();
   const { cluster, settings } = new Scene();
   const reported = [];
-  followNamedLeases(api.connection, new Caches(api.connection), cluster.stores, settings);
+  const caches = new Caches(api.connection);
+  followNamedLeases(api.connection, caches, cluster.stores, settings);
   cluster.stores.leases.subscribe((_, state) =>
     reported.push(state && (state.holder ?? state.refusal ?? state.status)),
   );
-  const annotate = (name, active) => {
-    cluster.stores.services.put(projectService(service('ns', name, { ours: { active } })));
+  const annotate = (name, active, namespace = 'ns') => {
+    cluster.stores.services.put(projectService(service(namespace, name, { ours: { active } })));
     return api.clock.advance();
   };
-  const renew = (holderIdentity) => {
+  const renew = (holderIdentity, name = 'lock') => {
     const spec = {
       holderIdentity,
       leaseDurationSeconds: 10,
       renewTime: new Date(api.clock.wallTime()).toISOString(),
     };
-    return api.put({ kind: 'Lease', metadata: { namespace: 'ns', name: 'lock' }, spec });
+    return api.put({ kind: 'Lease', metadata: { namespace: 'ns', name }, spec });
   };
-  return { api, clock: api.clock, reported, annotate, renew };
+  return { api, clock: api.clock, caches, cluster, reported, annotate, renew };
 }
 
 test('Services that name one Lease share its watch, which ends with the last of them', async () => {
@@ -58,10 +60,10 @@ test('a Lease expires on time, with no event', async () => {
   await clock.advance(9_999);
   expect(reported).toEqual(['a']);
   await clock.advance(2);
-  expect(reported).toEqual(['a', 'expired']);
+  expect(reported).toEqual(['a', 'unknown', 'expired']);
 });
 
-test('a lagging watch is no expiry, and its old events do not undo a live read', async () => {
+test('a lagging watch is no expiry, and its old events do not undo a list', async () => {
   const { api, clock, reported, annotate, renew } = setUp();
   renew('a');
   await annotate('web', 'lease/lock');
@@ -73,19 +75,19 @@ test('a lagging watch is no expiry, and its old events do not undo a live read',
   api.lagging = false;
   api.deliver();
   await clock.advance();
-  expect(reported).toEqual(['a', 'b']);
+  expect(reported.filter((state) => state !== 'unknown')).toEqual(['a', 'a', 'a', 'b']);
 });
 
 test('while a Lease cannot be read live, it is not called expired', async () => {
   const { api, clock, reported, annotate, renew } = setUp();
   renew('a');
   await annotate('web', 'lease/lock');
-  api.fault = refusing(/get/, refusal(503));
+  api.fault = refusing(/peek|list/, refusal(503));
   await clock.advance(30_000);
-  expect(reported).toEqual(['a']);
+  expect(reported).toEqual(['a', 'unknown']);
   api.fault = () => undefined;
-  await clock.advance(1000);
-  expect(reported).toEqual(['a', 'expired']);
+  await clock.advance(3000);
+  expect(reported).toEqual(['a', 'unknown', 'expired']);
 });
 
 test('a forbidden Lease is unknown, with the refusal, until the right is granted', async () => {
@@ -97,3 +99,62 @@ test('a forbidden Lease is unknown, with the refusal, until the right is granted
   await clock.advance(1000);
   expect(reported).toEqual(['refused with 403', 'a']);
 });
+
+test('a new leader trusts no Lease until its watch has caught up, and a right that is lost shows', async () => {
+  const { api, clock, caches, reported, annotate, renew } = setUp();
+  renew('a');
+  await annotate('web', 'lease/lock');
+  api.lagging = true;
+  renew('b');
+  caches.takeOver(undefined);
+  await clock.advance(1000);
+  expect(reported).toEqual(['a', 'unknown', 'b']);
+  api.fault = refusing(/./, refusal(403));
+  api.breakWatches();
+  await clock.advance(1000);
+  expect(reported.at(-1)).toBe('refused with 403');
+});
+
+test('1,500 Leases of one namespace share one watch', async () => {
+  const { api, cluster, annotate, renew } = setUp();
+  renew('a', 'lock-1499');
+  await Promise.all(range(1500).map((n) => annotate(`web-${n}`, `lease/lock-${n}`)));
+  expect([api.calls, cluster.lease({ namespace: 'ns', name: 'lock-1499' }).holder]).toEqual([
+    ['list Lease', 'watch Lease'],
+    'a',
+  ]);
+});
+
+test('Leases that may be read only by name are watched one by one, until all may be', async () => {
+  const { api, clock, cluster, annotate, renew } = setUp();
+  const states = () =>
+    ['one', 'two']
+      .map((name) => cluster.lease({ namespace: 'ns', name }))
+      .map((state) => state.holder ?? state.refusal ?? state.status);
+  api.fault = (_, { fieldSelector }) => {
+    if (fieldSelector !== 'metadata.name=one') throw refusal(403);
+  };
+  renew('a', 'one');
+  for (const name of ['one', 'two']) await annotate(name, `lease/${name}`);
+  expect(states()).toEqual(['a', 'refused with 403']);
+  api.fault = () => undefined;
+  await clock.advance(5000);
+  expect([states(), api.openWatches]).toEqual([['a', 'missing'], 1]);
+});
+
+test.each([1, 400])(
+  '400 forbidden Leases in %d namespaces back off as a whole, and recover together',
+  async (namespaces) => {
+    const { api, clock, cluster, annotate } = setUp();
+    const count = (test) => cluster.stores.leases.list().filter(test).length;
+    api.fault = refusing(/./, refusal(403));
+    await Promise.all(range(400).map((n) => annotate(`web-${n}`, `lease/lock-${n}`, `ns-${n % namespaces}`)));
+    await clock.advance(10_000);
+    api.calls.length = 0;
+    await clock.advance(30_000);
+    expect([api.calls.length <= 61, count(({ refusal }) => refusal)]).toEqual([true, 400]);
+    api.fault = () => undefined;
+    await clock.advance(20_000);
+    expect([count(({ status }) => status === 'missing'), api.openWatches]).toEqual([400, namespaces]);
+  },
+);

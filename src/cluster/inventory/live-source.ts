@@ -84,7 +84,7 @@ export class LiveSource {
       const store = kind.store(inventory);
       store.subscribe(onChange);
       const cache = caches.start(kind.resource, this.#scope, store, 'all');
-      await cache.synced.catch((error: unknown) => {
+      await cache.completion().catch((error: unknown) => {
         cache.stop();
         throw error;
       });

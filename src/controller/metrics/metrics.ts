@@ -1,7 +1,9 @@
 import { collectDefaultMetrics, Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
+import type { Coverage } from '../../cluster/coverage.ts';
 import type { Published, Service } from '../../model/objects.ts';
 import type { Plan, Write } from '../../plan/write.ts';
 import type { WorkqueueObserver } from '../../runtime/workqueue.ts';
+import { DegradedServices } from './degraded-services.ts';
 import { type ServiceSize, StockSliceMetrics } from './stock-metrics.ts';
 
 export interface KindStats {
@@ -38,6 +40,7 @@ export class Metrics {
     'endpointer_drift_services',
     'In a dry run: Services whose published objects differ from the desired ones.',
   );
+  readonly degraded = new DegradedServices(this.registry);
   readonly requests = this.#counter(
     'endpointer_api_requests_total',
     'API requests by result.',
@@ -68,7 +71,7 @@ export class Metrics {
 
   readonly kinds: Readonly<Record<Published['kind'], KindMetrics>>;
 
-  constructor(maxEndpointsPerSlice: number, watchFailingMs: () => number) {
+  constructor(maxEndpointsPerSlice: number, coverage: Pick<Coverage, 'failingForMs' | 'failingNamespaces'>) {
     const stock = new StockSliceMetrics(
       this.registry,
       maxEndpointsPerSlice,
@@ -78,14 +81,16 @@ export class Metrics {
       Endpoints: this.#forKind('Endpoints'),
       EndpointSlice: this.#forKind('EndpointSlice', stock),
     };
-    new Gauge({
-      name: 'endpointer_watch_failing_seconds',
-      help: 'For how long the worst watch has failed.',
-      registers: [this.registry],
-      collect(): void {
-        this.set(watchFailingMs() / 1000);
-      },
-    });
+    this.#read(
+      'endpointer_watch_failing_seconds',
+      'For how long the worst watch has failed.',
+      () => coverage.failingForMs / 1000,
+    );
+    this.#read(
+      'endpointer_failing_namespaces',
+      'Namespaces that have a watch that keeps failing.',
+      () => coverage.failingNamespaces,
+    );
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 250 });
     this.#sampled('workqueue_depth', 'Keys that wait for a worker.', ({ depth }) => depth);
     this.#sampled('workqueue_unfinished_work_seconds', 'Time spent on syncs that still run.', ({ running }) =>
@@ -150,6 +155,16 @@ export class Metrics {
 
   #gauge(name: string, help: string): Gauge {
     return new Gauge({ name, help, registers: [this.registry] });
+  }
+
+  /** A gauge that is read when it is scraped. */
+  #read(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({
+      name,
+      help,
+      registers: [this.registry],
+      collect: () => gauge.set(read()),
+    });
   }
 
   #counter(name: string, help: string, ...labelNames: string[]): Counter {

@@ -21,6 +21,12 @@ export interface WatchOptions<T> {
   readonly onEvent: (event: WatchEvent<T>) => void;
 }
 
+export interface Peek<T> {
+  /** The server's resourceVersion right now. */
+  readonly head: string;
+  readonly object: T | undefined;
+}
+
 /** The Kubernetes verbs. What they return is already projected. */
 export class Api {
   readonly #transport: Transport;
@@ -29,8 +35,8 @@ export class Api {
     this.#transport = transport;
   }
 
-  async minorVersion(): Promise<number> {
-    const { codec, body } = await this.#fetch({ method: 'GET', path: '/version', accept: JSON_TYPE });
+  async minorVersion(signal?: AbortSignal): Promise<number> {
+    const { codec, body } = await this.#fetch({ method: 'GET', path: '/version', accept: JSON_TYPE, signal });
     const { gitVersion } = (codec.object(body, undefined) ?? {}) as { gitVersion?: string };
     const minor = /^v1\.(\d+)/.exec(gitVersion ?? '')?.[1];
     if (!minor) throw new DecodeError(`${this.#transport.origin} is not a Kubernetes API server`);
@@ -65,10 +71,12 @@ export class Api {
     return readAllPages(this.#transport, { ...pagesOf(resource, scope, PAGE_SIZE), onItem, ...options });
   }
 
-  /** The store's resourceVersion right now. */
-  head(resource: Resource<unknown>, scope: Scope, options?: ListOptions): Promise<string> {
-    const onItem = (): void => undefined;
-    return readFirstPage(this.#transport, { ...pagesOf(resource, scope, 1), onItem, ...options });
+  /** A consistent list of at most one object. */
+  async peek<T>(resource: Resource<T>, scope: Scope, options?: ListOptions): Promise<Peek<T>> {
+    let object: T | undefined;
+    const onItem = (item: WireObject): void => void (object = resource.project(item));
+    const head = await readFirstPage(this.#transport, { ...pagesOf(resource, scope, 1), onItem, ...options });
+    return { head, object };
   }
 
   /** Resolves when the server ends the watch in good order. */

@@ -3,6 +3,7 @@ import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import packageJson from '../../../package.json' with { type: 'json' };
 import { OUR_WRITER } from '../../model/keys.ts';
+import { untilAborted } from '../../runtime/clock.ts';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from '../errors.ts';
 import { type Codec, codecFor } from '../wire/codec.ts';
@@ -71,18 +72,25 @@ export class Transport {
 
   /** Resolves when the reply has ended in good order. */
   async stream(request: Request, receive: Receiver): Promise<Codec> {
-    const access = await this.#credentials.access();
+    const access = await this.#access(request);
     try {
       return await this.#exchange(request, access, receive);
     } catch (error) {
       if (!hasCode(error, 401)) throw error;
       this.#credentials.discard(access);
-      return this.#exchange(request, await this.#credentials.access(), receive);
+      return this.#exchange(request, await this.#access(request), receive);
     }
   }
 
   close(): void {
     this.#credentials.close();
+  }
+
+  async #access({ signal }: Request): Promise<Access> {
+    const access = this.#credentials.access();
+    if (signal) await untilAborted(access, signal);
+    signal?.throwIfAborted();
+    return access;
   }
 
   #exchange(request: Request, access: Access, receive: Receiver): Promise<Codec> {
