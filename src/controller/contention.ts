@@ -1,5 +1,5 @@
 import type { Published } from '../model/objects.ts';
-import { sameContent } from '../plan/compare.ts';
+import { sameRouting } from '../plan/compare.ts';
 import { portSet } from '../plan/ports.ts';
 
 /** Repairs made at once, before it starts to look like a fight. */
@@ -12,7 +12,7 @@ export function writerOfChange(before: Published | undefined, after: Published |
   if (before.kind === 'EndpointSlice' && after.kind === 'EndpointSlice') {
     if (portSet(before.ports).key !== portSet(after.ports).key) return after.portsWriter ?? '';
   }
-  return sameContent({ ...before, labels: after.labels }, after) ? '' : after.writer;
+  return sameRouting(before, after) ? '' : after.writer;
 }
 
 /** Paces the repair of objects that someone else keeps rewriting. Changes to pods and Services never wait. */

@@ -7,9 +7,9 @@ import type { Resource } from '../kube/resource.ts';
 import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import { fromKey, namespaceOf, type Published, type Service } from '../model/objects.ts';
 import { routingOf } from '../plan/claim.ts';
-import { planEndpoints } from '../plan/endpoints/plan.ts';
+import { endpointsUpkeep, planEndpoints } from '../plan/endpoints/plan.ts';
 import { optsIn } from '../plan/routing.ts';
-import { planSlices } from '../plan/slices/plan.ts';
+import { planSlices, sliceUpkeep } from '../plan/slices/plan.ts';
 import type { Settings } from '../plan/world.ts';
 import type { Backoff } from '../runtime/backoff.ts';
 import { Priority } from '../runtime/fair-queue.ts';
@@ -20,7 +20,7 @@ import type { Permit } from './leadership.ts';
 import type { KindStats, Metrics } from './metrics/metrics.ts';
 import type { ServiceSize } from './metrics/stock-metrics.ts';
 import { Reconciler, type ReconcilerOptions } from './reconcile.ts';
-import { type Kind, otherKind, ServiceState } from './service-state.ts';
+import { type Kind, KINDS, otherKind, ServiceState } from './service-state.ts';
 import type { Listener } from './triggers.ts';
 import { Writer } from './writer.ts';
 
@@ -57,11 +57,11 @@ export class Publisher implements Worker {
   readonly #permit: Permit;
   readonly #events: EventRecorder;
   readonly #limiter: RateLimiter;
-  readonly #queues = new Map<Kind, Workqueue>();
+  readonly #queues: Record<Kind, Workqueue>;
   readonly #states = new Map<string, ServiceState>();
 
   constructor(parts: Parts, permit: Permit) {
-    const { connection, cluster, settings, pacing, metrics } = parts;
+    const { connection, cluster, pacing, metrics } = parts;
     this.#parts = parts;
     this.#permit = permit;
     this.#events = new EventRecorder(connection, SERVICES, {
@@ -69,11 +69,17 @@ export class Publisher implements Worker {
       signal: permit.ended,
     });
     this.#limiter = new RateLimiter(connection.clock, pacing.qps, pacing.burst);
-    // Slices go first: they are what kube-proxy reads.
-    if (settings.maintainsSlices)
-      this.#maintain('EndpointSlice', SLICES, cluster.mutations.slices, planSlices);
-    if (settings.maintainsEndpoints)
-      this.#maintain('Endpoints', ENDPOINTS, cluster.mutations.endpoints, planEndpoints);
+    const { slices, endpoints } = cluster.mutations;
+    this.#queues = {
+      EndpointSlice: this.#queueFor('EndpointSlice', SLICES, slices, {
+        plan: planSlices,
+        upkeep: sliceUpkeep,
+      }),
+      Endpoints: this.#queueFor('Endpoints', ENDPOINTS, endpoints, {
+        plan: planEndpoints,
+        upkeep: endpointsUpkeep,
+      }),
+    };
     metrics.follow(this);
   }
 
@@ -96,53 +102,52 @@ export class Publisher implements Worker {
     this.#states.get(key)?.invalidate();
     // While caches load or catch up, a change may be old or our own, and says nothing about a dispute.
     const isNews = cluster.coverage.serves(namespaceOf(key));
-    if (service && isNews && routingOf(service, settings)) this.#repair(kind, key, service, before, after);
+    if (service && isNews && this.#maintains(kind) && routingOf(service, settings))
+      this.#repair(kind, key, service, before, after);
     else this.#enqueue(kind, key);
     // For such a Service each kind is an input of the other: the take-over from stock, and the rules' memory.
     if (service && optsIn(service)) this.#enqueue(otherKind(kind), key);
   }
 
   resume(): void {
-    for (const queue of this.#queues.values()) queue.resume();
+    for (const queue of Object.values(this.#queues)) queue.resume();
   }
 
   async stop(): Promise<void> {
-    await Promise.all([...this.#queues.values()].map((queue) => queue.close()));
+    await Promise.all(Object.values(this.#queues).map((queue) => queue.close()));
     this.#parts.metrics.follow(undefined);
     this.#parts.metrics.degraded.clear();
   }
 
-  stats(kind: Kind): KindStats | undefined {
-    const queue = this.#queues.get(kind);
+  stats(kind: Kind): KindStats {
     const now = this.#parts.connection.clock.now();
     const states = [...this.#states.values()].map(({ kinds }) => kinds[kind]);
-    return (
-      queue && {
-        ...queue.stats(),
-        oldestUnsyncedMs: states.reduce((oldest, state) => Math.max(oldest, state.unsyncedForMs(now)), 0),
-        failing: states.filter((state) => state.keepsFailing(now)).length,
-        contended: states.filter(({ dispute }) => dispute?.isContended(now)).length,
-      }
-    );
+    return {
+      ...this.#queues[kind].stats(),
+      oldestUnsyncedMs: states.reduce((oldest, state) => Math.max(oldest, state.unsyncedForMs(now)), 0),
+      failing: states.filter((state) => state.keepsFailing(now)).length,
+      contended: states.filter(({ dispute }) => dispute?.isContended(now)).length,
+    };
   }
 
   sizes(): ServiceSize[] {
     return [...this.#states.values()].flatMap(({ size }) => size ?? []);
   }
 
-  #maintain<T extends Published>(
+  #queueFor<T extends Published>(
     kind: T['kind'],
     resource: Resource<T>,
     mutations: MutationCache<T>,
-    plan: ReconcilerOptions<T>['plan'],
-  ): void {
+    planner: Pick<ReconcilerOptions<T>, 'plan' | 'upkeep'>,
+  ): Workqueue {
     const { connection, cluster, settings, pacing } = this.#parts;
     const metrics = this.#parts.metrics.kinds[kind];
     const common = { connection, metrics, permit: this.#permit };
     const reconciler = new Reconciler({
       ...common,
+      ...planner,
       kind,
-      plan,
+      isMaintained: this.#maintains(kind),
       cluster,
       settings,
       writer: new Writer({ ...common, resource, mutations, limiter: this.#limiter }),
@@ -150,7 +155,7 @@ export class Publisher implements Worker {
       degraded: this.#parts.metrics.degraded,
       requeue: (dependent, key, triggerTime) => this.#enqueue(dependent, key, Priority.change, triggerTime),
     });
-    const queue = new Workqueue({
+    return new Workqueue({
       clock: connection.clock,
       workers: pacing.workers,
       backoff: RETRY,
@@ -164,7 +169,21 @@ export class Publisher implements Worker {
         return outcome;
       },
     });
-    this.#queues.set(kind, queue);
+  }
+
+  #maintains(kind: Kind): boolean {
+    return this.#parts.settings[kind === 'Endpoints' ? 'maintainsEndpoints' : 'maintainsSlices'];
+  }
+
+  /** Of a kind that we do not maintain, only what stock has left to a Service that opts in is our business. */
+  #mayHaveWork(kind: Kind, key: string): boolean {
+    if (this.#maintains(kind)) return true;
+    const { cluster } = this.#parts;
+    const service = cluster.service(fromKey(key));
+    if (!service || !optsIn(service)) return false;
+    return kind === 'Endpoints'
+      ? cluster.endpoints(service) !== undefined
+      : cluster.slicesOf(service).length > 0;
   }
 
   #stateOf(key: string): ServiceState {
@@ -175,7 +194,7 @@ export class Publisher implements Worker {
 
   #changed(key: string, priority: Priority, triggerTime = 0, delayMs = 0): void {
     this.#states.get(key)?.invalidate();
-    for (const kind of this.#queues.keys()) this.#enqueue(kind, key, priority, triggerTime, delayMs);
+    for (const kind of KINDS) this.#enqueue(kind, key, priority, triggerTime, delayMs);
   }
 
   #enqueue(
@@ -185,10 +204,9 @@ export class Publisher implements Worker {
     triggerTime = 0,
     delayMs = 0,
   ): void {
-    const queue = this.#queues.get(kind);
-    if (!queue) return;
+    if (!this.#mayHaveWork(kind, key)) return;
     this.#stateOf(key).kinds[kind].note({ since: this.#parts.connection.clock.now(), triggerTime });
-    queue.addAfter(key, delayMs, priority);
+    this.#queues[kind].addAfter(key, delayMs, priority);
   }
 
   /** Someone else has changed an object that we maintain. A repair that waits for them is no pending change. */
@@ -199,13 +217,11 @@ export class Publisher implements Worker {
     before: Published | undefined,
     after: Published | undefined,
   ): void {
-    const queue = this.#queues.get(kind);
-    if (!queue) return;
     const now = this.#parts.connection.clock.now();
     const dispute = (this.#stateOf(key).kinds[kind].dispute ??= new Dispute());
     const writer = writerOfChange(before, after);
     const byStock = STOCK_WRITERS.has(writer) && service.selector !== undefined;
-    queue.addAfter(key, dispute.disturbed(byStock ? 'stock' : after ? 'other' : 'deleter', now));
+    this.#queues[kind].addAfter(key, dispute.disturbed(byStock ? 'stock' : after ? 'other' : 'deleter', now));
     if (byStock) {
       const advice =
         'Turn off its endpoints and endpointslice controllers, or run endpointer with --scope annotated.';

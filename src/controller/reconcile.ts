@@ -4,12 +4,12 @@ import { SERVICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
 import { isConflict, retryAfterOf } from '../kube/errors.ts';
 import type { EventRecorder } from '../kube/events.ts';
-import { NONE } from '../model/fields.ts';
 import { fromKey, type Published, type Service } from '../model/objects.ts';
 import { assess, type Assessment } from '../plan/assess.ts';
-import { hasStockSlices } from '../plan/slices/obsolete.ts';
+import { sameContent } from '../plan/compare.ts';
+import { hasStockSlices } from '../plan/slices/leftovers.ts';
 import type { Settings } from '../plan/world.ts';
-import type { Plan } from '../plan/write.ts';
+import type { Plan, Write } from '../plan/write.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Outcome } from '../runtime/workqueue.ts';
 import { reportHints } from './hint-events.ts';
@@ -25,11 +25,13 @@ import {
   type PendingChange,
   type ServiceState,
 } from './service-state.ts';
-import type { Writer } from './writer.ts';
+import type { Writer, WriteResult } from './writer.ts';
 
 export interface ReconcilerOptions<T extends Published> {
   readonly kind: T['kind'];
   readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
+  readonly upkeep: (assessment: Assessment, mayPromote: boolean) => Write<T>[];
+  readonly isMaintained: boolean;
   readonly writer: Writer<T>;
   readonly metrics: KindMetrics;
   readonly degraded: DegradedServices;
@@ -43,12 +45,10 @@ export interface ReconcilerOptions<T extends Published> {
 
 interface Planned<T extends Published> {
   readonly service: Service | undefined;
-  /** The same Service, if it is ours to manage. */
+  /** The same Service, if it is ours to manage and this kind is maintained. */
   readonly managed: Service | undefined;
   readonly isAnnotated: boolean;
   readonly plan: Plan<T>;
-  /** An object that we did not expect, or one that vanished, may mean that the cached Service is out of date. */
-  readonly needsLiveService: boolean;
   readonly cooldownMs: number;
 }
 
@@ -75,17 +75,19 @@ export class Reconciler<T extends Published> {
   async reconcile(key: string, state: ServiceState): Promise<Outcome> {
     const { kind, connection } = this.#options;
     const own = state.kinds[kind];
+    const began = connection.clock.now();
     try {
       const cooldownMs = await this.#sync(key, state);
       own.endSync(true);
       if (own.keepsFailing(connection.clock.now()))
         connection.log.info('sync works again', { service: key, kind });
-      own.failingSince = undefined;
+      own.firstFailure = undefined;
       if (cooldownMs > 0) own.cooldownEnds = connection.clock.now() + cooldownMs;
       return { failed: false, cooldownMs };
     } catch (error) {
       own.endSync(false);
       this.#reportFailure(key, own, error);
+      own.firstFailure ??= { began, ended: connection.clock.now() };
       return { failed: true, cooldownMs: retryAfterOf(error) };
     }
   }
@@ -95,21 +97,22 @@ export class Reconciler<T extends Published> {
     const own = state.kinds[kind];
 
     // 1. Read live what a failed write has left unsure, as its watch may lag.
-    await writer.refresh(own.stale);
-    own.stale = NONE;
+    const unread = await writer.refresh(own.stale);
+    own.stale = unread.stale;
 
-    // 2. Assess the Service, and plan this kind's writes.
+    // 2. If the plan keeps failing, withdraw dead addresses first. Should that fail too, so will the plan.
+    if (own.isStuck(connection.clock.now())) await this.#keepUp(key, state);
+    if (unread.errors.length > 0) throw unread.errors[0];
+
+    // 3. Assess the Service, and plan this kind's writes.
     const change = own.beginSync(connection.clock.now());
     const planned = this.#plan(key, state, change);
     const { service, plan } = planned;
 
-    // 3. Make sure that the Service watch is not behind, where that would do harm.
-    if (planned.needsLiveService) await this.#confirmService(key, service);
-
     // 4. Write, and requeue what depends on the writes that have landed.
-    const { landed, stale, errors, isNamespaceGoing } = await writer.apply(plan.writes);
-    own.stale = stale;
+    const { landed, errors, isNamespaceGoing } = await this.#write(key, own, service, plan.writes);
     if (landed > 0) this.#requeueDependents(key, state, planned);
+    if (isNamespaceGoing) errors.push(...(await this.#keepUp(key, state)));
     if (errors.length > 0) throw errors[0];
     if (landed > 0 && plan.partial) requeue(kind, key, change.triggerTime);
 
@@ -139,26 +142,66 @@ export class Reconciler<T extends Published> {
     const plan = this.#options.plan(assessment, isKnown ? triggerTime : (service?.created ?? 0));
     return {
       service,
-      managed: assessment.action === 'manage' ? service : undefined,
+      managed: assessment.action === 'manage' && this.#options.isMaintained ? service : undefined,
       isAnnotated: assessment.action === 'manage' && assessment.annotated,
       plan,
-      needsLiveService: plan.writes.some(
-        ({ verb }) => verb === 'delete' || (verb === 'create' && isKnown && kind === 'Endpoints'),
-      ),
       cooldownMs: cooldownAfter(assessment, kind),
     };
   }
 
-  async #confirmService(key: string, cached: Service | undefined): Promise<void> {
-    const live = await this.#options.connection.api.get(SERVICES, fromKey(key));
-    if (live && cached ? differs(live, cached) : live !== cached) {
-      throw new StaleService('the cached Service is out of date');
+  /** Returns the errors. It is left to the plan if that is no more than upkeep itself. */
+  async #keepUp(key: string, state: ServiceState): Promise<unknown[]> {
+    const { kind, cluster, settings, plan, upkeep, requeue } = this.#options;
+    const own = state.kinds[kind];
+    const assessment = assess(fromKey(key), cluster, settings);
+    const isSure = own.stale.length === 0;
+    const writes = upkeep(assessment, isSure);
+    if (writes.length === 0 || (isSure && sameWrites(writes, plan(assessment, 0).writes))) return [];
+    const { landed, errors } = await this.#write(key, own, assessment.service, writes);
+    if (landed > 0) {
+      state.invalidate();
+      requeue(otherKind(kind), key);
+    }
+    return errors;
+  }
+
+  /** Leaves out the writes that would do harm if the Service watch is behind, unless it is sure not to be. */
+  async #write(
+    key: string,
+    own: KindState,
+    service: Service | undefined,
+    writes: readonly Write<T>[],
+  ): Promise<WriteResult> {
+    const { kind, writer } = this.#options;
+    // An Endpoints that has vanished may have gone with its Service.
+    const hasVanished = kind === 'Endpoints' && own.syncedUid === service?.uid;
+    const isRisky = ({ verb, needsLiveService }: Write): boolean =>
+      needsLiveService || (verb === 'create' && hasVanished);
+    const doubts = writes.some(isRisky) ? await this.#doubtsAbout(key, service) : [];
+    const result = await writer.apply(doubts.length > 0 ? writes.filter((write) => !isRisky(write)) : writes);
+    result.errors.push(...doubts);
+    own.noteStale(result.stale);
+    return result;
+  }
+
+  async #doubtsAbout(key: string, cached: Service | undefined): Promise<unknown[]> {
+    const { connection, permit } = this.#options;
+    try {
+      const live = await connection.api.get(SERVICES, fromKey(key), { signal: permit.ended });
+      const isStale = live && cached ? differs(live, cached) : live !== cached;
+      return isStale ? [new StaleService('the cached Service is out of date')] : [];
+    } catch (error) {
+      return [error];
     }
   }
 
   #requeueDependents(key: string, state: ServiceState, { managed, isAnnotated }: Planned<T>): void {
-    const { kind, cluster, requeue } = this.#options;
-    const endsTakeOver = kind === 'Endpoints' && managed && isAnnotated && hasStockSlices(cluster, managed);
+    const { kind, cluster, settings, requeue } = this.#options;
+    // In a take-over, what stock has left of one kind waits for ours of the other.
+    const endsTakeOver =
+      managed &&
+      isAnnotated &&
+      (kind === 'Endpoints' ? hasStockSlices(cluster, managed) : !settings.maintainsEndpoints);
     if (state.outdatesOtherKind(kind) || endsTakeOver) requeue(otherKind(kind), key);
   }
 
@@ -181,13 +224,21 @@ export class Reconciler<T extends Published> {
     const now = connection.clock.now();
     const isStale = isConflict(error) || error instanceof StaleService;
     metrics.failed(isStale ? 'stale' : 'error');
-    const level = own.failingSince === undefined && !isStale ? 'warn' : 'debug';
+    const level = !own.firstFailure && !isStale ? 'warn' : 'debug';
     connection.log[level]('sync failed; retrying', { service: key, kind, error: messageOf(error) });
-    own.failingSince ??= now;
 
     const service = cluster.service(fromKey(key));
     if (!service || !own.keepsFailing(now)) return;
     const reason = kind === 'Endpoints' ? 'FailedToUpdateEndpoint' : 'FailedToUpdateEndpointSlices';
     events.warn(service, reason, `Cannot write the ${kind}: ${messageOf(error)}`);
   }
+}
+
+function sameWrites(a: readonly Write[], b: readonly Write[]): boolean {
+  const byName = new Map(b.map((write) => [write.object.name, write]));
+  const hasTwin = ({ verb, object }: Write): boolean => {
+    const twin = byName.get(object.name);
+    return twin?.verb === verb && sameContent(twin.object, object);
+  };
+  return a.length === b.length && a.every(hasTwin);
 }

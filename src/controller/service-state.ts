@@ -8,10 +8,15 @@ import type { ServiceSize } from './metrics/stock-metrics.ts';
 
 export type Kind = Published['kind'];
 
+/** Slices go first: they are what kube-proxy reads. */
+export const KINDS: readonly Kind[] = ['EndpointSlice', 'Endpoints'];
+
 export const otherKind = (kind: Kind): Kind => (kind === 'Endpoints' ? 'EndpointSlice' : 'Endpoints');
 
 /** Shorter failures are not reported. */
 const LASTING_MS = 2_500;
+/** Until then the plan is simply retried: it replaces addresses in one step, where upkeep only takes them away. */
+const STUCK_MS = 500;
 
 /** Changes that are not published yet. */
 export interface PendingChange {
@@ -34,7 +39,8 @@ export class KindState {
   stale: readonly Named[] = NONE;
   /** No sync starts before this time. */
   cooldownEnds = 0;
-  failingSince: number | undefined;
+  /** When the first of an unbroken run of failed syncs began and ended. */
+  firstFailure: { readonly began: number; readonly ended: number } | undefined;
   dispute: Dispute | undefined;
 
   note(change: PendingChange): void {
@@ -43,6 +49,12 @@ export class KindState {
       since: Math.min(known.since, change.since),
       triggerTime: Math.min(known.triggerTime || change.triggerTime, change.triggerTime || known.triggerTime),
     };
+  }
+
+  noteStale(objects: readonly Named[]): void {
+    const known = new Set(this.stale.map(({ name }) => name));
+    const more = objects.filter(({ name }) => !known.has(name));
+    if (more.length > 0) this.stale = [...this.stale, ...more];
   }
 
   /** Changes that arrive from now on belong to the next sync. */
@@ -62,7 +74,11 @@ export class KindState {
   }
 
   keepsFailing(now: number): boolean {
-    return now - (this.failingSince ?? now) >= LASTING_MS;
+    return now - (this.firstFailure?.ended ?? now) >= LASTING_MS;
+  }
+
+  isStuck(now: number): boolean {
+    return now - (this.firstFailure?.began ?? now) >= STUCK_MS;
   }
 }
 

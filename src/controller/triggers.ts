@@ -3,8 +3,17 @@ import type { LiveCluster } from '../cluster/live-cluster.ts';
 import { servicesByLease } from '../cluster/named-leases.ts';
 import type { KeyedIndex } from '../indexes/keyed-index.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
-import { keyOf, type Meta, type Node, type Published, type Service } from '../model/objects.ts';
-import { routingOf } from '../plan/claim.ts';
+import {
+  fromKey,
+  keyOf,
+  type Meta,
+  type Named,
+  type Node,
+  type Published,
+  type Service,
+} from '../model/objects.ts';
+import { claimService } from '../plan/claim.ts';
+import { managerOf } from '../plan/ownership.ts';
 import { watchedSelectors } from '../plan/routing.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
 import type { Settings } from '../plan/world.ts';
@@ -21,6 +30,7 @@ export interface Listener {
 /** Turns changes to objects into keys of Services. It must cover all that an assessment reads. */
 export class Triggers {
   readonly #cluster: LiveCluster;
+  readonly #settings: Settings;
   readonly #selectors = new SelectorCache();
   readonly #byLease: KeyedIndex<Service>;
   /** Their hints depend on every Node, not only on those of their pods. */
@@ -28,16 +38,20 @@ export class Triggers {
   readonly #listeners = new Set<Listener>();
 
   constructor(cluster: LiveCluster, settings: Settings) {
-    const { pods, services, nodes, leases } = cluster.stores;
+    const { pods, services, nodes, leases, endpoints, slices } = cluster.stores;
     this.#cluster = cluster;
+    this.#settings = settings;
     this.#byLease = servicesByLease(services, settings);
     services.addIndex((before, after) => {
       const service = changed(before, after);
-      if (!service) return;
-      const routing = routingOf(after, settings);
-      this.#selectors.set(service, routing ? watchedSelectors(routing) : []);
-      this.#autoHinted[routing && wantsAutoHints(service) ? 'add' : 'delete'](keyOf(service));
+      if (service) this.#follow(service, after);
     });
+    for (const store of settings.scope === 'annotated' ? [endpoints, slices] : []) {
+      store.subscribe((before: Published | undefined, after: Published | undefined) => {
+        if (isOurs(before) === isOurs(after)) return;
+        for (const id of keysOfChange(before, after).map(fromKey)) this.#follow(id, services.get(id));
+      });
+    }
 
     pods.subscribe((before, after) =>
       this.#tell(
@@ -64,7 +78,7 @@ export class Triggers {
     for (const mutations of Object.values(cluster.mutations)) {
       mutations.subscribeToOthers((before: Published | undefined, after: Published | undefined) =>
         this.#tell(
-          () => new Set([before, after].flatMap((object) => (object ? serviceKeysOf(object) : []))),
+          () => keysOfChange(before, after),
           (listener, key) => listener.publishedChanged(key, before, after),
         ),
       );
@@ -75,6 +89,18 @@ export class Triggers {
   subscribe(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
+  }
+
+  /** The pods of stock's Services matter only while objects of ours wait for stock to replace them. */
+  #follow(id: Named, service: Service | undefined): void {
+    const { action, routing } = claimService(service, undefined, this.#settings);
+    const published = (): (Published | undefined)[] => [
+      this.#cluster.endpoints(id),
+      ...this.#cluster.slicesOf(id),
+    ];
+    const isFollowed = routing && (action === 'manage' || published().some(isOurs));
+    this.#selectors.set(id, isFollowed ? watchedSelectors(routing) : []);
+    this.#autoHinted[service && action === 'manage' && wantsAutoHints(service) ? 'add' : 'delete'](keyOf(id));
   }
 
   /** While the caches fill there is no listener, and no key is worked out. */
@@ -93,6 +119,14 @@ export class Triggers {
     }
     return keys;
   }
+}
+
+function isOurs(object: Published | undefined): boolean {
+  return object !== undefined && managerOf(object) === 'ours';
+}
+
+function keysOfChange(before: Published | undefined, after: Published | undefined): string[] {
+  return [...new Set([before, after].flatMap((object) => (object ? serviceKeysOf(object) : [])))];
 }
 
 /** The object, unless nothing but its version has changed. */

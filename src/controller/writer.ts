@@ -7,7 +7,7 @@ import { groupBy } from '../model/group.ts';
 import { Label } from '../model/keys.ts';
 import type { Named, Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
-import { asSent, sameContent } from '../plan/compare.ts';
+import { asSent, wasStoredAsSent } from '../plan/compare.ts';
 import { managerOf } from '../plan/ownership.ts';
 import type { Write } from '../plan/write.ts';
 import type { RateLimiter } from '../runtime/rate-limiter.ts';
@@ -44,20 +44,24 @@ export class Writer<T extends Published> {
     this.#options = options;
   }
 
-  /** Reads objects live into the cache. */
-  async refresh(stale: readonly Named[]): Promise<void> {
-    const { connection, resource, mutations } = this.#options;
-    for (const id of stale) await mutations.track(id, 'read', () => connection.api.get(resource, id));
+  /** Reads objects live into the cache. Returns those that could not be read, and why. */
+  async refresh(stale: readonly Named[]): Promise<Pick<WriteResult, 'stale' | 'errors'>> {
+    const { connection, resource, mutations, permit } = this.#options;
+    for (const [index, id] of stale.entries()) {
+      try {
+        await mutations.track(id, 'read', () => connection.api.get(resource, id, { signal: permit.ended }));
+      } catch (error) {
+        return { stale: stale.slice(index), errors: [error] };
+      }
+    }
+    return { stale: [], errors: [] };
   }
 
   /** Does all that can safely be done, whatever fails. */
   async apply(writes: readonly Write<T>[]): Promise<WriteResult> {
     const result: WriteResult = { landed: 0, errors: [], stale: [], isNamespaceGoing: false };
     const succeeds = (write: Write<T>): Promise<boolean> =>
-      this.#send(write, result).then(
-        () => true,
-        (error: unknown) => (result.errors.push(error), false),
-      );
+      this.#send(write, result).catch((error: unknown) => (result.errors.push(error), false));
     if (writes.length <= 1) {
       for (const write of writes) await succeeds(write);
       return result;
@@ -75,10 +79,12 @@ export class Writer<T extends Published> {
     return result;
   }
 
-  async #send(write: Write<T>, result: WriteResult): Promise<void> {
+  /** Resolves to whether it has landed. */
+  async #send(write: Write<T>, result: WriteResult): Promise<boolean> {
     const { connection, mutations, limiter, permit, metrics } = this.#options;
     const { verb, object } = write;
     await limiter.take(object.namespace, permit.ended);
+    permit.check();
     const before = mutations.get(object);
     let stored: T | undefined;
     try {
@@ -86,7 +92,7 @@ export class Writer<T extends Published> {
     } catch (error) {
       if (verb === 'create' && isNamespaceGoing(error)) {
         result.isNamespaceGoing = true;
-        return;
+        return false;
       }
       const refusedOutright = error instanceof ApiError && error.code < 500 && !isConflict(error);
       if (!refusedOutright) result.stale.push(object);
@@ -94,7 +100,10 @@ export class Writer<T extends Published> {
     }
     metrics.written(write, before);
     connection.log.debug(verb, { kind: object.kind, namespace: object.namespace, name: object.name });
-    if (!stored || sameContent(object, stored)) return void result.landed++;
+    if (!stored || wasStoredAsSent(object, stored)) {
+      result.landed++;
+      return true;
+    }
     // A slice without its labels would not be known as ours, and each retry would add another.
     if (stored.kind === 'EndpointSlice' && verb === 'create' && !isRecognisable(object, stored)) {
       await this.#request('delete', stored);

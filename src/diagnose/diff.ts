@@ -17,6 +17,8 @@ export function diffService(inventory: Inventory, { namespace, name }: Named): S
   const verdicts = verdictsById(assessment);
   const reasonFor = ({ backend }: Difference): string => {
     if (!assessment.service) return 'the Service is gone';
+    if (assessment.action === 'keep-off')
+      return 'hand-written Endpoints are in the way, so slices are only kept up';
     if (assessment.action !== 'manage') return 'the Service has no selector in force';
     if (backend === '') return 'the object is missing; it would be empty';
     const verdict = verdicts.get(backend);

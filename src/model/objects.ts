@@ -125,6 +125,8 @@ export interface OwnerReference {
 export interface PublishedMeta extends Meta {
   readonly generateName: string;
   readonly labels: Labels;
+  /** Those of the labels that admission added, and no client wrote. */
+  readonly injectedLabels: Labels;
   readonly annotations: Labels;
   readonly finalizers: readonly string[];
   readonly owners: readonly OwnerReference[];

@@ -2,6 +2,7 @@
 import { labelsOf, metaOf, NO_LABELS, NONE } from './fields.ts';
 import { shared } from './intern.ts';
 import { canonicalIp } from './ip.ts';
+import { type ManagedFields, managedFieldsOf, unmanagedLabels, writerOf } from './managed-fields.ts';
 import type {
   Address,
   Endpoint,
@@ -25,7 +26,7 @@ import type {
 
 // On this path, an object spread costs more than all the rest. So metadata is extended in place.
 export function projectEndpoints(endpoints: WireEndpoints): Endpoints {
-  return Object.assign(publishedMeta(endpoints, 'f:subsets'), {
+  return Object.assign(publishedMeta(endpoints, managedFieldsOf(endpoints), 'subsets'), {
     kind: 'Endpoints' as const,
     subsets: (endpoints.subsets ?? []).map((subset) => ({
       ports: (subset.ports ?? []).map(projectPort),
@@ -36,18 +37,24 @@ export function projectEndpoints(endpoints: WireEndpoints): Endpoints {
 }
 
 export function projectSlice(slice: WireSlice): Slice {
-  return Object.assign(publishedMeta(slice, 'f:endpoints'), {
+  const managedFields = managedFieldsOf(slice);
+  return Object.assign(publishedMeta(slice, managedFields, 'endpoints'), {
     kind: 'EndpointSlice' as const,
     addressType: shared(slice.addressType),
-    portsWriter: writerOf(slice, 'f:ports'),
+    portsWriter: writerOf(managedFields, 'ports'),
     ports: (slice.ports ?? []).map(projectPort),
     endpoints: (slice.endpoints ?? []).map(projectEndpoint),
   });
 }
 
-function publishedMeta(object: WireFullObject, addressField: string): PublishedMeta {
+function publishedMeta(
+  object: WireFullObject,
+  managedFields: ManagedFields,
+  addressField: string,
+): PublishedMeta {
   const { metadata } = object;
   const { namespace, name, uid, resourceVersion } = metaOf(object);
+  const labels = labelsOf(metadata?.labels);
   const annotations = Object.entries(metadata?.annotations ?? {});
   return {
     namespace,
@@ -55,7 +62,8 @@ function publishedMeta(object: WireFullObject, addressField: string): PublishedM
     uid,
     resourceVersion,
     generateName: metadata?.generateName ?? '',
-    labels: labelsOf(metadata?.labels),
+    labels,
+    injectedLabels: unmanagedLabels(managedFields, labels),
     annotations: annotations.length > 0 ? new Map(annotations) : NO_LABELS,
     finalizers: metadata?.finalizers?.length ? metadata.finalizers : NONE,
     owners: (metadata?.ownerReferences ?? []).map((owner) => ({
@@ -67,16 +75,8 @@ function publishedMeta(object: WireFullObject, addressField: string): PublishedM
       blockOwnerDeletion: owner.blockOwnerDeletion || undefined,
     })),
     deleting: Boolean(metadata?.deletionTimestamp),
-    writer: writerOf(object, addressField),
+    writer: writerOf(managedFields, addressField),
   };
-}
-
-function writerOf({ metadata }: WireFullObject, field: string): string {
-  const entry = metadata?.managedFields?.find(
-    ({ fieldsV1: fields }) =>
-      fields && (typeof fields.raw === 'string' ? fields.raw.includes(`"${field}"`) : field in fields),
-  );
-  return shared(entry?.manager);
 }
 
 function projectPort({ name, port, protocol, appProtocol }: WirePort): Port {
@@ -202,6 +202,10 @@ function wireEndpoint(endpoint: Endpoint): WireEndpoint {
 export function addressesOf(object: Published): readonly Address[] {
   if (object.kind === 'EndpointSlice') return object.endpoints;
   return object.subsets.flatMap(({ ready, notReady }) => [...ready, ...notReady]);
+}
+
+export function withoutAddresses<T extends Published>(object: T): T {
+  return { ...object, ...(object.kind === 'Endpoints' ? { subsets: NONE } : { endpoints: NONE }) };
 }
 
 /** Those that can get traffic: the ready ones, and those that still serve while they terminate. */

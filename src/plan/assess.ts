@@ -1,10 +1,11 @@
 // The first half of planning: claim, sources, backends, rules, verdicts.
-import type { Named, Pod } from '../model/objects.ts';
+import type { Named, Pod, Service } from '../model/objects.ts';
 import type { Context } from './annotation.ts';
 import type { Reason } from './backend.ts';
 import { type Claim, claimService, type Managed } from './claim.ts';
 import { dropUnusableAddresses, type Families, familiesOf } from './families.ts';
 import { PublishedRecord } from './record.ts';
+import type { Routing } from './routing.ts';
 import { Verdict } from './verdict.ts';
 import type { Settings, Warning, World } from './world.ts';
 
@@ -35,6 +36,36 @@ export function assess<P extends Pod>(id: Named, world: World<P>, settings: Sett
   if (claim.action !== 'manage') return { id, world, settings, warnings, ...claim };
 
   const { action, service, annotated, routing } = claim;
+  const { verdicts, families, readsPublished } = judge(service, routing, world, settings, warnings);
+  return {
+    id,
+    world,
+    settings,
+    warnings,
+    action,
+    service,
+    annotated,
+    routing,
+    verdicts,
+    families,
+    readsPublished,
+  };
+}
+
+/** For a Service that is not managed they are worked out here, on demand: few have objects that need them. */
+export function verdictsOf(assessment: Assessment): readonly Verdict[] {
+  if (assessment.action === 'manage') return assessment.verdicts;
+  const { service, routing, world, settings } = assessment;
+  return service && routing ? judge(service, routing, world, settings, []).verdicts : [];
+}
+
+function judge<P extends Pod>(
+  service: Service,
+  routing: Routing,
+  world: World<P>,
+  settings: Settings,
+  warnings: Warning[],
+): Judgement<P> {
   const record = new PublishedRecord(world, service, settings);
   const context: Context<P> = { service, world, settings, record, warnings };
   const backends = routing.selections
@@ -50,18 +81,5 @@ export function assess<P extends Pod>(id: Named, world: World<P>, settings: Sett
   for (const effect of routing.effects) effect.choose?.(backends, context);
 
   const verdicts = backends.map((backend) => new Verdict(backend, service));
-  const readsPublished = record.wasRead;
-  return {
-    id,
-    world,
-    settings,
-    warnings,
-    action,
-    service,
-    annotated,
-    routing,
-    verdicts,
-    families,
-    readsPublished,
-  };
+  return { verdicts, families, readsPublished: record.wasRead };
 }

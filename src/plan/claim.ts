@@ -24,12 +24,17 @@ export interface Managed {
 
 export type Claim =
   | Managed
-  /** Stock's Service. Slices of ours go once stock has published its own. */
-  | { readonly action: 'hand-over'; readonly service: Service; readonly selector: Selector }
+  /** Stock's Service. Our objects follow its selector until stock has replaced them. */
+  | {
+      readonly action: 'hand-over';
+      readonly service: Service;
+      readonly selector: Selector;
+      readonly routing: Routing;
+    }
   /** Nobody's Service, or none at all. What we left behind goes. */
-  | { readonly action: 'clean-up'; readonly service: Service | undefined }
-  /** Someone else's work is in the way, or the Service is the API server's own. */
-  | { readonly action: 'keep-off'; readonly service: Service };
+  | { readonly action: 'clean-up'; readonly service: Service | undefined; readonly routing?: undefined }
+  /** Hand-written Endpoints are in the way, so nothing is added. Without routing: the API server's own Service. */
+  | { readonly action: 'keep-off'; readonly service: Service; readonly routing?: Routing };
 
 /** Decides whose Service this is, from the present state alone: so it also holds after downtime. */
 export function claimService(
@@ -49,8 +54,8 @@ export function claimService(
   const { selector } = service;
   if (selector) {
     warnings.push(...ignoredKeyWarnings(service, 'spec.selector is set and wins'));
-    if (settings.scope === 'annotated') return { action: 'hand-over', service, selector };
     const routing = { selections: [new PodSelection(selector)], effects: NONE, frozen: false };
+    if (settings.scope === 'annotated') return { action: 'hand-over', service, selector, routing };
     return { action: 'manage', service, annotated: false, routing };
   }
   if (!optsIn(service)) {
@@ -61,7 +66,7 @@ export function claimService(
     const source = SOURCE_KEYS.find((key) => service.annotations.has(key));
     const message = `${source} is ignored, because Endpoints ${service.name} holds addresses that no controller wrote. Delete that Endpoints to opt in.`;
     warnings.push({ reason: 'ForeignEndpoints', message });
-    return { action: 'keep-off', service };
+    return { action: 'keep-off', service, routing: parseRouting(service, settings, []) };
   }
   return {
     action: 'manage',

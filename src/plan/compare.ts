@@ -71,7 +71,18 @@ function sameSubsets(a: readonly Subset[], b: readonly Subset[]): boolean {
 }
 
 export function sameContent(a: Published, b: Published): boolean {
-  if (!sameLabels(a.labels, b.labels)) return false;
+  return sameLabels(a.labels, b.labels) && sameRouting(a, b);
+}
+
+/** Admission may add labels, and change those that it added before. */
+export function wasStoredAsSent(sent: Published, stored: Published): boolean {
+  const isKept = ([key, value]: [string, string]): boolean =>
+    stored.labels.get(key) === value || sent.injectedLabels.get(key) === value;
+  return [...sent.labels].every(isKept) && sameRouting(sent, stored);
+}
+
+/** All of the content but the labels. */
+export function sameRouting(a: Published, b: Published): boolean {
   if (a.kind === 'Endpoints') {
     const truncation = Annotation.overCapacity;
     return (
@@ -92,7 +103,7 @@ export function sameContent(a: Published, b: Published): boolean {
  * and targets with the backends, so they cost less to keep and to compare.
  */
 export function asSent<T extends Published>(sent: T, stored: T): T {
-  if (!sameContent(sent, stored)) return stored;
+  if (!sameRouting(sent, stored)) return stored;
   const addresses = sent.kind === 'Endpoints' ? { subsets: sent.subsets } : { endpoints: sent.endpoints };
   return { ...stored, ...addresses };
 }

@@ -17,9 +17,5 @@ export function desiredObjects(assessment: Assessment): Published[] {
 
 /** What the controller would write now. */
 export function pendingWrites(assessment: Assessment): Write[] {
-  const { maintainsEndpoints, maintainsSlices } = assessment.settings;
-  return [
-    ...(maintainsEndpoints ? planEndpoints(assessment).writes : []),
-    ...(maintainsSlices ? planSlices(assessment).writes : []),
-  ];
+  return [...planEndpoints(assessment).writes, ...planSlices(assessment).writes];
 }

@@ -1,11 +1,12 @@
 // Drift: the controller would write, and a consumer would see the difference. Labels, order and packing
 // make none. `diff` prints it, and the dry run counts it.
-import type { Published } from '../model/objects.ts';
+import type { Published, Slice } from '../model/objects.ts';
 import type { Assessment } from './assess.ts';
 import { desiredObjects, pendingWrites } from './desired.ts';
 import { managerOf } from './ownership.ts';
 import { byRow, emptyRow, type Row, rowsOf } from './rows.ts';
 import type { World } from './world.ts';
+import type { Write } from './write.ts';
 
 export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | 'pod'> {
   /** What the controller would do. */
@@ -17,20 +18,33 @@ export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | '
 export function driftOf(assessment: Assessment): Difference[] {
   const writes = pendingWrites(assessment);
   if (writes.length === 0) return [];
-  const { action, world, id } = assessment;
-  const slices = world.slicesOf(id).filter((slice) => !slice.deleting && managerOf(slice) !== 'other');
+  const { action, world, id, settings } = assessment;
+  const routes = (slice: Slice): boolean => !slice.deleting || slice.endpoints.length > 0;
   const endpoints = world.endpoints(id);
-  const present = [...slices, ...(endpoints ? [endpoints] : [])];
-  const deleted = new Set(writes.map(({ object }) => object));
-  const desired =
-    action === 'manage' ? desiredObjects(assessment) : present.filter((one) => !deleted.has(one));
-
-  const kinds = new Set(writes.map(({ object }) => object.kind));
-  const ofKind = (kind: Published['kind']): Difference[] => {
-    const isOfKind = (object: Published): boolean => object.kind === kind;
-    return compare(kind, present.filter(isOfKind), desired.filter(isOfKind), world);
+  const present = {
+    EndpointSlice: world.slicesOf(id).filter((slice) => routes(slice) && managerOf(slice) !== 'other'),
+    Endpoints: endpoints ? [endpoints] : [],
   };
+  const wanted = desiredObjects(assessment);
+  const ofKind = (kind: Published['kind']): Difference[] => {
+    const isMaintained = kind === 'Endpoints' ? settings.maintainsEndpoints : settings.maintainsSlices;
+    const desired =
+      action === 'manage' && isMaintained
+        ? wanted.filter((object) => object.kind === kind)
+        : afterWrites(present[kind], writes);
+    return compare(kind, present[kind], desired, world);
+  };
+  const kinds = new Set(writes.map(({ object }) => object.kind));
   return [...kinds].flatMap(ofKind).sort(byRow);
+}
+
+function afterWrites(objects: readonly Published[], writes: readonly Write[]): Published[] {
+  const idOf = ({ kind, name }: Published): string => `${kind} ${name}`;
+  const byId = new Map(writes.map((write) => [idOf(write.object), write]));
+  return objects.flatMap((object) => {
+    const write = byId.get(idOf(object));
+    return write?.verb === 'delete' ? [] : [write?.object ?? object];
+  });
 }
 
 export function changedFields(published: Row, desired: Row): (keyof Row)[] {

@@ -25,6 +25,11 @@ export function endpointsLabels({ service, annotated }: Managed, settings: Setti
   return settings.stockLabelsEndpoints ? labels.set(Label.endpointsManager, Manager.stockEndpoints) : labels;
 }
 
+/** Taking away what a webhook has added would only make it add that again. */
+export function withInjected(labels: Labels, { injectedLabels }: PublishedMeta): Labels {
+  return injectedLabels.size > 0 ? new Map([...injectedLabels, ...labels]) : labels;
+}
+
 export function managerOf(object: Published): 'ours' | 'stock' | 'other' {
   const isSlice = object.kind === 'EndpointSlice';
   const manager = object.labels.get(isSlice ? Label.sliceManager : Label.endpointsManager);
@@ -42,11 +47,9 @@ export function isOwnedBy(slice: Slice, service: Service): boolean {
   return slice.owners.some(({ kind, uid }) => kind === 'Service' && uid === service.uid);
 }
 
-/** The Service's present slices, by us or by stock. */
+/** The Service's slices by us or by stock. Those that a finalizer holds are among them, as they still route. */
 export function controllerSlices(world: World, service: Service): Slice[] {
-  return world
-    .slicesOf(service)
-    .filter((slice) => !slice.deleting && managerOf(slice) !== 'other' && isOwnedBy(slice, service));
+  return world.slicesOf(service).filter((slice) => managerOf(slice) !== 'other' && isOwnedBy(slice, service));
 }
 
 export function blankMeta({ namespace, name }: Named): PublishedMeta {
@@ -57,6 +60,7 @@ export function blankMeta({ namespace, name }: Named): PublishedMeta {
     resourceVersion: '',
     generateName: '',
     labels: NO_LABELS,
+    injectedLabels: NO_LABELS,
     annotations: NO_LABELS,
     finalizers: NONE,
     owners: NONE,

@@ -60,6 +60,10 @@ function readAnnotations(service: Service, settings: Settings, warnings: Warning
   return { selections, effects, frozen };
 }
 
+export function isExclusive(routing: Routing | undefined): boolean {
+  return routing?.effects.some(({ exclusive }) => exclusive) ?? false;
+}
+
 /** Every pod that can affect the Service matches one of these. */
 export function watchedSelectors({ selections, effects }: Routing): Selector[] {
   return [...selections, ...effects].flatMap(({ podSelectors = [] }) => podSelectors);

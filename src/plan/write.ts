@@ -1,5 +1,6 @@
 import type { Family } from '../model/ip.ts';
 import type { Published } from '../model/objects.ts';
+import { addressesOf, withoutAddresses } from '../model/published.ts';
 
 export interface Write<T extends Published = Published> {
   readonly verb: 'create' | 'update' | 'delete';
@@ -10,6 +11,8 @@ export interface Write<T extends Published = Published> {
   readonly stage: number;
   /** It takes away addresses that earlier stages publish elsewhere, so it must not run if one of them failed. */
   readonly needsEarlierStages: boolean;
+  /** It would do harm if the Service had changed hands, so the cached Service is not enough to go by. */
+  readonly needsLiveService: boolean;
 }
 
 /** How one family fares under `topology-mode: Auto`. */
@@ -31,4 +34,36 @@ export interface Plan<T extends Published = Published> {
   readonly autoHints?: readonly AutoHints[];
 }
 
-export const NOTHING: Plan<never> = { objects: [], writes: [] };
+export const Stage = { create: 0, update: 1, release: 2, leftover: 3 } as const;
+
+export function writeOf<T extends Published>(
+  verb: Write['verb'],
+  object: T,
+  more?: Partial<Write<T>>,
+): Write<T> {
+  const lane = object.kind === 'Endpoints' ? '' : object.addressType;
+  const stage = verb === 'create' ? Stage.create : Stage.update;
+  return { verb, object, lane, stage, needsEarlierStages: false, needsLiveService: false, ...more };
+}
+
+/** A write to an object that is on its way out. */
+export function leftoverWrite<T extends Published>(
+  verb: Write['verb'],
+  object: T,
+  needsEarlierStages = false,
+): Write<T> {
+  return writeOf(verb, object, { stage: Stage.leftover, needsEarlierStages, needsLiveService: true });
+}
+
+/** The next step in getting rid of an object. One that a finalizer can hold would go on routing, so it is emptied. */
+export function removal<T extends Published>(object: T, needsEarlierStages = false): Write<T>[] {
+  if ((object.deleting || object.finalizers.length > 0) && addressesOf(object).length > 0)
+    return [leftoverWrite('update', withoutAddresses(object), needsEarlierStages)];
+  return object.deleting ? [] : [leftoverWrite('delete', object, needsEarlierStages)];
+}
+
+/** An update of a leftover can be followed by its deletion, or by a promotion that had to wait. */
+export function planOf<T extends Published>(objects: readonly T[], writes: Write<T>[]): Plan<T> {
+  const partial = writes.some(({ verb, stage }) => verb === 'update' && stage === Stage.leftover);
+  return { objects, writes: writes.sort((a, b) => a.stage - b.stage), partial };
+}

@@ -171,14 +171,14 @@ test('in a terminating namespace each create is tried once, and that is logged o
 });
 
 test('after a conflict the object is read live, and written again, in silence', async () => {
-  const { api, cluster, publisher, pod, cost, ready } = await setUp({}, [true], { maintainsSlices: false });
+  const { api, cluster, pod, cost, ready } = await setUp({}, [true], { maintainsSlices: false });
   api.lagging = true;
   api.put(api.objects('Endpoints')[0]);
   const { calls } = await cost(() => {
     cluster.stores.pods.delete(pod(1).metadata);
   });
   expect(calls).toEqual(['update Endpoints', 'get Endpoints', 'update Endpoints']);
-  expect([ready().endpoints, api.logs, publisher.stats('EndpointSlice')]).toEqual(['', [], undefined]);
+  expect([ready().endpoints, api.logs]).toEqual(['', []]);
 });
 
 test('nothing is deleted on the word of a Service watch that is behind', async () => {

@@ -60,6 +60,16 @@ spec:
           labels: {severity: warning}
           annotations: {summary: "Another controller writes the same objects."}
         {{- end }}
+        - alert: EndpointerServiceDegraded
+          expr: max by (reason) (endpointer_degraded_services{{ $ours }}) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations: {summary: "A Service is not published as its author asked. The Warning Event with this reason names it."}
+        - alert: EndpointerNamespaceFailing
+          expr: max(endpointer_failing_namespaces{{ $ours }}) > 0
+          for: 2m
+          labels: {severity: warning}
+          annotations: {summary: "A namespace cannot be watched, so its endpoints go stale. The log names it."}
         - alert: EndpointerWatchFailing
           expr: max(endpointer_watch_failing_seconds{{ $ours }}) > 60
           labels: {severity: warning}

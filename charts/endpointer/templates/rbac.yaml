@@ -8,11 +8,17 @@
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- if has "endpoints" .Values.maintain }}
 - {apiGroups: [""], resources: [endpoints], verbs: [create, update, delete]}
+{{- else }}
+# For the one that stock leaves behind when a Service opts in.
+- {apiGroups: [""], resources: [endpoints], verbs: [delete]}
 {{- end }}
 {{- if has "endpointslices" .Values.maintain }}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, update, delete]}
 # For blockOwnerDeletion on the slices.
 - {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
+{{- else }}
+# For those that stock leaves behind when a Service opts in.
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [update]}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -25,8 +25,7 @@ export interface KindMetrics extends WorkqueueObserver {
 
 /** The present leader's state, which gauges read when they are scraped. */
 interface Leader {
-  /** Undefined for a kind that is not maintained. */
-  stats(kind: Published['kind']): KindStats | undefined;
+  stats(kind: Published['kind']): KindStats;
   sizes(): readonly ServiceSize[];
 }
 

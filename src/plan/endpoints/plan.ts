@@ -1,25 +1,59 @@
 import { Annotation } from '../../model/keys.ts';
 import type { Endpoints } from '../../model/objects.ts';
+import { addressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { byAddress, sameContent } from '../compare.ts';
-import { blankMeta, endpointsLabels, isInScope, managerOf, stampedAnnotations } from '../ownership.ts';
-import { NOTHING, type Plan, type Write } from '../write.ts';
+import {
+  blankMeta,
+  controllerSlices,
+  endpointsLabels,
+  isInScope,
+  managerOf,
+  stampedAnnotations,
+  withInjected,
+} from '../ownership.ts';
+import { keptUp } from '../upkeep.ts';
+import { leftoverWrite, type Plan, planOf, removal, type Write, writeOf } from '../write.ts';
 import { buildSubsets, inPublishedOrder } from './subsets.ts';
 import { countAddresses, MAX_ADDRESSES, truncate } from './truncate.ts';
 
 export function planEndpoints(assessment: Assessment, triggerTime = 0): Plan<Endpoints> {
   const published = assessment.world.endpoints(assessment.id);
-  if (assessment.action === 'manage') {
+  if (assessment.action === 'manage' && assessment.settings.maintainsEndpoints) {
     const object = build(assessment, published, triggerTime);
     if (published && sameContent(object, published)) return { objects: [published], writes: [] };
-    return { objects: [object], writes: [write(published ? 'update' : 'create', object)] };
+    return { objects: [object], writes: [writeOf(published ? 'update' : 'create', object)] };
   }
-  if (assessment.action !== 'clean-up' || !published || published.deleting) return NOTHING;
+  if (!published || !answersFor(published, assessment)) return planOf([], []);
+  return planOf([], isObsolete(assessment) ? removal(published) : endpointsUpkeep(assessment, true));
+}
+
+export function endpointsUpkeep(assessment: Assessment, mayPromote: boolean): Write<Endpoints>[] {
+  const published = assessment.world.endpoints(assessment.id);
+  if (!published || !answersFor(published, assessment)) return [];
+  const isCurrent = assessment.action === 'manage' && assessment.settings.maintainsEndpoints;
+  return keptUp(assessment, [published], mayPromote).map((kept) =>
+    (isCurrent ? writeOf : leftoverWrite)('update', kept),
+  );
+}
+
+/** A dead address in it would be our fault. */
+function answersFor(published: Endpoints, assessment: Assessment): boolean {
+  const manager = managerOf(published);
+  if (!assessment.settings.maintainsEndpoints) {
+    // Stock forgets its Endpoints when the selector goes, and the mirroring controller then publishes it.
+    const isStocks = manager === 'stock' || (manager === 'other' && addressesOf(published).length > 0);
+    return isStocks && assessment.action === 'manage' && assessment.annotated;
+  }
+  if (assessment.action === 'manage') return true;
+  if (assessment.action === 'keep-off') return false;
   // Unlabelled Endpoints are never deleted: some databases keep their state in them.
-  const abandoned = assessment.service
-    ? managerOf(published) === 'ours'
-    : isInScope(published, assessment.settings);
-  return abandoned ? { objects: [], writes: [write('delete', published)] } : NOTHING;
+  return assessment.service ? manager === 'ours' : isInScope(published, assessment.settings);
+}
+
+function isObsolete(assessment: Assessment): boolean {
+  if (assessment.action !== 'manage') return assessment.action === 'clean-up';
+  return controllerSlices(assessment.world, assessment.service).length > 0;
 }
 
 /** The Endpoints as it would be created, without the metadata of one that exists. */
@@ -46,7 +80,7 @@ function build(
   return {
     ...meta,
     kind: 'Endpoints',
-    labels: endpointsLabels(assessment, assessment.settings),
+    labels: withInjected(endpointsLabels(assessment, assessment.settings), meta),
     annotations,
     subsets: inPublishedOrder(subsets, before).map(({ ports, ready, notReady }) => ({
       ports,
@@ -54,8 +88,4 @@ function build(
       notReady: notReady.toSorted(byAddress),
     })),
   };
-}
-
-function write(verb: Write['verb'], object: Endpoints): Write<Endpoints> {
-  return { verb, object, lane: '', stage: 0, needsEarlierStages: false };
 }

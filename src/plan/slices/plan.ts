@@ -5,28 +5,30 @@ import { byName, type Service, type Slice } from '../../model/objects.ts';
 import { identityOf, routedAddressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
-import { blankMeta, controllerSlices, managerOf, sliceLabels, stampedAnnotations } from '../ownership.ts';
-import { endpointOf, Verdict } from '../verdict.ts';
-import type { AutoHints, Plan, Write } from '../write.ts';
+import { blankMeta, sliceLabels, stampedAnnotations, withInjected } from '../ownership.ts';
+import { isExclusive } from '../routing.ts';
+import { keptUp } from '../upkeep.ts';
+import { endpointOf } from '../verdict.ts';
+import { type AutoHints, type Plan, planOf, removal, Stage, type Write, writeOf } from '../write.ts';
 import { addHints, wantsAutoHints } from './hints.ts';
-import { obsoleteSlices } from './obsolete.ts';
+import { answeredSlices, isCurrent, leftoverWrites } from './leftovers.ts';
 import { type Bin, pack, type Wanted } from './packing.ts';
 
-const Stage = { create: 0, update: 1, release: 2, delete: 3 } as const;
-
 export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice> {
-  if (assessment.action !== 'manage') {
-    return { objects: [], writes: obsoleteSlices(assessment).map((slice) => deletion(slice, false)) };
-  }
+  if (assessment.action !== 'manage' || !assessment.settings.maintainsSlices)
+    return planOf([], leftoverWrites(assessment));
   const current = currentSlices(assessment);
   const plan = planFrom(assessment, current, triggerTime);
-  if (!switchesBackend(assessment, current, plan)) return plan;
   // Writes to several slices are not atomic. So first withdraw the old backend, and add the new one next time.
-  const verdicts = assessment.verdicts.map(
-    ({ backend }) => new Verdict({ ...backend, standby: true }, assessment.service),
+  const withdrawals = switchesBackend(assessment, plan) ? sliceUpkeep(assessment, false) : [];
+  return withdrawals.length > 0 ? { objects: current, writes: withdrawals, partial: true } : plan;
+}
+
+/** The upkeep of every slice that we answer for. */
+export function sliceUpkeep(assessment: Assessment, mayPromote: boolean): Write<Slice>[] {
+  return keptUp(assessment, answeredSlices(assessment), mayPromote).map((slice) =>
+    writeOf('update', slice, { needsLiveService: !isCurrent(slice, assessment) }),
   );
-  const { objects, writes } = planFrom({ ...assessment, verdicts }, current, triggerTime);
-  return { objects, writes, partial: true };
 }
 
 /** The slices as they would be created from nothing, so that their names and packing are reproducible. */
@@ -44,11 +46,9 @@ export function withheldHints(assessment: ManagedAssessment): string | undefined
   return wantedEndpoints(assessment, assessment.families[0], []).withheld;
 }
 
-function currentSlices({ world, service, annotated }: ManagedAssessment): Slice[] {
-  const manager = annotated ? 'ours' : 'stock';
-  return controllerSlices(world, service)
-    .filter((slice) => managerOf(slice) === manager)
-    .sort(byName);
+function currentSlices(assessment: ManagedAssessment): Slice[] {
+  const slices = assessment.world.slicesOf(assessment.id);
+  return slices.filter((slice) => isCurrent(slice, assessment)).sort(byName);
 }
 
 function planFrom(
@@ -68,7 +68,7 @@ function planFrom(
       const published = existing.some(({ endpoints }) => endpoints.some(({ forZone }) => forZone !== ''));
       autoHints.push({ family, published, withheld });
     }
-    const isOutdated = (slice: Slice): boolean => !sameLabels(slice.labels, labels);
+    const isOutdated = (slice: Slice): boolean => !sameLabels(slice.labels, withInjected(labels, slice));
     const { kept, dropped } = pack(wanted, existing, settings.maxEndpointsPerSlice, isOutdated);
     const isTaken = (name: string): boolean =>
       world.slice({ namespace: service.namespace, name }) !== undefined;
@@ -78,20 +78,14 @@ function planFrom(
         objects.push(bin.existing);
       } else if (bin.existing || !service.deleting) {
         const object = build(bin);
-        const verb = bin.existing ? 'update' : 'create';
-        const stage = bin.releases ? Stage.release : Stage[verb];
+        const order = bin.releases ? { stage: Stage.release, needsEarlierStages: true } : undefined;
         objects.push(object);
-        writes.push({ verb, object, lane: family, stage, needsEarlierStages: bin.releases });
+        writes.push(writeOf(bin.existing ? 'update' : 'create', object, order));
       }
     }
-    for (const { existing, releases } of dropped) if (existing) writes.push(deletion(existing, releases));
+    for (const { existing, releases } of dropped) if (existing) writes.push(...removal(existing, releases));
   }
-  for (const slice of obsoleteSlices(assessment)) writes.push(deletion(slice, true));
-  return { objects, writes: writes.sort((a, b) => a.stage - b.stage), autoHints };
-}
-
-function deletion(object: Slice, needsEarlierStages: boolean): Write<Slice> {
-  return { verb: 'delete', object, lane: object.addressType, stage: Stage.delete, needsEarlierStages };
+  return { ...planOf(objects, writes.concat(leftoverWrites(assessment))), autoHints };
 }
 
 function wantedEndpoints(
@@ -126,7 +120,7 @@ function sliceBuilder(
     return {
       ...meta,
       kind: 'EndpointSlice',
-      labels: sliceLabels(assessment),
+      labels: withInjected(sliceLabels(assessment), meta),
       annotations: stampedAnnotations(meta.annotations, triggerTime),
       addressType: family,
       ports: ports.ports,
@@ -148,16 +142,12 @@ function* freeNames(
   }
 }
 
-function switchesBackend(
-  { routing }: ManagedAssessment,
-  current: readonly Slice[],
-  plan: Plan<Slice>,
-): boolean {
-  if (plan.writes.length < 2 || !routing.effects.some(({ exclusive }) => exclusive)) return false;
+function switchesBackend(assessment: ManagedAssessment, plan: Plan<Slice>): boolean {
+  if (plan.writes.length < 2 || !isExclusive(assessment.routing)) return false;
   const routed = (slices: readonly Slice[]): Set<string> =>
     new Set(
       slices.flatMap(routedAddressesOf).map((address) => `${identityOf(address)} ${address.target?.uid}`),
     );
-  const before = routed(current);
+  const before = routed(answeredSlices(assessment));
   return before.size > 0 && [...routed(plan.objects)].some((backend) => !before.has(backend));
 }
