@@ -181,11 +181,14 @@ export class Informer<T extends Meta = Meta> {
 
   /** Returns whether the cursor can be trusted. A list waits for a working watch, or it would repeat in vain. */
   async #probe(cursor: Cursor, signal: AbortSignal): Promise<boolean> {
-    const { head, object } = await this.#source.peek(cursor.witness, this.#listOptions(signal));
-    if (cursor.isInDoubt(head, object)) {
-      this.isConnected = false;
-      this.#onChange();
-      return false;
+    const isJustListed = this.#outage && this.#outage.lostAt === undefined;
+    if (!isJustListed) {
+      const { head, object } = await this.#source.peek(cursor.witness, this.#listOptions(signal));
+      if (cursor.isInDoubt(head, object)) {
+        this.isConnected = false;
+        this.#onChange();
+        return false;
+      }
     }
     const now = this.#clock.now();
     const isTrusted = now - (this.#outage?.lostAt ?? now) <= SHORT_GAP_MS;

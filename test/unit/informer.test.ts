@@ -65,9 +65,9 @@ test('a watch that the server ends is resumed where it stopped, with no list', a
 test.each([
   ['a reset', new ConnectionError('reset'), 'peek watch watch'],
   ['an error of the server', refusal(500), 'peek watch watch'],
-  ['410 Gone', refusal(410), 'list peek watch watch'],
-  ['a version that the server has not reached', refusal(504), 'list peek watch watch'],
-  ['a frame that makes no sense', new DecodeError('garbage'), 'list peek watch watch'],
+  ['410 Gone', refusal(410), 'list watch watch'],
+  ['a version that the server has not reached', refusal(504), 'list watch watch'],
+  ['a frame that makes no sense', new DecodeError('garbage'), 'list watch watch'],
 ])(
   'after %s it misses no deletion, and proves the path before it counts as healthy',
   async (_, error, calls) => {
