@@ -1,9 +1,7 @@
-import type { Client, Json } from './client.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { Controller } from './endpointer.ts';
 import { errorFrame, FaultProxy, isWrite } from './fault-proxy.ts';
-import { pod, service } from './objects.ts';
-import { eventually, range, sleep } from './process.ts';
+import { eventually, sleep } from './process.ts';
 import type { Random } from './random.ts';
 
 export const QUICK_ELECTION = [
@@ -13,22 +11,30 @@ export const QUICK_ELECTION = [
 
 const RESOURCES = [/^pods$/, /^services$/, /^nodes$/, /^endpoint/, /./];
 
-/** Two replicas, each behind its own proxy, and random ways to hurt them. */
+interface Options {
+  args: string[];
+  nodeArgs: string[];
+  token: string;
+}
+
+/** Two replicas, each behind its own proxy and API server, and random ways to hurt them. */
 export class Chaos {
   readonly replicas: Controller[] = [];
-  readonly #proxies: FaultProxy[] = [];
+  readonly proxies: FaultProxy[] = [];
   readonly #random: Random;
-  readonly #nodeArgs: string[];
+  readonly #options: Options;
+  #second!: Awaited<ReturnType<ControlPlane['addApiServer']>>;
 
-  private constructor(random: Random, nodeArgs: string[]) {
+  private constructor(random: Random, options: Options) {
     this.#random = random;
-    this.#nodeArgs = nodeArgs;
+    this.#options = options;
   }
 
-  static async start(plane: ControlPlane, random: Random, nodeArgs: string[] = []) {
-    const chaos = new Chaos(random, nodeArgs);
-    for (const index of range(2)) {
-      chaos.#proxies.push(await FaultProxy.start(plane));
+  static async start(plane: ControlPlane, random: Random, options: Options) {
+    const chaos = new Chaos(random, options);
+    chaos.#second = await plane.addApiServer();
+    for (const [index, upstream] of [plane.url, chaos.#second.url].entries()) {
+      chaos.proxies.push(await FaultProxy.start(plane, 'default', { upstream, token: options.token }));
       await chaos.#launch(index);
     }
     await chaos.settle();
@@ -38,7 +44,7 @@ export class Chaos {
   /** One fault, from its start to its end. */
   async strike() {
     const random = this.#random;
-    const proxy = this.#proxies[random.percent(80) ? this.#leader : random.below(2)];
+    const proxy = this.proxies[random.percent(80) ? this.#leader : random.below(2)];
     const resources = random.pick(RESOURCES);
     const sometimes = () => random.percent(60);
     const end = random.pick<() => void | (() => void)>([
@@ -54,15 +60,20 @@ export class Chaos {
       () => proxy.inject((call) => isWrite(call) && random.percent(3) && 'hang'),
       () => proxy.inject(() => sometimes() && { delayMs: random.below(400) }),
       () => proxy.inject(() => sometimes() && 'reset'),
+      () => proxy.inject(() => ({ status: 404, body: 'no route' })),
+      () => this.#second.holdPods(),
     ])();
     await sleep(300 + random.below(1500));
     end?.();
     // The log is of no use here, and a long run would fill the heap with it.
-    proxy.calls.length = 0;
+    for (const { calls } of this.proxies) calls.length = 0;
   }
 
-  /** Ends or freezes the leader, and brings that replica back. */
-  async depose() {
+  /** Ends or freezes the leader, and brings it back. The second API server misses `lastChange` until that is over. */
+  async depose(lastChange: () => Promise<unknown>) {
+    const release = this.#second.holdPods();
+    await lastChange();
+    await sleep(500);
     const index = this.#leader;
     const replica = this.replicas[index];
     const signal = this.#random.pick(['SIGTERM', 'SIGKILL', 'SIGSTOP'] as const);
@@ -74,6 +85,9 @@ export class Chaos {
       await replica.stop(signal);
       await this.#launch(index);
     }
+    await eventually(() => this.replicas.some(({ isLeading }) => isLeading), 60_000);
+    await sleep(1000);
+    release();
   }
 
   /** Waits until the leader has seen and published everything. Throws if a replica has died by itself. */
@@ -93,7 +107,8 @@ export class Chaos {
 
   async stop() {
     await Promise.all(this.replicas.map((replica) => replica.stop()));
-    for (const proxy of this.#proxies) proxy.close();
+    for (const proxy of this.proxies) proxy.close();
+    await this.#second.stop();
   }
 
   get #leader() {
@@ -104,70 +119,10 @@ export class Chaos {
   }
 
   async #launch(index: number) {
-    const args = ['--scope', 'all', '--max-endpoints-per-slice', '4', ...QUICK_ELECTION];
-    this.replicas[index] = new Controller(this.#proxies[index].kubeconfig, args, this.#nodeArgs);
+    const args = [...this.#options.args, '--max-endpoints-per-slice', '4', ...QUICK_ELECTION];
+    this.replicas[index] = new Controller(this.proxies[index].kubeconfig, args, this.#options.nodeArgs);
     await this.replicas[index]
       .logged('standing by', 3000)
       .catch(() => this.replicas[index].logged('caches synced'));
-  }
-}
-
-/**
- * Healthy pods, added one by one to a Service that the random pods come and go from.
- * Watches both kinds, and notes every event after which a published one of them is missing.
- */
-export class Sentinels {
-  readonly withdrawals: string[] = [];
-  readonly #kube: Client;
-  readonly #namespace: string;
-  readonly #stops: (() => void)[] = [];
-  readonly #seen = new Set<string>();
-  #count = 0;
-
-  private constructor(kube: Client, namespace: string) {
-    this.#kube = kube;
-    this.#namespace = namespace;
-  }
-
-  static async start(kube: Client, namespace: string) {
-    const sentinels = new Sentinels(kube, namespace);
-    await kube.create(service(namespace, 'guarded'));
-    await sentinels.#guard('Endpoints', ({ subsets }) =>
-      (subsets ?? []).flatMap((subset: Json) => subset.addresses ?? []),
-    );
-    await sentinels.#guard('EndpointSlice', ({ endpoints }) =>
-      (endpoints ?? []).filter(({ conditions }: Json) => conditions.ready),
-    );
-    await sentinels.add();
-    return sentinels;
-  }
-
-  async add() {
-    const serial = ++this.#count;
-    await this.#kube.create(
-      pod(this.#namespace, `sentinel-${serial}`, { ips: [`10.9.${serial >> 8}.${serial & 255}`] }),
-    );
-  }
-
-  /** Throws unless every sentinel was seen in both kinds: a blind guard reports nothing. */
-  stop() {
-    for (const stop of this.#stops) stop();
-    if (this.#seen.size !== 2 * this.#count)
-      throw new Error(`saw ${this.#seen.size} of ${2 * this.#count} sentinel entries`);
-  }
-
-  async #guard(kind: string, readyOf: (object: Json) => Json[]) {
-    const objects = new Map<string, string[]>();
-    let before: string[] = [];
-    const stop = await this.#kube.watch(kind, this.#namespace, (type, object) => {
-      const { name } = object.metadata;
-      if (!name.startsWith('guarded')) return;
-      objects.set(name, type === 'DELETED' ? [] : readyOf(object).map(({ targetRef }) => targetRef.name));
-      const now = [...objects.values()].flat().filter((podName) => podName.startsWith('sentinel'));
-      for (const lost of before.filter((podName) => !now.includes(podName)))
-        this.withdrawals.push(`${kind} ${name} lost ${lost}`);
-      for (const podName of (before = now)) this.#seen.add(`${kind} ${podName}`);
-    });
-    this.#stops.push(stop);
   }
 }

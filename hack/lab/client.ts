@@ -47,10 +47,12 @@ export class Client {
     return response.headers['content-type']?.includes('json') ? JSON.parse(reply) : reply;
   }
 
-  /** Also sets the status, as a kubelet would. */
+  /** Also sets the status, as a kubelet or controller would. */
   async create(object: Json): Promise<Json> {
     const created = await this.call('POST', pathOf(object.kind, object.metadata.namespace), object);
-    return object.kind === 'Pod' && object.status ? this.patch(created, { status: object.status }) : created;
+    return /^(Pod|ResourceQuota)$/.test(object.kind) && object.status
+      ? this.patch(created, { status: object.status })
+      : created;
   }
 
   async get(kind: string, namespace: string | undefined, name: string): Promise<Json> {

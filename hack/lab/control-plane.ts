@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { program } from '../programs.ts';
 import { Client, type Json } from './client.ts';
+import { EtcdProxy } from './etcd-proxy.ts';
 import { eventually, freePort, Process } from './process.ts';
 
 export const STOCK_CONTROLLERS = ['endpoints-controller', 'endpointslice-controller'];
@@ -16,10 +17,12 @@ export class ControlPlane {
   readonly certificate = join(this.folder, 'certs', 'apiserver.crt');
   readonly key = join(this.folder, 'certs', 'apiserver.key');
   url!: string;
+  etcdUrl!: string;
   kubeconfig!: string;
   kube!: Client;
   apiServer!: Process;
   #etcd!: Process;
+  #etcdArgs: string[] = [];
   #apiServerArgs: string[] = [];
   readonly #remove = () => rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
 
@@ -33,14 +36,16 @@ export class ControlPlane {
       `http://127.0.0.1:${await freePort()}`,
       `http://127.0.0.1:${await freePort()}`,
     ];
-    plane.#etcd = new Process(await program('etcd'), [
+    plane.etcdUrl = etcdUrl;
+    plane.#etcdArgs = [
       ...[
         `--data-dir=${file('etcd')}`,
         `--listen-client-urls=${etcdUrl}`,
         `--advertise-client-urls=${etcdUrl}`,
       ],
       ...[`--listen-peer-urls=${peerUrl}`, '--unsafe-no-fsync'],
-    ]);
+    ];
+    plane.#etcd = new Process(await program('etcd'), plane.#etcdArgs);
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     writeFileSync(file('sa.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
     writeFileSync(file('tokens.csv'), `${plane.token},admin,admin,system:masters\n`);
@@ -78,6 +83,39 @@ export class ControlPlane {
     }, 120_000);
     const dead = [this.#etcd, this.apiServer].find(({ hasExited }) => hasExited);
     if (dead) throw new Error(`the control plane did not start:\n${dead.stderr.slice(-2000)}`);
+  }
+
+  /** Restarts everything, and in between keeps a copy of etcd's data, or goes back to that copy. */
+  async restartEtcd(action: 'save' | 'restore') {
+    const [data, copy] = [join(this.folder, 'etcd'), join(this.folder, 'etcd-copy')];
+    await this.apiServer.stop();
+    await this.#etcd.stop('SIGTERM');
+    const [from, to] = action === 'save' ? [data, copy] : [copy, data];
+    rmSync(to, { recursive: true, force: true });
+    cpSync(from, to, { recursive: true });
+    this.#etcd = new Process(await program('etcd'), this.#etcdArgs);
+    await this.startApiServer();
+  }
+
+  /** Another API server on the same etcd. `holdPods` makes its watch cache of pods lag, until that is ended. */
+  async addApiServer() {
+    const etcd = await EtcdProxy.start(this.etcdUrl);
+    const port = await freePort();
+    const url = `https://127.0.0.1:${port}`;
+    const args = this.#apiServerArgs.filter((arg) => !/^--(etcd-servers|secure-port)=/.test(arg));
+    const server = new Process(await program('kube-apiserver'), [
+      ...args,
+      `--etcd-servers=${etcd.url}`,
+      `--secure-port=${port}`,
+    ]);
+    const kube = new Client(url, this.token, readFileSync(this.certificate));
+    await eventually(() => kube.call('GET', '/readyz'), 120_000);
+    return {
+      url,
+      kube,
+      holdPods: () => etcd.hold('/registry/pods/'),
+      stop: async () => (kube.close(), await server.stop(), etcd.close()),
+    };
   }
 
   writeKubeconfig({

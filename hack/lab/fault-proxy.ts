@@ -43,7 +43,7 @@ export const isWrite = ({ verb, resource }: Call) =>
 export class FaultProxy {
   readonly calls: Call[] = [];
   kubeconfig!: string;
-  readonly #plane: ControlPlane;
+  readonly #upstream: string;
   readonly #server: Server;
   readonly #agent: Agent;
   readonly #rules = new Set<(call: Call) => Fault | false | undefined>();
@@ -51,9 +51,9 @@ export class FaultProxy {
   readonly #watches = new Set<OpenWatch>();
   readonly #pump = setInterval(() => this.#watches.forEach((watch) => this.#flush(watch)), 20);
 
-  private constructor(plane: ControlPlane) {
+  private constructor(plane: ControlPlane, upstream: string) {
     const cert = readFileSync(plane.certificate);
-    this.#plane = plane;
+    this.#upstream = upstream;
     this.#agent = new Agent({ ca: cert, keepAlive: true });
     this.#server = createServer(
       { cert, key: readFileSync(plane.key), keepAliveTimeout: 0 },
@@ -63,11 +63,19 @@ export class FaultProxy {
     );
   }
 
-  static async start(plane: ControlPlane, namespace = 'default') {
-    const proxy = new FaultProxy(plane);
+  static async start(
+    plane: ControlPlane,
+    namespace = 'default',
+    { upstream = plane.url, token = plane.token } = {},
+  ) {
+    const proxy = new FaultProxy(plane, upstream);
     await once(proxy.#server.listen(0, '127.0.0.1'), 'listening');
     const { port } = proxy.#server.address() as AddressInfo;
-    proxy.kubeconfig = plane.writeKubeconfig({ cluster: { server: `https://127.0.0.1:${port}` }, namespace });
+    proxy.kubeconfig = plane.writeKubeconfig({
+      cluster: { server: `https://127.0.0.1:${port}` },
+      user: { token },
+      namespace,
+    });
     return proxy;
   }
 
@@ -128,7 +136,7 @@ export class FaultProxy {
     if (response.destroyed) return;
 
     const { method, headers, url } = incoming;
-    const outgoing = request(this.#plane.url + url, { method, headers, agent: this.#agent });
+    const outgoing = request(this.#upstream + url, { method, headers, agent: this.#agent });
     const [reply] = (await once(outgoing.end(call.body), 'response')) as [IncomingMessage];
     outgoing.on('error', () => undefined);
     call.status = reply.statusCode;

@@ -64,3 +64,14 @@ export const namespace = (name: string): Json => ({
   kind: 'Namespace',
   metadata: { name },
 });
+
+/** It refuses every new slice. Its status is set here, as no quota controller runs. */
+export function fullQuota(namespace: string): Json {
+  const none = { 'count/endpointslices.discovery.k8s.io': '0' };
+  return {
+    kind: 'ResourceQuota',
+    metadata: { namespace, name: 'full' },
+    spec: { hard: none },
+    status: { hard: none, used: none },
+  };
+}

@@ -1,10 +1,7 @@
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
-import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { errorFrame, isWrite } from '../../hack/lab/fault-proxy.ts';
 import { eventually, inParallel, range, sleep } from '../../hack/lab/process.ts';
+import { installWebhook } from '../../hack/lab/webhook.ts';
 import { useLab } from '../support/lab.ts';
 
 const lab = useLab();
@@ -215,44 +212,15 @@ test.concurrent(
 );
 
 test.concurrent.for([
-  ['rejects', { allowed: false, status: { code: 403, message: 'no' } }, 'denied the request'],
+  ['rejects', 'reject', 'denied the request'],
   ['empties', [{ op: 'add', path: '/endpoints', value: [] }], 'altered'],
   ['unlabels', [{ op: 'remove', path: '/metadata/labels' }], 'altered'],
 ])(
   'a webhook that %s our slices causes no hot loop and no pile-up',
   async ([, reaction, message], context) => {
     const box = await lab.sandbox(context);
-    const cert = readFileSync(lab.plane.certificate);
-    const verdict = Array.isArray(reaction)
-      ? { allowed: true, patchType: 'JSONPatch', patch: btoa(JSON.stringify(reaction)) }
-      : reaction;
-    const server = createServer({ cert, key: readFileSync(lab.plane.key) }, async (request, response) => {
-      const { request: review, ...envelope } = await json(request);
-      response
-        .setHeader('Content-Type', 'application/json')
-        .end(JSON.stringify({ ...envelope, response: { uid: review.uid, ...verdict } }));
-    });
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    context.onTestFinished(() => void server.close());
-    const hook = {
-      name: 'hook.example.test',
-      admissionReviewVersions: ['v1'],
-      sideEffects: 'None',
-      clientConfig: { url: `https://127.0.0.1:${server.address().port}`, caBundle: cert.toString('base64') },
-      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': box.namespace } },
-      rules: [
-        {
-          apiGroups: ['*'],
-          apiVersions: ['*'],
-          operations: ['CREATE', 'UPDATE'],
-          resources: ['endpointslices'],
-        },
-      ],
-    };
-    const webhook = await box.kube.create({
-      kind: 'MutatingWebhookConfiguration',
-      metadata: { name: box.namespace },
-      webhooks: [hook],
+    const remove = await installWebhook(lab.plane, box.namespace, () => reaction, {
+      resources: ['endpointslices'],
     });
     await box.pod('a');
     const controller = await box.start();
@@ -261,7 +229,7 @@ test.concurrent.for([
     await sleep(4000);
     expect(await controller.metric('endpointer_failing_services')).toBe(1);
     expect(box.proxy.writes.length).toBeLessThan(30);
-    await box.kube.delete(webhook);
+    await remove();
     await box.publishes(['a']);
     expect(await box.kube.list('EndpointSlice', box.namespace)).toHaveLength(1);
   },

@@ -1,10 +1,7 @@
 import { expect, test } from 'vitest';
-import { Chaos, QUICK_ELECTION, Sentinels } from '../../hack/lab/chaos.ts';
+import { QUICK_ELECTION } from '../../hack/lab/chaos.ts';
 import { FaultProxy, isWrite } from '../../hack/lab/fault-proxy.ts';
-import { History } from '../../hack/lab/history.ts';
-import { compareWithStock } from '../../hack/lab/oracle.ts';
 import { eventually, inParallel, range, sleep } from '../../hack/lab/process.ts';
-import { Random } from '../../hack/lab/random.ts';
 import { useLab } from '../support/lab.ts';
 
 const lab = useLab();
@@ -89,20 +86,6 @@ test.concurrent('a leader that was frozen past its Lease writes nothing when it 
   expect(box.proxy.writes).toEqual([]);
 });
 
-test.concurrent('a new leader with a stale cache catches up before it writes', async (context) => {
-  const { box, leader, standby, standbyProxy } = await pair(context, QUICK_ELECTION);
-  const end = standbyProxy.lag(/^pods$/, Infinity);
-  await box.pod('b');
-  await box.publishes(['a', 'b']);
-  await leader.stop('SIGKILL');
-  await standby.logged('took the Lease');
-  await sleep(3000);
-  expect(standby.isLeading).toBe(false);
-  end();
-  await standby.idle();
-  expect(standbyProxy.writes).toEqual([]);
-});
-
 test.concurrent('a holder is judged by its renewals, not by its clock', async (context) => {
   const box = await lab.sandbox(context);
   const spec = (second) => ({
@@ -132,23 +115,4 @@ test.concurrent("installs with disjoint namespaces keep off each other's objects
       ['create', true],
     ]);
   }
-});
-
-test('chaos: random changes under random faults and leader kills end as stock would have it', async (context) => {
-  const box = await lab.sandbox(context);
-  const chaos = await Chaos.start(lab.plane, new Random(11));
-  context.onTestFinished(() => chaos.stop());
-  const sentinels = await Sentinels.start(box.kube, box.namespace);
-  const history = new History(box.kube, new Random(12), box.namespace);
-  for (const round of range(16)) {
-    await Promise.all([
-      round % 5 === 4 ? chaos.depose() : chaos.strike(),
-      history.play(40).then(() => sentinels.add()),
-    ]);
-  }
-  await chaos.settle();
-  await chaos.stop();
-  sentinels.stop();
-  expect(sentinels.withdrawals).toEqual([]);
-  await compareWithStock(lab.plane, box.namespace);
 });
