@@ -86,6 +86,19 @@ test('Services of 250 and of 1,050 pods equal what stock publishes, and a change
   await compareWithStock(lab.plane, box.namespace);
 });
 
+test('addresses in odd spellings are read as stock reads them', async (context) => {
+  const box = await lab.sandbox(context);
+  await box.pod('compatible', { ips: ['::10.3.0.4'] });
+  await box.pod('padded', { ips: ['0010.3.0.5'] });
+  await box.service('web', { spec: { ipFamilies: ['IPv4', 'IPv6'], ipFamilyPolicy: 'RequireDualStack' } });
+  await (await box.start()).stop();
+  const addresses = (await box.slices()).map(
+    ({ addressType, endpoints }) => `${addressType} ${endpoints[0].addresses}`,
+  );
+  expect(addresses).toEqual(['IPv4 10.3.0.5', 'IPv6 ::a03:4']);
+  await compareWithStock(lab.plane, box.namespace);
+});
+
 test('with stock left on in scope all, the two come to rest, and the other writer is reported', async (context) => {
   const box = await lab.sandbox(context);
   const stock = await lab.plane.startStock();

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import * as objects from '../../hack/lab/objects.ts';
+import { DryRun } from '../../src/controller/dry-run.ts';
+import { Metrics } from '../../src/controller/metrics/metrics.ts';
 import { ConnectionError } from '../../src/kube/errors.ts';
 import { assess } from '../../src/plan/assess.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
@@ -200,6 +202,54 @@ test('a failure is reported once it lasts, keeps the age of its change, and its 
   api.fault = () => undefined;
   await clock.advance(5000);
   expect([api.logs.at(-1), publisher.stats('Endpoints').failing]).toEqual(['info sync works again', 0]);
+});
+
+test('while creates hang, a dead pod leaves its slice before the next attempt', async () => {
+  const { api, clock, pod, ready } = await setUp({}, [true, true], { maxEndpointsPerSlice: 2 });
+  api.fault = async (call) => {
+    if (call !== 'create EndpointSlice') return;
+    await sleep(clock, 8000);
+    throw new ConnectionError('timed out');
+  };
+  pod(3);
+  await clock.advance(100);
+  pod(1, { ready: false });
+  await clock.advance(8000);
+  expect(ready().slices).toBe('p2');
+});
+
+test('one failure does not split a change of selector into a withdrawal and an addition', async () => {
+  const { api, service, pod, cost } = await setUp({}, [true], { maintainsEndpoints: false });
+  pod(2, { labels: { app: 'green' } });
+  let failures = 1;
+  api.fault = (call) => {
+    if (call.startsWith('update') && failures-- > 0) throw refusal(422);
+  };
+  const { calls } = await cost(() => service({ spec: { selector: { app: 'green' } } }));
+  expect(calls).toEqual(['update EndpointSlice', 'update EndpointSlice']);
+});
+
+test('a throw ends only its own sync, in a dry run too', async () => {
+  const { api, clock, cluster, pod, ready } = await setUp({});
+  const fail = () => {
+    throw new Error('a bug');
+  };
+  assess.mockImplementationOnce(fail);
+  pod(1, { ready: false });
+  await clock.advance(100);
+  expect(ready()).toEqual(both('p2'));
+
+  const printed = [];
+  const parts = {
+    connection: api.connection,
+    cluster,
+    settings: new Scene().settings,
+    metrics: new Metrics(100, cluster.coverage),
+  };
+  assess.mockImplementationOnce(fail);
+  new DryRun(parts, (key) => printed.push(key)).resync(['ns/web']);
+  await clock.advance(100);
+  expect([printed, api.logs]).toEqual([['ns/web'], Array(2).fill('warn sync failed; retrying')]);
 });
 
 test('a Service that is gone leaves no object and no figure behind', async () => {
