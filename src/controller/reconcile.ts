@@ -100,7 +100,7 @@ export class Reconciler<T extends Published> {
     const unread = await writer.refresh(own.stale);
     own.stale = unread.stale;
 
-    // 2. If the plan keeps failing, withdraw dead addresses first. Should that fail too, so will the plan.
+    // 2. If the plan keeps failing, withdraw dead addresses first. Only the plan's errors are reported.
     if (own.isStuck(connection.clock.now())) await this.#keepUp(key, state);
     if (unread.errors.length > 0) throw unread.errors[0];
 
@@ -149,7 +149,7 @@ export class Reconciler<T extends Published> {
     };
   }
 
-  /** Returns the errors. It is left to the plan if that is no more than upkeep itself. */
+  /** Returns its errors. It does nothing if the plan would make the very same writes. */
   async #keepUp(key: string, state: ServiceState): Promise<unknown[]> {
     const { kind, cluster, settings, plan, upkeep, requeue } = this.#options;
     const own = state.kinds[kind];

@@ -55,10 +55,14 @@ export function leftoverWrite<T extends Published>(
   return writeOf(verb, object, { stage: Stage.leftover, needsEarlierStages, needsLiveService: true });
 }
 
-/** The next step in getting rid of an object. One that a finalizer can hold would go on routing, so it is emptied. */
+/** Deleted as it is, a finalizer would hold it, and it would go on routing. */
+export function mustBeEmptied(object: Published): boolean {
+  return (object.deleting || object.finalizers.length > 0) && addressesOf(object).length > 0;
+}
+
+/** The next step in getting rid of an object. */
 export function removal<T extends Published>(object: T, needsEarlierStages = false): Write<T>[] {
-  if ((object.deleting || object.finalizers.length > 0) && addressesOf(object).length > 0)
-    return [leftoverWrite('update', withoutAddresses(object), needsEarlierStages)];
+  if (mustBeEmptied(object)) return [leftoverWrite('update', withoutAddresses(object), needsEarlierStages)];
   return object.deleting ? [] : [leftoverWrite('delete', object, needsEarlierStages)];
 }
 

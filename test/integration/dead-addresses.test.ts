@@ -136,6 +136,14 @@ test.concurrent('what a finalizer holds is emptied, whoever has deleted it', asy
   });
 });
 
+test.concurrent('release empties what a finalizer holds', async (context) => {
+  const { box, controller } = await running(context, { ours: {} });
+  await controller.stop();
+  await box.kube.patch((await box.slices())[0], HOLD);
+  expect((await box.cli(['release', '--yes'])).code).toBe(0);
+  await Promise.all([routes(box, []), box.publishes(undefined)]);
+});
+
 test.concurrent(
   'behind hand-written Endpoints, our slices add nobody and still follow their pods',
   async (context) => {

@@ -3,9 +3,11 @@ import type { Command } from 'commander';
 import { serviceKeysOf } from '../../cluster/cluster.ts';
 import { ENDPOINTS, SLICES } from '../../cluster/resources.ts';
 import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
+import type { Resource } from '../../kube/resource.ts';
 import { Label, Manager } from '../../model/keys.ts';
 import { byName, fromKey, type Published } from '../../model/objects.ts';
-import { addressesOf } from '../../model/published.ts';
+import { addressesOf, toWire, withoutAddresses } from '../../model/published.ts';
+import { mustBeEmptied } from '../../plan/write.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { plural } from '../../runtime/text.ts';
 import { addNamespaceFlags, connect, type NamespaceFlags, serviceName } from '../connect.ts';
@@ -66,7 +68,13 @@ async function release(args: string[], flags: Flags): Promise<void> {
     process.exitCode = 1;
     return remark('Nothing was deleted.');
   }
-  for (const object of objects) await api.delete(object.kind === 'Endpoints' ? ENDPOINTS : SLICES, object);
+  for (const object of objects) {
+    const resource: Resource<Published> = object.kind === 'Endpoints' ? ENDPOINTS : SLICES;
+    const latest = mustBeEmptied(object)
+      ? await api.update(resource, toWire(withoutAddresses(object)))
+      : object;
+    await api.delete(resource, latest);
+  }
   remark(`Deleted ${plural(objects.length, 'object')}.`);
 }
 
