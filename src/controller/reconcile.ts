@@ -52,6 +52,9 @@ interface Planned<T extends Published> {
   readonly cooldownMs: number;
 }
 
+/** An API server that lags can still call a namespace terminating after it has been made anew. */
+const NAMESPACE_GOING_RECHECK_MS = 60_000;
+
 class StaleService extends Error {}
 
 /**
@@ -77,13 +80,13 @@ export class Reconciler<T extends Published> {
     const own = state.kinds[kind];
     const began = connection.clock.now();
     try {
-      const cooldownMs = await this.#sync(key, state);
+      const { cooldownMs, recheckMs } = await this.#sync(key, state);
       own.endSync(true);
       if (own.keepsFailing(connection.clock.now()))
         connection.log.info('sync works again', { service: key, kind });
       own.firstFailure = undefined;
       if (cooldownMs > 0) own.cooldownEnds = connection.clock.now() + cooldownMs;
-      return { failed: false, cooldownMs };
+      return { failed: false, cooldownMs, recheckMs };
     } catch (error) {
       own.endSync(false);
       this.#reportFailure(key, own, error);
@@ -92,7 +95,7 @@ export class Reconciler<T extends Published> {
     }
   }
 
-  async #sync(key: string, state: ServiceState): Promise<number> {
+  async #sync(key: string, state: ServiceState): Promise<Omit<Outcome, 'failed'>> {
     const { kind, writer, connection, metrics, requeue } = this.#options;
     const own = state.kinds[kind];
 
@@ -124,7 +127,10 @@ export class Reconciler<T extends Published> {
     }
     own.dispute?.synced(landed > 0);
     this.#reportSuccess(state, planned);
-    return planned.cooldownMs;
+    return {
+      cooldownMs: planned.cooldownMs,
+      recheckMs: isNamespaceGoing ? NAMESPACE_GOING_RECHECK_MS : undefined,
+    };
   }
 
   /** The assessment is as large as the Service, so it is not held while anything is awaited. */

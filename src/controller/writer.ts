@@ -29,7 +29,7 @@ export interface WriteResult {
   readonly errors: unknown[];
   /** Objects whose cached state is unreliable after one of those errors. */
   readonly stale: Named[];
-  /** A create was refused because of that. It is no error, as no retry could help. */
+  /** A create was refused because of that. It is no error, as a prompt retry would not help. */
   isNamespaceGoing: boolean;
 }
 

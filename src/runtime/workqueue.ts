@@ -7,6 +7,8 @@ export interface Outcome {
   readonly failed: boolean;
   /** The key does not run again for this long. Unlike the backoff, that holds for new changes too. */
   readonly cooldownMs: number;
+  /** It has not failed, but is to run again after this long at the latest. */
+  readonly recheckMs?: number | undefined;
 }
 
 export interface WorkqueueOptions {
@@ -219,7 +221,7 @@ export class Workqueue {
     item.timer?.cancel();
     item.timer = item.wanted = undefined;
     item.startedAt = startedAt;
-    const { failed, cooldownMs } = await work(key);
+    const { failed, cooldownMs, recheckMs } = await work(key);
     const elapsed = clock.now() - startedAt;
     item.startedAt = undefined;
     observer?.worked(startedAt - since, elapsed);
@@ -233,6 +235,7 @@ export class Workqueue {
     }
     item.failures = failed ? item.failures + 1 : 0;
     item.lane = this.#tenant(item.lane.tenant)[failed && elapsed >= STALL_MS ? 'hanging' : 'usual'];
+    if (recheckMs) this.addAfter(key, recheckMs, Priority.background);
     if (failed) {
       observer?.retried();
       // Time spent hanging counts as waiting, or recovery would take a timeout plus a backoff.

@@ -160,8 +160,8 @@ test("stock's slices go as soon as the Endpoints has been taken over, and no soo
   expect(managers()).toEqual(['endpointer.dev']);
 });
 
-test('in a terminating namespace each create is tried once, and that is logged once', async () => {
-  const { api, publisher, service, pod, cost } = await setUp(undefined);
+test('in a terminating namespace each create is tried once a minute, and that is logged once', async () => {
+  const { api, clock, publisher, service, pod, cost, ready } = await setUp(undefined);
   api.fault = refusing(/create/, refusal(403, { details: { causes: [{ reason: 'NamespaceTerminating' }] } }));
   expect((await cost(() => service(STICKY), 30_000)).calls).toEqual([
     'create EndpointSlice',
@@ -170,6 +170,9 @@ test('in a terminating namespace each create is tried once, and that is logged o
   expect((await cost(() => pod(3))).syncs).toBe(2);
   expect(api.logs).toEqual(['info the namespace is being deleted, so nothing is created in it']);
   expect(publisher.stats('Endpoints')).toMatchObject({ oldestUnsyncedMs: 0, failing: 0 });
+  api.fault = () => undefined;
+  await clock.advance(50_000);
+  expect(ready()).toEqual(both('p1'));
 });
 
 test('after a conflict the object is read live, and written again, in silence', async () => {
