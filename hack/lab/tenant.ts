@@ -25,7 +25,8 @@ export class Tenant {
 
   async create() {
     await this.#plane.kube.create(namespace(this.name));
-    for (const right of [READ, WRITE, READ_LEASES]) await this.#grant(right);
+    // Admission may still know the name as that of a terminating namespace.
+    for (const right of [READ, WRITE, READ_LEASES]) await eventually(() => this.#grant(right));
   }
 
   async revoke(right: string) {

@@ -24,20 +24,23 @@ export async function installWebhook(
   const cert = readFileSync(plane.certificate);
   let isCalled = false;
   let isRemoved = false;
-  const server = createServer({ cert, key: readFileSync(plane.key) }, async (incoming, response) => {
-    const { request, ...envelope } = (await json(incoming).catch(() => ({}))) as Json;
-    if (!request) return;
-    isCalled = true;
-    const reaction = request.dryRun || isRemoved ? [] : react(request);
-    if (reaction === 'hang') return;
-    const verdict =
-      reaction === 'reject'
-        ? { allowed: false, status: { code: 403, message: 'no' } }
-        : { allowed: true, patchType: 'JSONPatch', patch: btoa(JSON.stringify(reaction)) };
-    response
-      .setHeader('Content-Type', 'application/json')
-      .end(JSON.stringify({ ...envelope, response: { uid: request.uid, ...verdict } }));
-  });
+  const server = createServer(
+    { cert, key: readFileSync(plane.key), keepAliveTimeout: 0 },
+    async (incoming, response) => {
+      const { request, ...envelope } = (await json(incoming).catch(() => ({}))) as Json;
+      if (!request) return;
+      isCalled = true;
+      const reaction = request.dryRun || isRemoved ? [] : react(request);
+      if (reaction === 'hang') return;
+      const verdict =
+        reaction === 'reject'
+          ? { allowed: false, status: { code: 403, message: 'no' } }
+          : { allowed: true, patchType: 'JSONPatch', patch: btoa(JSON.stringify(reaction)) };
+      response
+        .setHeader('Content-Type', 'application/json')
+        .end(JSON.stringify({ ...envelope, response: { uid: request.uid, ...verdict } }));
+    },
+  );
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   const { port } = server.address() as AddressInfo;
   const configuration = await plane.kube.create({
