@@ -83,9 +83,13 @@ export async function podsOf(selector) {
 export const namesOf = async (selector) =>
   (await podsOf(selector)).map(({ metadata }) => metadata.name).sort();
 
-/** A new connection each time, so that kube-proxy chooses anew. It gives the pod's name, or the error. */
+/**
+ * A new connection each time, so that kube-proxy chooses anew. It gives the pod's name, or the error. It ends with
+ * a reset: a pod's socket in TIME_WAIT can refuse a later connection from the same port through another cluster IP.
+ */
 const REQUEST = `const request = (url) => new Promise((resolve) => {
-  const call = require('http').get(url, { agent: false, timeout: 3000 }, (reply) => reply.once('data', (name) => resolve(String(name))));
+  const call = require('http').get(url, { agent: false, timeout: 3000, headers: { connection: 'keep-alive' } }, (reply) =>
+    reply.once('data', (name) => (resolve(String(name)), call.socket.resetAndDestroy())));
   call.on('timeout', () => call.destroy(new Error('timeout'))).on('error', (error) => resolve('failed: ' + error.message));
 });`;
 
