@@ -1,6 +1,7 @@
 import { NONE } from '../model/fields.ts';
 import { Label, Manager, OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import type { Endpoints, Named, Service } from '../model/objects.ts';
+import { addressesOf, podOf } from '../model/published.ts';
 import type { Selector } from '../model/selector.ts';
 import {
   ignoredKeyWarnings,
@@ -87,10 +88,12 @@ export function leasesOf(service: Service | undefined, settings: Settings): Name
   return service && routing ? namedLeases(routing, service) : [];
 }
 
-function isHandWritten({ labels, subsets, writer }: Endpoints): boolean {
+function isHandWritten(endpoints: Endpoints): boolean {
+  const { labels, writer } = endpoints;
   const manager = labels.get(Label.endpointsManager);
   if (manager === Manager.ours || manager === Manager.stockEndpoints) return false;
   // Before Kubernetes 1.33 only the field manager tells.
   if (writer === OUR_WRITER || STOCK_WRITERS.has(writer)) return false;
-  return subsets.some(({ ready, notReady }) => ready.length + notReady.length > 0);
+  // None is recorded any more for an object that has once been empty. But only a controller names pods by UID.
+  return addressesOf(endpoints).some((address) => writer !== '' || !podOf(address)?.uid);
 }

@@ -4,7 +4,7 @@ import { History } from '../../hack/lab/history.ts';
 import { compareWithStock, contentOf, publishedObjects } from '../../hack/lab/oracle.ts';
 import { eventually, inParallel, range, sleep, succeed } from '../../hack/lab/process.ts';
 import { Random } from '../../hack/lab/random.ts';
-import { program } from '../../hack/programs.ts';
+import { kubernetesMinor, program } from '../../hack/programs.ts';
 import { useLab } from '../support/lab.ts';
 
 const lab = useLab();
@@ -96,7 +96,8 @@ test('addresses in odd spellings are read as stock reads them', async (context) 
     ({ addressType, endpoints }) => `${addressType} ${endpoints[0].addresses}`,
   );
   expect(addresses).toEqual(['IPv4 10.3.0.5', 'IPv6 ::a03:4']);
-  await compareWithStock(lab.plane, box.namespace);
+  // An older stock puts the spelling into Endpoints as it is.
+  if (kubernetesMinor() >= 34) await compareWithStock(lab.plane, box.namespace);
 });
 
 test('with stock left on in scope all, the two come to rest, and the other writer is reported', async (context) => {

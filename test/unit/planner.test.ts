@@ -44,6 +44,17 @@ describe('whose Service it is', () => {
     expect([assessment.action, assessment.warnings.map(({ reason }) => reason)]).toEqual([action, reasons]);
   });
 
+  test('Endpoints with no field manager are taken over only if each address names a pod by UID', () => {
+    const actionFor = (targetRef) => {
+      const scene = new Scene().service({ ours: {} });
+      const subsets = [{ addresses: [{ ip: '10.9.9.9', targetRef }] }];
+      scene.cluster.stores.endpoints.put(projectEndpoints({ metadata: WEB, subsets }));
+      return scene.assess().action;
+    };
+    const pod = { kind: 'Pod', name: 'a' };
+    expect([{ ...pod, uid: '1' }, pod, undefined].map(actionFor)).toEqual(['manage', 'keep-off', 'keep-off']);
+  });
+
   test("stock's slices go only after ours exist and the Endpoints is ours", () => {
     const scene = new Scene().service().pod('a').settle().service({ ours: {} });
     expect(scene.sync()).toEqual(['update Endpoints', 'create EndpointSlice']);
