@@ -42,9 +42,13 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
   const metrics = new Metrics(options.settings.maxEndpointsPerSlice, coverage);
   const plugins = new AbortController();
   stop.addEventListener('abort', () => setTimeout(() => plugins.abort(), PLUGIN_GRACE_MS).unref());
-  const transport = new Transport(context, (method, code) => metrics.requests.inc({ method, code }), {
-    timeoutMs: PLUGIN_TIMEOUT_MS,
-    cancelled: plugins.signal,
+  const transport = new Transport(context, {
+    observe: (method, code) => metrics.requests.inc({ method, code }),
+    plugins: {
+      timeoutMs: PLUGIN_TIMEOUT_MS,
+      cancelled: plugins.signal,
+      log: (line) => log.warn('the exec plugin says', { line }),
+    },
   });
   const connection = { api: new Api(transport), clock: systemClock, log };
   const caches = new Caches(connection);

@@ -1,35 +1,21 @@
-import { once } from 'node:events';
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { connect, createServer as createTcpServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { freePort, succeed } from '../../hack/lab/process.ts';
+import { eventually, freePort } from '../../hack/lab/process.ts';
 import { NODES } from '../../src/cluster/resources.ts';
 import { Api } from '../../src/kube/client/api.ts';
 import { findContext } from '../../src/kube/client/kubeconfig.ts';
 import { Transport } from '../../src/kube/client/transport.ts';
+import { selfSigned } from '../support/certificates.ts';
 import { cli } from '../support/cli.ts';
 import { useLab } from '../support/lab.ts';
+import { PROXY_SCHEMES, startProxy } from '../support/tunnels.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 const write = (name, text) => (writeFileSync(join(folder, name), text, { mode: 0o700 }), join(folder, name));
-const [certificate, key] = [join(folder, 'client.crt'), join(folder, 'client.key')];
-await succeed('openssl', [
-  'req',
-  '-x509',
-  '-newkey',
-  'rsa:2048',
-  '-nodes',
-  '-subj',
-  '/O=system:masters/CN=tester',
-  '-keyout',
-  key,
-  '-out',
-  certificate,
-]);
+const { certificate, key } = await selfSigned(folder, 'client', { subject: '/O=system:masters/CN=tester' });
 const lab = useLab({ apiServerArgs: [`--client-ca-file=${certificate}`] });
 
 const explain = (options) => cli(['explain', '--kubeconfig', lab.plane.writeKubeconfig(options)]);
@@ -50,48 +36,40 @@ test('an exec plugin runs once for many concurrent requests', async () => {
   expect(JSON.parse(readFileSync(join(folder, 'calls'), 'utf8')).kind).toBe('ExecCredential');
 });
 
-/** Proxies on loopback that tunnel to the lab, whatever they are asked for. `open` takes the client and its answer. */
-const PROXIES = {
-  http: (open) => createServer().on('connect', (_, client) => open(client, 'HTTP/1.1 200 OK\r\n\r\n')),
-  socks5: (open) =>
-    createTcpServer((client) =>
-      client.once('data', () => {
-        client.write(Buffer.of(5, 0));
-        client.once('data', () => open(client, Buffer.of(5, 0, 0, 1, 127, 0, 0, 1, 0, 0)));
-      }),
-    ),
-};
+test("under `run`, a plugin's standard error goes to the log, line by line", async (context) => {
+  const script = `printf 'Renewing\\n\\033[2J' >&2\necho '{"status":{"token":"${lab.plane.token}"}}'`;
+  const controller = (await lab.sandbox(context)).launch(
+    ['--leader-elect=false'],
+    lab.plane.writeKubeconfig({ user: plugin('talker', script) }),
+  );
+  await eventually(() => expect(controller.stderr).toContain('caches synced'));
+  const entries = controller.stderr
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(entries.flatMap(({ line }) => line ?? [])).toEqual(['Renewing', '\u001b[2J']);
+});
 
-test.for(Object.keys(PROXIES))(
+test.for(PROXY_SCHEMES)(
   'a %s proxy is used, also for writes, over connections that are kept',
   async (scheme, context) => {
     const box = await lab.sandbox(context);
-    let tunnels = 0;
-    const proxy = PROXIES[scheme]((client, answer) => {
-      tunnels++;
-      const upstream = connect(Number(new URL(lab.plane.url).port), '127.0.0.1', () => client.write(answer));
-      client
-        .on('error', () => upstream.destroy())
-        .pipe(upstream.on('error', () => client.destroy()))
-        .pipe(client);
-    });
-    await once(proxy.listen(0, '127.0.0.1'), 'listening');
-    context.onTestFinished(() => void proxy.close());
+    const proxy = await startProxy(scheme, new URL(lab.plane.url).port, context);
     const [pod] = await Promise.all([box.pod('a'), box.service()]);
     box.launch(
-      ['--scope', 'all'],
+      ['--scope', 'all', '--leader-elect=false'],
       lab.plane.writeKubeconfig({
-        cluster: { 'proxy-url': `${scheme}://127.0.0.1:${proxy.address().port}` },
+        cluster: { 'proxy-url': proxy.url },
       }),
     );
     await box.publishes(['a']);
-    const atFirst = tunnels;
+    const atFirst = proxy.hosts.length;
     for (const ready of [false, true, false, true]) {
       await box.setReady(pod, ready);
       await box.publishes([ready ? 'a' : '!a']);
     }
     expect(atFirst).toBeGreaterThan(0);
-    expect(tunnels - atFirst).toBeLessThan(4);
+    expect(proxy.hosts.length - atFirst).toBeLessThan(4);
   },
 );
 

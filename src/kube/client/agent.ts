@@ -1,15 +1,15 @@
 import http from 'node:http';
 import https from 'node:https';
 import { createSecureContext } from 'node:tls';
-import type { Cluster } from '@kubernetes/client-node';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
+import type { Context } from './kubeconfig.ts';
 
 /** One for each worker, at the default number. */
 const MAX_IDLE_SOCKETS = 32;
 
 /** A pool of kept-alive connections. client-node's own agents close theirs after each request. */
 export async function createAgent(
-  { server, proxyUrl: proxy }: Cluster,
+  { server, proxy }: Context,
   tls: https.RequestOptions,
 ): Promise<http.Agent> {
   const { ca, cert, key, servername, rejectUnauthorized } = tls;
@@ -21,11 +21,11 @@ export async function createAgent(
     ...(servername && { servername }),
     ...(rejectUnauthorized === false && { rejectUnauthorized }),
   };
-  const isSecure = server.startsWith('https:');
+  const isSecure = server.protocol === 'https:';
   if (!proxy) return new (isSecure ? https : http).Agent(options);
   // Loaded on demand, as it is large and rarely used.
-  if (proxy.startsWith('socks'))
-    return (await import('./socks-agent.ts')).socksAgent(proxy, new URL(server), options);
+  if (proxy.protocol.startsWith('socks'))
+    return (await import('./socks-agent.ts')).socksAgent(proxy, server, options);
   return new (isSecure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy });
 }
 

@@ -27,6 +27,10 @@ export interface Peek<T> {
   readonly object: T | undefined;
 }
 
+export interface ServerVersion {
+  readonly gitVersion: string;
+}
+
 /** The Kubernetes verbs. What they return is already projected. */
 export class Api {
   readonly #transport: Transport;
@@ -35,12 +39,15 @@ export class Api {
     this.#transport = transport;
   }
 
-  async minorVersion(signal?: AbortSignal): Promise<number> {
+  async version(signal?: AbortSignal): Promise<ServerVersion> {
     const { codec, body } = await this.#fetch({ method: 'GET', path: '/version', accept: JSON_TYPE, signal });
-    const { gitVersion } = (codec.object(body, undefined) ?? {}) as { gitVersion?: string };
-    const minor = /^v1\.(\d+)/.exec(gitVersion ?? '')?.[1];
-    if (!minor) throw new DecodeError(`${this.#transport.origin} is not a Kubernetes API server`);
-    return Number(minor);
+    const version = codec.object(body, undefined) as ServerVersion | null;
+    if (version && /^v1\.\d/.test(version.gitVersion)) return version;
+    throw new DecodeError(`${this.#transport.origin} is not a Kubernetes API server`);
+  }
+
+  async minorVersion(signal?: AbortSignal): Promise<number> {
+    return parseInt((await this.version(signal)).gitVersion.slice('v1.'.length));
   }
 
   async get<T>(
@@ -86,7 +93,7 @@ export class Api {
     const path = collectionPath(resource, scope, query);
     let frames: FrameReader | undefined;
     const request = { path, accept: acceptOf(resource), timeoutMs: REQUEST_TIMEOUT_MS, idleMs, signal };
-    await this.#transport.stream({ method: 'GET', ...request }, (codec) => {
+    await this.#transport.stream({ method: 'GET', isWatch: true, ...request }, (codec) => {
       options.onOpen();
       frames = new FrameReader(codec.framing, (frame) => {
         const { type, meta, read } = codec.event(frame, resource.message);

@@ -4,8 +4,14 @@ import type { RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 import { createAgent, retire } from './agent.ts';
-import { type ExecConfig, type ExecCredential, type PluginLimit, runExecPlugin } from './exec-plugin.ts';
+import {
+  type ExecConfig,
+  type ExecCredential,
+  type PluginSupervision,
+  runExecPlugin,
+} from './exec-plugin.ts';
 import type { Context } from './kubeconfig.ts';
+import { withIdToken } from './oidc.ts';
 
 export interface Access {
   readonly agent: Agent;
@@ -19,16 +25,16 @@ const RETRY_MS = 5_000;
 /** Turns a context into headers and a pool of connections, and keeps them fresh. */
 export class Credentials {
   readonly #context: Context;
-  readonly #pluginLimit: PluginLimit | undefined;
+  readonly #supervision: PluginSupervision | undefined;
   #config: KubeConfig | undefined;
   #fromPlugin: ExecCredential | undefined;
   /** Shared by concurrent requests, so that an exec plugin runs once for all of them. */
   #loading: Promise<Access> | undefined;
   #current: { access: Access; tls: string; refreshAt: number; wasRejected: boolean } | undefined;
 
-  constructor(context: Context, pluginLimit?: PluginLimit) {
+  constructor(context: Context, supervision?: PluginSupervision) {
     this.#context = context;
-    this.#pluginLimit = pluginLimit;
+    this.#supervision = supervision;
   }
 
   /** What the server has not rejected stays in use during a refresh, so a slow plugin holds up nothing. */
@@ -63,10 +69,17 @@ export class Credentials {
       await (this.#config ??= clientConfig(this.#context)).applyToHTTPSOptions(options);
       headers = { ...(options.headers as OutgoingHttpHeaders) };
       if (options.auth) headers['Authorization'] = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-      const { token, clientCertificateData: cert, clientKeyData: key } = await this.#pluginCredential();
-      if (cert) Object.assign(options, { cert, key });
-      if (token) headers['Authorization'] ??= `Bearer ${token}`;
       if (tokenFile) headers['Authorization'] = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
+      // As in kubectl, any other credential keeps the plugin from running.
+      if (!headers['Authorization'] && !options.cert) {
+        const {
+          token,
+          clientCertificateData: cert,
+          clientKeyData: key,
+        } = await this.#pluginCredential(options);
+        if (cert) Object.assign(options, { cert, key });
+        if (token) headers['Authorization'] = `Bearer ${token}`;
+      }
     } catch (error) {
       // A JSON error would quote what an auth provider printed, which is the credential.
       const cause = error instanceof SyntaxError ? 'the auth provider gave no valid JSON' : messageOf(error);
@@ -78,13 +91,14 @@ export class Credentials {
     return access;
   }
 
-  /** The plugin runs again unless its last answer outlasts the next refresh. */
-  async #pluginCredential(): Promise<ExecCredential> {
+  /** The plugin runs again only if its last answer was rejected, or would expire before the next refresh. */
+  async #pluginCredential(tls: RequestOptions): Promise<ExecCredential> {
     const exec = this.#context.user.exec as ExecConfig | undefined;
     if (!exec) return {};
     const last = this.#fromPlugin;
-    if (last && Date.parse(last.expirationTimestamp ?? '') > Date.now() + 2 * REFRESH_MS) return last;
-    return (this.#fromPlugin = await runExecPlugin(exec, this.#pluginLimit));
+    const expiresSoon = Date.parse(last?.expirationTimestamp ?? '') < Date.now() + 2 * REFRESH_MS;
+    if (last && !expiresSoon) return last;
+    return (this.#fromPlugin = await runExecPlugin(exec, clusterInfo(this.#context, tls), this.#supervision));
   }
 
   /** One is kept for as long as the certificates stay. */
@@ -92,7 +106,7 @@ export class Credentials {
     const previous = this.#current;
     if (previous?.tls === tls) return previous.access.agent;
     try {
-      const agent = await createAgent(this.#context.cluster, options);
+      const agent = await createAgent(this.#context, options);
       if (previous) retire(previous.access.agent);
       return agent;
     } catch (error) {
@@ -104,7 +118,22 @@ export class Credentials {
 
 function clientConfig({ cluster, user }: Context): KubeConfig {
   const config = new KubeConfig();
-  // The proxy is the agent's business.
-  config.loadFromClusterAndUser({ ...cluster, proxyUrl: undefined }, { ...user, exec: undefined });
+  config.loadFromClusterAndUser(cluster, withIdToken({ ...user, exec: undefined }));
   return config;
+}
+
+/** The `spec.cluster` of an ExecCredential. */
+function clusterInfo(
+  { cluster, proxy, disableCompression, pluginConfig }: Context,
+  { ca }: RequestOptions,
+): object {
+  return {
+    server: cluster.server,
+    'tls-server-name': cluster.tlsServerName,
+    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
+    'certificate-authority-data': (ca as Buffer | undefined)?.toString('base64'),
+    'proxy-url': proxy?.href.replace(/\/$/, ''),
+    'disable-compression': disableCompression || undefined,
+    config: pluginConfig ?? null,
+  };
 }

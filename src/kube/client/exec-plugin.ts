@@ -1,6 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
 
 /** The `exec` of a kubeconfig's user. */
 export interface ExecConfig {
@@ -8,6 +11,9 @@ export interface ExecConfig {
   readonly command?: string;
   readonly args?: readonly string[] | null;
   readonly env?: readonly { readonly name: string; readonly value: string }[] | null;
+  readonly interactiveMode?: string;
+  readonly provideClusterInfo?: boolean;
+  readonly installHint?: string;
 }
 
 /** The `status` of an ExecCredential. */
@@ -18,57 +24,79 @@ export interface ExecCredential {
   readonly expirationTimestamp?: string;
 }
 
-/** For a process that nobody waits on. A person may be logging in, so their plugin has no limit. */
-export interface PluginLimit {
+/** For a process that nobody may be watching. */
+export interface PluginSupervision {
+  /** It does not hold for a plugin that has the terminal, as a person may be logging in. */
   readonly timeoutMs: number;
   readonly cancelled: AbortSignal;
+  /** Takes the lines of its standard error. */
+  readonly log: (line: string) => void;
 }
 
-/** Runs a credential plugin once. client-node's own runner cannot be stopped. No error quotes the output. */
-export async function runExecPlugin(config: ExecConfig, limit?: PluginLimit): Promise<ExecCredential> {
-  const { apiVersion, command, args, env } = config;
+/**
+ * Runs a credential plugin once, as kubectl does. client-node's own runner cannot be stopped, and hides
+ * prompts. No error quotes the plugin's standard output.
+ */
+export async function runExecPlugin(
+  config: ExecConfig,
+  cluster: object,
+  supervision?: PluginSupervision,
+): Promise<ExecCredential> {
+  const { apiVersion, command, args, env, provideClusterInfo } = config;
   if (!command) throw new Error('the exec plugin has no command');
-  limit?.cancelled.throwIfAborted();
+  supervision?.cancelled.throwIfAborted();
+  const interactive = isInteractive(config);
+  const unattended = interactive ? undefined : supervision;
+  const spec = { interactive, ...(provideClusterInfo && { cluster }) };
   const child = spawn(command, args ?? [], {
     env: {
       ...process.env,
       ...Object.fromEntries((env ?? []).map(({ name, value }) => [name, value])),
-      // Plugins read it to learn which version of ExecCredential to print.
-      KUBERNETES_EXEC_INFO: JSON.stringify({
-        apiVersion,
-        kind: 'ExecCredential',
-        spec: { interactive: false },
-      }),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec }),
     },
-    stdio: ['ignore', 'pipe', 'pipe'],
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', unattended ? 'pipe' : 'inherit'],
     // A process group of its own, so that what a script has started ends with it.
-    detached: limit !== undefined,
+    detached: unattended !== undefined,
   });
+  const stdout = child.stdout as Readable;
+  if (unattended) createInterface(child.stderr as Readable).on('line', unattended.log);
   const end = (why: string): void => {
     try {
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+      if (child.pid) process.kill(unattended ? -child.pid : child.pid, 'SIGKILL');
     } catch {
       // It has gone, and something that it started holds its output open.
     }
-    child.stdout.destroy(new Error(`the exec plugin ${why}`));
-    child.stderr.destroy();
+    stdout.destroy(new Error(`the exec plugin ${why}`));
+    child.stderr?.destroy();
   };
   const cancel = (): void => end('was cancelled');
   const timer =
-    limit && setTimeout(end, limit.timeoutMs, `did not finish within ${limit.timeoutMs / 1000} s`);
-  limit?.cancelled.addEventListener('abort', cancel);
+    unattended &&
+    setTimeout(end, unattended.timeoutMs, `did not finish within ${unattended.timeoutMs / 1000} s`);
+  supervision?.cancelled.addEventListener('abort', cancel);
   try {
-    const [output, complaint] = await Promise.all([
-      text(child.stdout),
-      text(child.stderr),
-      once(child, 'close'),
-    ]);
-    if (child.exitCode !== 0) throw new Error(complaint.trim() || 'the exec plugin failed');
-    return credentialIn(output);
+    const [output] = await Promise.all([text(stdout), once(child, 'close')]);
+    if (child.exitCode === 0) return credentialIn(output);
+    throw new Error(
+      `the exec plugin ${command} ended with ${child.signalCode ?? `exit code ${child.exitCode}`}`,
+    );
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    const remedy = config.installHint ?? 'Install it, or put it on your PATH.';
+    throw new Error(`the exec plugin ${command} was not found. ${remedy}`, { cause: error });
   } finally {
     clearTimeout(timer);
-    limit?.cancelled.removeEventListener('abort', cancel);
+    supervision?.cancelled.removeEventListener('abort', cancel);
   }
+}
+
+function isInteractive({ interactiveMode: mode }: ExecConfig): boolean {
+  if (mode === 'Never') return false;
+  if (mode && mode !== 'IfAvailable' && mode !== 'Always')
+    throw new Error(`the exec plugin's interactiveMode is "${mode}", and not Never, IfAvailable or Always`);
+  if (mode === 'Always' && !isatty(0))
+    throw new Error("the exec plugin's interactiveMode is Always, and standard input is not a terminal");
+  return isatty(0);
 }
 
 function credentialIn(output: string): ExecCredential {
@@ -78,7 +106,10 @@ function credentialIn(output: string): ExecCredential {
   } catch {
     throw new Error('the exec plugin printed no valid JSON');
   }
-  if (!status?.token && !status?.clientCertificateData)
+  if (!status) throw new Error('the exec plugin printed an ExecCredential without a status');
+  if (!status.clientCertificateData !== !status.clientKeyData)
+    throw new Error('the exec plugin printed a certificate or a key, and not both');
+  if (!status.token && !status.clientCertificateData)
     throw new Error('the exec plugin printed neither a token nor a certificate');
   return status;
 }

@@ -1,5 +1,6 @@
 import { TimeoutError } from '../errors.ts';
-import { type Receiver, type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
+import type { Receiver } from './reply.ts';
+import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
 
 /** The API server's own limit for a request. */
 const LONGEST_WAIT_MS = 60_000;

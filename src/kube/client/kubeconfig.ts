@@ -1,14 +1,18 @@
 // Finds the kubeconfig as kubectl does. client-node's own loader falls back to localhost:8080,
 // refuses duplicate names across files, and can quote credentials in its errors.
 import { existsSync, readFileSync } from 'node:fs';
+import type { OutgoingHttpHeaders } from 'node:http';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
 import { load, YAMLException } from 'js-yaml';
 import { messageOf, UserError } from '../../runtime/errors.ts';
+import { type ImpersonationFlags, impersonationHeaders } from './impersonation.ts';
+import { proxyFor } from './proxy.ts';
 
-export interface ClusterFlags {
+export interface ClusterFlags extends ImpersonationFlags {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
 }
@@ -20,8 +24,19 @@ export interface Context {
   readonly server: URL;
   readonly cluster: Cluster;
   readonly user: User;
-  /** client-node has no field for it. */
+  readonly namespace: string;
   readonly tokenFile: string | undefined;
+  readonly proxy: URL | undefined;
+  readonly impersonation: OutgoingHttpHeaders;
+  readonly disableCompression: boolean;
+  /** What the cluster's entry holds for an exec plugin. */
+  readonly pluginConfig: unknown;
+}
+
+/** A context as the kubeconfig spells it. */
+interface Entries {
+  readonly cluster: Entry;
+  readonly user: Entry;
   readonly namespace: string;
 }
 
@@ -31,6 +46,7 @@ interface ConfigFile {
 }
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
 const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
 
 export function findContext(
@@ -38,6 +54,27 @@ export function findContext(
   env = process.env,
   serviceAccount = SERVICE_ACCOUNT,
 ): Context {
+  const { cluster, user, namespace } = findEntries(flags, env, serviceAccount);
+  const server = new URL(String(cluster['server']));
+  const { tokenFile = user['token-file'] } = user;
+  const [{ proxyUrl, ...parsed }] = newClusters([{ name: 'cluster', cluster }]) as [Cluster];
+  return {
+    server,
+    // client-node takes plain HTTP, as `kubectl proxy` serves it, only with this flag.
+    cluster: { ...parsed, skipTLSVerify: parsed.skipTLSVerify || server.protocol === 'http:' },
+    user: newUsers([{ name: 'user', user: { ...user, 'token-file': undefined, as: undefined } }])[0] as User,
+    namespace,
+    tokenFile: typeof tokenFile === 'string' && tokenFile !== '' ? tokenFile : undefined,
+    proxy: proxyFor(server, proxyUrl, env),
+    impersonation: impersonationHeaders(user, flags),
+    disableCompression: cluster['disable-compression'] === true,
+    pluginConfig: entriesIn(cluster['extensions']).find(({ name }) => name === PLUGIN_EXTENSION)?.[
+      'extension'
+    ],
+  };
+}
+
+function findEntries(flags: ClusterFlags, env: NodeJS.ProcessEnv, serviceAccount: string): Entries {
   const listed = env['KUBECONFIG']?.split(delimiter).filter(Boolean) ?? [];
   const named = flags.kubeconfig ? [flags.kubeconfig] : listed;
   const candidates = named.length > 0 ? named : [join(env['HOME'] ?? homedir(), '.kube', 'config')];
@@ -51,7 +88,7 @@ export function findContext(
 
 function readText(path: string): string {
   try {
-    return readFileSync(path, 'utf8');
+    return legacyHookDecode(readFileSync(path));
   } catch (error) {
     throw new UserError(`cannot read ${path}: ${messageOf(error)}`);
   }
@@ -59,6 +96,10 @@ function readText(path: string): string {
 
 function isEntry(value: unknown): value is Entry {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function entriesIn(list: unknown): Entry[] {
+  return Array.isArray(list) ? list.filter(isEntry) : [];
 }
 
 function readConfigFile(path: string): ConfigFile {
@@ -77,8 +118,7 @@ function readConfigFile(path: string): ConfigFile {
 function entriesOf(files: readonly ConfigFile[], kind: 'context' | 'cluster' | 'user'): Map<unknown, Entry> {
   const entries = new Map<unknown, Entry>();
   for (const { folder, content } of files) {
-    const list = content[`${kind}s`];
-    for (const item of Array.isArray(list) ? list.filter(isEntry) : []) {
+    for (const item of entriesIn(content[`${kind}s`])) {
       const entry = item[kind];
       if (!entries.has(item['name']))
         entries.set(item['name'], absolutePaths(isEntry(entry) ? entry : {}, folder));
@@ -99,7 +139,7 @@ function absolutePaths(entry: Entry, folder: string): Entry {
   return entry;
 }
 
-function pickContext(files: readonly ConfigFile[], requested: string | undefined): Context {
+function pickContext(files: readonly ConfigFile[], requested: string | undefined): Entries {
   const name = requested ?? files.map(({ content }) => content['current-context']).find(Boolean);
   if (!name) throw new UserError('the kubeconfig has no current context: pass --context');
   const find = (kind: 'context' | 'cluster' | 'user', wanted: unknown): Entry => {
@@ -119,28 +159,18 @@ function pickContext(files: readonly ConfigFile[], requested: string | undefined
   }
   const { namespace } = context;
   const user = context['user'] ? find('user', context['user']) : {};
-  return contextOf(cluster, user, typeof namespace === 'string' && namespace !== '' ? namespace : 'default');
-}
-
-function contextOf(cluster: Entry, user: Entry, namespace: string): Context {
-  const server = new URL(String(cluster['server']));
-  const { tokenFile = user['token-file'] } = user;
-  const [parsed] = newClusters([{ name: 'cluster', cluster }]) as [Cluster];
   return {
-    server,
-    // client-node takes plain HTTP, as `kubectl proxy` serves it, only with this flag.
-    cluster: { ...parsed, skipTLSVerify: parsed.skipTLSVerify || server.protocol === 'http:' },
-    user: newUsers([{ name: 'user', user: { ...user, 'token-file': undefined } }])[0] as User,
-    tokenFile: typeof tokenFile === 'string' && tokenFile !== '' ? tokenFile : undefined,
-    namespace,
+    cluster,
+    user,
+    namespace: typeof namespace === 'string' && namespace !== '' ? namespace : 'default',
   };
 }
 
-function inCluster(host: string, port: string, folder: string): Context {
+function inCluster(host: string, port: string, folder: string): Entries {
   const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  return contextOf(
-    { server, 'certificate-authority': join(folder, 'ca.crt') },
-    { tokenFile: join(folder, 'token') },
-    readText(join(folder, 'namespace')).trim(),
-  );
+  return {
+    cluster: { server, 'certificate-authority': join(folder, 'ca.crt') },
+    user: { tokenFile: join(folder, 'token') },
+    namespace: readText(join(folder, 'namespace')).trim(),
+  };
 }

@@ -1,17 +1,17 @@
-import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import http, { type ClientRequest, type OutgoingHttpHeaders } from 'node:http';
 import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import packageJson from '../../../package.json' with { type: 'json' };
 import { OUR_WRITER } from '../../model/keys.ts';
 import { untilAborted } from '../../runtime/clock.ts';
 import { messageOf, UserError } from '../../runtime/errors.ts';
-import { ApiError, ConnectionError, hasCode, type Status, TimeoutError } from '../errors.ts';
-import { type Codec, codecFor } from '../wire/codec.ts';
-import { STATUS } from '../wire/envelopes.ts';
+import { ConnectionError, hasCode, TimeoutError } from '../errors.ts';
+import type { Codec } from '../wire/codec.ts';
 import { closeIdleSockets } from './agent.ts';
 import { type Access, Credentials } from './credentials.ts';
-import type { PluginLimit } from './exec-plugin.ts';
+import type { PluginSupervision } from './exec-plugin.ts';
 import type { Context } from './kubeconfig.ts';
+import { readReply, type Receiver } from './reply.ts';
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -22,15 +22,22 @@ export interface Request {
   readonly timeoutMs: number;
   /** The longest silence within the body. Between headers and body, the longer of the two holds. */
   readonly idleMs?: number;
+  readonly isWatch?: true;
   readonly signal?: AbortSignal | undefined;
   /** Runs on an open connection, just before the first byte leaves. It throws to stop the request. */
   readonly beforeSend?: (() => void) | undefined;
 }
 
-export type RequestObserver = (method: string, result: string) => void;
+type RequestObserver = (method: string, result: string) => void;
 
-/** Given the reply's codec, returns what takes its body. */
-export type Receiver = (codec: Codec) => (chunk: Buffer) => void;
+export interface TransportOptions {
+  readonly observe?: RequestObserver;
+  readonly plugins?: PluginSupervision;
+  /** Ask for gzip. It spares a slow link, and costs both ends CPU. */
+  readonly compress?: boolean;
+  /** The longest that a request may take in all, in place of its limits on silence. A watch keeps those. */
+  readonly deadlineMs?: number | undefined;
+}
 
 /** Short enough that a hung request is retried within ten seconds. */
 export const REQUEST_TIMEOUT_MS = 8_000;
@@ -49,10 +56,12 @@ export class Transport {
   readonly origin: string;
   readonly #target: { hostname: string | null | undefined; port: string; prefix: string; secure: boolean };
   readonly #credentials: Credentials;
-  readonly #observe: RequestObserver | undefined;
+  readonly #headers: OutgoingHttpHeaders;
+  readonly #route: string;
+  readonly #options: TransportOptions;
 
-  constructor(context: Context, observe?: RequestObserver, pluginLimit?: PluginLimit) {
-    const { server } = context;
+  constructor(context: Context, options: TransportOptions = {}) {
+    const { server, proxy } = context;
     this.origin = server.origin;
     this.#target = {
       hostname: urlToHttpOptions(server).hostname,
@@ -60,8 +69,11 @@ export class Transport {
       prefix: server.pathname.replace(/\/$/, ''),
       secure: server.protocol === 'https:',
     };
-    this.#credentials = new Credentials(context, pluginLimit);
-    this.#observe = observe;
+    this.#credentials = new Credentials(context, options.plugins);
+    this.#headers = { 'User-Agent': USER_AGENT, ...context.impersonation };
+    if (options.compress && !context.disableCompression) this.#headers['Accept-Encoding'] = 'gzip';
+    this.#route = proxy ? `${this.origin} through the proxy ${proxy.host}` : this.origin;
+    this.#options = options;
   }
 
   async fetch(request: Request): Promise<{ codec: Codec; body: Buffer }> {
@@ -94,14 +106,17 @@ export class Transport {
   }
 
   #exchange(request: Request, access: Access, receive: Receiver): Promise<Codec> {
-    const { method, signal, timeoutMs, idleMs } = request;
+    const { method, signal, isWatch } = request;
+    const { observe, deadlineMs } = this.#options;
+    const hasDeadline = deadlineMs && !isWatch;
+    const { timeoutMs, idleMs } = hasDeadline ? { timeoutMs: deadlineMs, idleMs: 0 } : request;
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const outgoing = this.#open(request, access);
       let answered = false;
       let failed = false;
       const fail = (error: Error, lingerMs = 0): void => {
-        if (!answered && !failed && !signal?.aborted) this.#observe?.(method, 'error');
+        if (!answered && !failed && !signal?.aborted) observe?.(method, 'error');
         failed = true;
         reject(error);
         clearTimeout(timer);
@@ -112,10 +127,10 @@ export class Transport {
         // Whatever swallowed this request has probably swallowed the pool's other connections.
         closeIdleSockets(access.agent);
         const lingerMs = method !== 'GET' && outgoing.writableEnded ? LINGER_MS : 0;
-        fail(new TimeoutError(`${this.origin} did not answer for ${ms / 1000} s`), lingerMs);
+        fail(new TimeoutError(`${this.#route} did not answer for ${ms / 1000} s`), lingerMs);
       };
       const broken = (error: Error): void =>
-        fail(new ConnectionError(`cannot reach ${this.origin}: ${messageOf(error)}`));
+        fail(new ConnectionError(`cannot reach ${this.#route}: ${messageOf(error)}`));
       const abort = (): void => fail(new ConnectionError('the request was cancelled'));
       let timer = setTimeout(expire, timeoutMs, timeoutMs);
       const allowSilence = (ms: number): void => {
@@ -132,12 +147,12 @@ export class Transport {
       outgoing.on('response', (response) => {
         if (failed) return void outgoing.destroy();
         answered = true;
-        this.#observe?.(method, String(response.statusCode));
+        observe?.(method, String(response.statusCode));
         if (idleMs) {
           allowSilence(Math.max(timeoutMs, idleMs));
           response.once('data', () => allowSilence(idleMs));
         }
-        response.on('error', broken).on('data', () => failed || timer.refresh());
+        response.on('error', broken).on('data', () => failed || hasDeadline || timer.refresh());
         readReply(response, receive, resolve, fail);
       });
       sendWhenConnected(outgoing, request, fail);
@@ -146,7 +161,7 @@ export class Transport {
 
   #open({ method, path, accept, body }: Request, { agent, headers }: Access): ClientRequest {
     const { hostname, port, prefix, secure } = this.#target;
-    const allHeaders = { 'User-Agent': USER_AGENT, Accept: accept, ...headers };
+    const allHeaders = { ...this.#headers, Accept: accept, ...headers };
     if (body) Object.assign(allHeaders, { 'Content-Type': body.type, 'Content-Length': body.bytes.length });
     try {
       return (secure ? https : http).request({
@@ -182,41 +197,4 @@ function sendWhenConnected(
     if (socket.connecting) socket.once('encrypted' in socket ? 'secureConnect' : 'connect', send);
     else send();
   });
-}
-
-function readReply(
-  response: IncomingMessage,
-  receive: Receiver,
-  resolve: (codec: Codec) => void,
-  fail: (error: Error) => void,
-): void {
-  const codec = codecFor(response.headers['content-type'] ?? '');
-  const code = response.statusCode ?? 0;
-  if (code >= 300) {
-    const chunks: Buffer[] = [];
-    const retryAfter = Number(response.headers['retry-after']) || 0;
-    response.on('data', (chunk: Buffer) => chunks.push(chunk));
-    response.on('end', () => fail(new ApiError(statusIn(codec, Buffer.concat(chunks), code), retryAfter)));
-    return;
-  }
-  const take = receive(codec);
-  const onData = (chunk: Buffer): void => {
-    try {
-      take(chunk);
-    } catch (error) {
-      response.off('data', onData);
-      fail(error as Error);
-    }
-  };
-  response.on('data', onData).on('end', () => resolve(codec));
-}
-
-function statusIn(codec: Codec, body: Buffer, code: number): Status {
-  try {
-    const { message, reason, details } = codec.object(body, STATUS) as Status;
-    return { code, message, reason, details };
-  } catch {
-    // A proxy's error page says nothing that the code does not.
-    return { code };
-  }
 }
