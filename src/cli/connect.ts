@@ -5,8 +5,27 @@ import { Transport } from '../kube/client/transport.ts';
 import type { Connection } from '../kube/connection.ts';
 import { systemClock } from '../runtime/clock.ts';
 import { UserError } from '../runtime/errors.ts';
-import { namespaceName } from './flags.ts';
+import { addClusterFlags, duration, namespaceName, refuse } from './flags.ts';
 import { remark } from './output.ts';
+
+export interface ConnectionFlags extends ClusterFlags {
+  /** In milliseconds. */
+  readonly requestTimeout?: number;
+}
+
+export function addConnectionFlags(command: Command): Command {
+  return addClusterFlags(command).option(
+    '--request-timeout <duration>',
+    'give up on a request after this long; default: only when the server falls silent',
+    requestTimeout,
+  );
+}
+
+/** As in kubectl, a bare number counts seconds. */
+function requestTimeout(text: string): number {
+  const ms = duration(/^\d+$/.test(text) ? `${text}s` : text);
+  return ms <= duration('24h') ? ms : refuse('at most 24h');
+}
 
 export interface NamespaceFlags {
   readonly namespace?: string | undefined;
@@ -24,7 +43,7 @@ export function addNamespaceFlags(command: Command): Command {
 }
 
 /** For a command that a person waits on. The namespace is undefined for all of them. */
-export function connect(flags: ClusterFlags & NamespaceFlags): {
+export function connect(flags: ConnectionFlags & NamespaceFlags): {
   connection: Connection;
   namespace: string | undefined;
 } {
@@ -32,8 +51,9 @@ export function connect(flags: ClusterFlags & NamespaceFlags): {
   const say = (message: string, fields: object = {}): void =>
     remark([message, ...(Object.values(fields) as unknown[])].join(': '));
   const log = { error: say, warn: say, info: say, debug: () => undefined };
+  const transport = new Transport(context, { compress: true, deadlineMs: flags.requestTimeout });
   return {
-    connection: { api: new Api(new Transport(context)), clock: systemClock, log },
+    connection: { api: new Api(transport), clock: systemClock, log },
     namespace: flags.allNamespaces ? undefined : (flags.namespace ?? context.namespace),
   };
 }

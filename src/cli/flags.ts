@@ -33,9 +33,7 @@ export function duration(text: string): number {
 }
 
 export function namespaceName(text: string): string {
-  // commander leaves the sign of `-n=name` in the value.
-  const name = text.replace(/^=/, '');
-  return isDnsLabel(name) ? name : refuse('a namespace name: lower-case letters, digits and "-"');
+  return isDnsLabel(text) ? text : refuse('a namespace name: lower-case letters, digits and "-"');
 }
 
 function allowNetwork(text: string, previous: AllowedNetworks): AllowedNetworks {
@@ -50,7 +48,10 @@ function allowNetwork(text: string, previous: AllowedNetworks): AllowedNetworks 
 export function addClusterFlags(command: Command): Command {
   return command
     .option('--kubeconfig <file>', 'default: $KUBECONFIG, then ~/.kube/config, then in-cluster credentials')
-    .option('--context <name>', 'the kubeconfig context to use');
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('--as <user>', 'act as this user or service account')
+    .option('--as-group <group>', 'with --as, act as a member of this group; repeatable', repeatable(String))
+    .option('--as-uid <uid>', 'with --as, act with this UID');
 }
 
 export interface PlannerFlags {
@@ -76,6 +77,6 @@ export type Format = 'table' | 'json' | 'yaml';
 export function outputOption(description = 'output format', ...extra: string[]): Option {
   const formats = ['table', 'json', 'yaml', ...extra];
   const parse = (text: string): string =>
-    formats.find((format) => format === text.replace(/^=/, '')) ?? refuse(formats.join(', '));
+    formats.find((format) => format === text) ?? refuse(formats.join(', '));
   return new Option('-o, --output <format>', description).choices(formats).argParser(parse).default('table');
 }

@@ -48,7 +48,7 @@ export async function lookUp(
   };
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(0));
   await source.live.watch(() => last && (timer ??= setTimeout(refresh, SETTLE_MS)));
-  source.remarkOnGaps();
+  await source.remarkOnGaps();
   refresh();
 }
 

@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
 import { messageOf, UserError } from '../runtime/errors.ts';
 import { printable } from '../runtime/text.ts';
+import { normalised } from './words.ts';
 
 /** Loaded on demand: the controller should not carry the manifest reader, nor `explain` the metrics. */
 const COMMANDS = new Map<string, () => Promise<{ define(command: Command): void }>>([
@@ -13,21 +14,17 @@ const COMMANDS = new Map<string, () => Promise<{ define(command: Command): void 
   ['pods', () => import('./commands/pods.ts')],
   ['node', () => import('./commands/node.ts')],
   ['release', () => import('./commands/release.ts')],
+  ['version', () => import('./commands/version.ts')],
+  ['completion', () => import('./commands/completion.ts')],
 ]);
-
-/** kubectl lets flags come before the command. */
-function commandFirst(args: readonly string[]): string[] {
-  const takesValue = /^(?:-[nof]|--(?:namespace|kubeconfig|context|output|filename))$/;
-  const index = args.findIndex((arg, at) => !arg.startsWith('-') && !takesValue.test(args[at - 1] ?? ''));
-  return index > 0 ? [...args.slice(index, index + 1), ...args.toSpliced(index, 1)] : [...args];
-}
 
 function complain(message: string): void {
   const lines = message.trim().split('\n').map(printable);
   process.stderr.write(`endpointer: ${lines.join('\n  ')}\n`);
 }
 
-async function main(args: readonly string[]): Promise<void> {
+async function main(words: readonly string[]): Promise<void> {
+  const args = normalised(words);
   const program = new Command('endpointer')
     .description('Keeps Endpoints and EndpointSlices right, and says why a Service has none.')
     .version(packageJson.version)
@@ -40,7 +37,8 @@ async function main(args: readonly string[]): Promise<void> {
   for (const [name, load] of COMMANDS) {
     if (name === args[0] || !COMMANDS.has(args[0] ?? '')) (await load()).define(program.command(name));
   }
-  await program.parseAsync(args, { from: 'user' });
+  if (words[0] === '__complete') await (await import('./complete.ts')).complete(program, words.slice(1));
+  else await program.parseAsync(args, { from: 'user' });
 }
 
 // The reader has seen enough, as with `| head`.
@@ -52,7 +50,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 // Losing its log must not end a controller, and there is nowhere left to say so.
 process.stderr.on('error', () => undefined);
 
-main(commandFirst(process.argv.slice(2))).catch((error: unknown) => {
+main(process.argv.slice(2)).catch((error: unknown) => {
   if (error instanceof CommanderError && error.exitCode === 0) return;
   if (error instanceof UserError) complain(messageOf(error).replaceAll('\n', ' '));
   else if (!(error instanceof CommanderError))

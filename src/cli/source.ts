@@ -2,16 +2,24 @@
 import { type Command, Option } from 'commander';
 import { Inventory } from '../cluster/inventory/inventory.ts';
 import { LiveSource, type Needs } from '../cluster/inventory/live-source.ts';
-import type { ClusterFlags } from '../kube/client/kubeconfig.ts';
+import type { Api } from '../kube/client/api.ts';
 import { loadManifests } from '../manifests/load.ts';
 import type { ServiceDetail } from '../model/details.ts';
 import { byName } from '../model/objects.ts';
 import { UserError } from '../runtime/errors.ts';
-import { addNamespaceFlags, connect, type NamespaceFlags, serviceName } from './connect.ts';
-import { addClusterFlags, addPlannerFlags, type PlannerFlags, repeatable } from './flags.ts';
+import {
+  addConnectionFlags,
+  addNamespaceFlags,
+  connect,
+  type ConnectionFlags,
+  type NamespaceFlags,
+  serviceName,
+} from './connect.ts';
+import { addPlannerFlags, type PlannerFlags, repeatable } from './flags.ts';
+import { remarkOnMissingNamespace, suggestion } from './missing.ts';
 import { Progress, remark } from './output.ts';
 
-export interface SourceFlags extends ClusterFlags, NamespaceFlags, PlannerFlags {
+export interface SourceFlags extends ConnectionFlags, NamespaceFlags, PlannerFlags {
   readonly filename?: readonly string[];
   readonly recursive?: boolean;
 }
@@ -24,7 +32,7 @@ export function addSourceFlags(command: Command): Command {
       repeatable(String),
     )
     .option('-R, --recursive', 'with -f, read subfolders too');
-  return addPlannerFlags(addClusterFlags(addNamespaceFlags(command)));
+  return addPlannerFlags(addConnectionFlags(addNamespaceFlags(command)));
 }
 
 export function watchOption(): Option {
@@ -40,6 +48,8 @@ export class Source {
   readonly namespace: string | undefined;
   readonly live: LiveSource | undefined;
   readonly #flags: SourceFlags;
+  readonly #api: Api | undefined;
+  #isNamespaceMissing = false;
 
   constructor(flags: SourceFlags, needs: Needs) {
     this.#flags = flags;
@@ -50,6 +60,7 @@ export class Source {
     if (flags.filename) return;
     const { connection, namespace } = connect(flags);
     this.namespace = namespace;
+    this.#api = connection.api;
     this.live = new LiveSource(connection, this.inventory, namespace, needs);
   }
 
@@ -77,7 +88,8 @@ export class Source {
     } finally {
       progress.clear();
     }
-    this.remarkOnGaps();
+    await this.remarkOnGaps();
+    if (this.#isNamespaceMissing) process.exitCode = 1;
   }
 
   /** Reads the cluster again after a pause. */
@@ -86,8 +98,10 @@ export class Source {
     await this.live?.read();
   }
 
-  remarkOnGaps(): void {
-    const { forbidden } = this.inventory;
+  async remarkOnGaps(): Promise<void> {
+    const { forbidden, stores } = this.inventory;
+    if (this.#api && stores.services.list().length + stores.pods.list().length === 0)
+      this.#isNamespaceMissing = await remarkOnMissingNamespace(this.#api, this.namespace);
     if (forbidden.size === 0) return;
     const zones = forbidden.has('nodes') ? ' Without Nodes there are no zones.' : '';
     remark(`Partial answer: you are forbidden to read ${[...forbidden].sort().join(', ')}.${zones}`);
@@ -95,6 +109,7 @@ export class Source {
 
   /** The named Services, or all. When there are none, it says so. */
   services(names: readonly string[]): ServiceDetail[] {
+    if (this.#isNamespaceMissing) return [];
     const all = this.inventory.stores.services.list().sort(byName);
     const place = this.live ? (this.namespace ? `namespace ${this.namespace}` : 'the cluster') : 'the input';
     if (all.length === 0 && names.length === 0) {
@@ -104,7 +119,12 @@ export class Source {
     const wanted = new Set(names.map(serviceName));
     for (const name of wanted) {
       if (all.some((service) => service.name === name)) continue;
-      remark(`There is no Service "${name}" in ${place}.`);
+      remark(
+        `There is no Service "${name}" in ${place}.${suggestion(
+          name,
+          all.map((service) => service.name),
+        )}`,
+      );
       process.exitCode = 1;
     }
     return wanted.size > 0 ? all.filter(({ name }) => wanted.has(name)) : all;

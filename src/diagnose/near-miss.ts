@@ -133,7 +133,7 @@ function mayBeMeant({ name, labels }: Candidate, service: Service, selector: Sel
 }
 
 /** A slip of the hand, or a name with something added. */
-function looksAlike(a: string, b: string): boolean {
+export function looksAlike(a: string, b: string): boolean {
   const [short, long] =
     a.length < b.length ? [a.toLowerCase(), b.toLowerCase()] : [b.toLowerCase(), a.toLowerCase()];
   const edits = distance(short, long);

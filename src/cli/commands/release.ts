@@ -2,7 +2,6 @@ import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { serviceKeysOf } from '../../cluster/cluster.ts';
 import { ENDPOINTS, SLICES } from '../../cluster/resources.ts';
-import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
 import type { Resource } from '../../kube/resource.ts';
 import { Label, Manager } from '../../model/keys.ts';
 import { byName, fromKey, type Published } from '../../model/objects.ts';
@@ -10,11 +9,19 @@ import { addressesOf, toWire, withoutAddresses } from '../../model/published.ts'
 import { mustBeEmptied } from '../../plan/write.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { plural } from '../../runtime/text.ts';
-import { addNamespaceFlags, connect, type NamespaceFlags, serviceName } from '../connect.ts';
-import { addClusterFlags, type Format, outputOption } from '../flags.ts';
+import {
+  addConnectionFlags,
+  addNamespaceFlags,
+  connect,
+  type ConnectionFlags,
+  type NamespaceFlags,
+  serviceName,
+} from '../connect.ts';
+import { type Format, outputOption } from '../flags.ts';
+import { remarkOnMissingNamespace, suggestion } from '../missing.ts';
 import { print, printData, remark, table } from '../output.ts';
 
-interface Flags extends ClusterFlags, NamespaceFlags {
+interface Flags extends ConnectionFlags, NamespaceFlags {
   readonly yes?: boolean;
   readonly output: Format;
 }
@@ -25,7 +32,7 @@ export function define(command: Command): void {
     .argument('[service...]', 'NAME or svc/NAME; default: all')
     .option('-y, --yes', 'do not ask')
     .addOption(outputOption());
-  addClusterFlags(addNamespaceFlags(command)).action(release);
+  addConnectionFlags(addNamespaceFlags(command)).action(release);
 }
 
 async function release(args: string[], flags: Flags): Promise<void> {
@@ -33,9 +40,11 @@ async function release(args: string[], flags: Flags): Promise<void> {
   const { connection, namespace } = connect(flags);
   const { api } = connection;
   const objects: Published[] = [];
+  const known: string[] = [];
   const collect = (object: Published): void => {
-    const isNamed = serviceKeysOf(object).some((key) => names.includes(fromKey(key).name));
-    if (names.length === 0 || isNamed) objects.push(object);
+    const services = serviceKeysOf(object).map((key) => fromKey(key).name);
+    known.push(...services);
+    if (names.length === 0 || services.some((name) => names.includes(name))) objects.push(object);
   };
   await api.list(SLICES, { namespace, labelSelector: `${Label.sliceManager}=${Manager.ours}` }, collect);
   await api.list(
@@ -55,9 +64,9 @@ async function release(args: string[], flags: Flags): Promise<void> {
   if (flags.output !== 'table') printData({ objects: listed }, flags.output);
   if (objects.length === 0) {
     if (names.length > 0) process.exitCode = 1;
-    return remark(
-      `Nothing to release in ${namespace ? `namespace ${namespace}; -A looks in all` : 'any namespace'}.`,
-    );
+    if (await remarkOnMissingNamespace(api, namespace)) return;
+    const place = namespace ? `namespace ${namespace}; -A looks in all` : 'any namespace';
+    return remark(`Nothing to release in ${place}.${names.map((name) => suggestion(name, known)).join('')}`);
   }
   const rows = listed.map((row) => Object.values(row).map(String));
   if (flags.output === 'table') print(table(['KIND', 'NAMESPACE', 'NAME', 'ADDRESSES'], rows));

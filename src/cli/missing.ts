@@ -1,0 +1,23 @@
+// What to say of a name that leads nowhere.
+import { distance } from 'fastest-levenshtein';
+import { isNamespaceMissing, namesOf } from '../cluster/inventory/names.ts';
+import { looksAlike } from '../diagnose/near-miss.ts';
+import type { Api } from '../kube/client/api.ts';
+import { remark } from './output.ts';
+
+/** A sentence with a space before it, or nothing. */
+export function suggestion(typed: string, known: readonly string[]): string {
+  const [nearest] = known
+    .filter((name) => looksAlike(name, typed))
+    .sort((a, b) => distance(a, typed) - distance(b, typed));
+  return nearest === undefined ? '' : ` Did you mean "${nearest}"?`;
+}
+
+/** The API server lists a namespace that does not exist as an empty one. Returns whether it said so. */
+export async function remarkOnMissingNamespace(api: Api, namespace: string | undefined): Promise<boolean> {
+  if (namespace === undefined || !(await isNamespaceMissing(api, namespace))) return false;
+  remark(
+    `Namespace "${namespace}" does not exist.${suggestion(namespace, await namesOf(api, 'namespaces'))}`,
+  );
+  return true;
+}
