@@ -14,6 +14,7 @@ export default defineConfig({
         testTimeout: 240_000,
         hookTimeout: 180_000,
       }),
+      project('alerts', { testTimeout: 60_000 }),
       project('e2e', { testTimeout: 600_000, hookTimeout: 600_000 }),
     ],
   },

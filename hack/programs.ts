@@ -17,7 +17,7 @@ interface Release {
 interface Program {
   file: string;
   version: string;
-  conda: string;
+  conda?: string;
   release?: Release;
   /** A copy on PATH is used only if it answers these arguments with this text. */
   accepts?: [string[], string];
@@ -56,6 +56,7 @@ function catalogue(env: Env) {
     };
   };
   const etcd = `etcd-v3.4.16-${os}-${arch}`;
+  const prometheus = `prometheus-2.42.0.${os}-${arch}`;
   const kind = github('kubernetes-sigs/kind', '0.31.0', `kind-${os}-${arch}`);
   return {
     'kube-apiserver': kubernetes('kube-apiserver', 'kubernetes-server'),
@@ -93,7 +94,16 @@ function catalogue(env: Env) {
         member: 'actionlint',
       },
     },
-    // Only the local end-to-end provider needs these two.
+    promtool: {
+      file: 'promtool',
+      version: '2.42.0',
+      release: {
+        url: github('prometheus/prometheus', '2.42.0', `${prometheus}.tar.gz`),
+        checksums: github('prometheus/prometheus', '2.42.0', 'sha256sums.txt'),
+        member: `${prometheus}/promtool`,
+      },
+    },
+    // Only the offline end-to-end run needs these two.
     coredns: { file: 'coredns', version: '1.8.4', conda: 'coredns' },
     node24: { file: 'node', version: '24.16.0', conda: 'nodejs', accepts: [['--version'], 'v24.'] },
   } satisfies Record<string, Program>;
@@ -105,7 +115,7 @@ export type ProgramName = keyof ReturnType<typeof catalogue>;
 export async function program(name: ProgramName, env: Env = process.env): Promise<string> {
   const wanted: Program | undefined = catalogue(env)[name];
   if (!wanted) throw new Error(`unknown program "${name}"`);
-  const prefix = join(cacheFolder(env), `${wanted.conda}-${wanted.version}`);
+  const prefix = join(cacheFolder(env), `${wanted.conda ?? wanted.file}-${wanted.version}`);
   const cached = join(prefix, 'bin', wanted.file);
   const given = env.ENDPOINTER_BIN && join(env.ENDPOINTER_BIN, name);
   if (given && existsSync(given)) return given;
@@ -131,7 +141,7 @@ function isAcceptable(path: string, { accepts }: Program) {
 
 function installWithConda({ conda, version }: Program, prefix: string, env: Env) {
   const [tool] = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name, env));
-  if (!tool) return false;
+  if (!tool || !conda) return false;
   const args = [
     'create',
     '--yes',
@@ -150,8 +160,8 @@ function installWithConda({ conda, version }: Program, prefix: string, env: Env)
   return false;
 }
 
-async function download({ file, release }: Program, target: string, env: Env) {
-  const advice = `Install micromamba, or put ${file} in a folder and set ENDPOINTER_BIN to it.`;
+async function download({ file, conda, release }: Program, target: string, env: Env) {
+  const advice = `Install ${conda ? 'micromamba' : file}, or put ${file} in a folder and set ENDPOINTER_BIN to it.`;
   if (!release) throw new Error(`${file} comes only from conda-forge. ${advice}`);
   const get = async (url: string) => {
     const source = env.ENDPOINTER_MIRROR ? url.replace('https:/', env.ENDPOINTER_MIRROR) : url;

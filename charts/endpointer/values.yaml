@@ -1,9 +1,20 @@
+# For use as a subchart: false leaves everything out.
+enabled: true
+# The Deployment and the Lease take their name from these. Uninstall before you change one.
+nameOverride: ''
+fullnameOverride: ''
+
 # No image is published: build the Dockerfile, and load or push it. See docs/install.md.
 image:
   repository: endpointer
   tag: '' # default: the chart's appVersion
+  digest: '' # sha256:...; it wins over the tag
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+serviceAccount:
+  create: true
+  name: '' # default: the Deployment's
+  annotations: {}
 
 # annotated: only Services with endpointer.dev/selector, beside the stock controllers.
 # all: every Service, in their place. It needs stockControllersAreOff, unless it is a dry run.
@@ -24,9 +35,12 @@ allowNetworks: []
 logLevel: info
 # Further flags of `endpointer run`.
 extraArgs: []
+extraEnv: []
 
 # auto: on when it replaces stock, so that it can start while no Service works. Then each replica needs its own Node.
 hostNetwork: auto
+# Stock's levels of API Priority and Fairness. auto: on when it replaces stock, unless the chart makes only Roles.
+flowSchemas: auto
 # A direct address of the API server, for when its cluster IP does not work. It must be in the server's certificate.
 apiServer:
   host: ''
@@ -45,6 +59,13 @@ priorityClassName: '' # default: system-cluster-critical when it replaces stock
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# Default: over Nodes, if possible. A constraint without a labelSelector gets that of these pods.
+topologySpreadConstraints: []
+# Each field replaces that of the restricted Pod Security level. '' leaves one out, as OpenShift needs for these two.
+podSecurityContext:
+  runAsUser: 65532
+  runAsGroup: 65532
+securityContext: {}
 podLabels: {}
 podAnnotations: {}
 

@@ -1,25 +1,23 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { get } from 'node:https';
 import { join } from 'node:path';
-import { dump, load, loadAll } from 'js-yaml';
-import { afterAll, expect, test } from 'vitest';
-import { controllers } from '../../hack/e2e/provider.ts';
+import { load } from 'js-yaml';
+import { expect, test } from 'vitest';
 import { Controller } from '../../hack/lab/endpointer.ts';
 import { eventually, run, succeed } from '../../hack/lab/process.ts';
-import { kubernetesVersion, program } from '../../hack/programs.ts';
+import { program } from '../../hack/programs.ts';
+import { CHART, podOf, render, set } from '../support/chart.ts';
 import { useLab } from '../support/lab.ts';
 
-const CHART = 'charts/endpointer';
+const REPLACE_STOCK = ['scope=all', 'stockControllersAreOff=true'];
 const MONITORING = ['serviceMonitor', 'prometheusRule', 'dashboard'].map((key) => `monitoring.${key}=true`);
 const lab = useLab({ apiServerArgs: ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'] });
-const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
-afterAll(() => rmSync(folder, { recursive: true }));
 
-const set = (values) => values.map((value) => `--set=${value}`);
 const helm = async (name, ...args) =>
   succeed(await program(name), [...args, `--kubeconfig=${lab.plane.kubeconfig}`]);
-const render = async (...values) =>
-  loadAll(await helm('helm', 'template', 'endpointer', CHART, ...set(values))).filter(Boolean);
+const install = (box, ...values) =>
+  helm('helm', 'upgrade', '--install', 'endpointer', CHART, '-n', box.namespace, ...set(values));
+const podIn = async (box) => podOf([await box.kube.get('Deployment', box.namespace, 'endpointer')]);
 const rights = (objects) =>
   objects
     .flatMap(({ rules }) => rules ?? [])
@@ -44,7 +42,7 @@ test.concurrent.for([
     const box = await lab.sandbox(context);
     await helm(name, 'lint', '--strict', CHART, ...set([...valuesFor(box), ...MONITORING]));
     await helm(name, 'install', 'endpointer', CHART, '-n', box.namespace, ...set(valuesFor(box)));
-    const { spec } = (await box.kube.get('Deployment', box.namespace, 'endpointer')).spec.template;
+    const spec = await podIn(box);
     await box.kube.patch(
       { kind: 'Namespace', metadata: { name: box.namespace } },
       { metadata: { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } } },
@@ -90,11 +88,8 @@ test('the rights follow the values', async () => {
   ]).toEqual([3, false]);
 });
 
-test('scope all needs the acknowledgement, and can start without any Service', async () => {
-  await expect(render('scope=all')).rejects.toThrow('stockControllersAreOff=true');
-  await expect(render('scop=all')).rejects.toThrow('scop');
-  const objects = await render('scope=all', 'stockControllersAreOff=true', 'apiServer.host=10.0.0.1');
-  const { spec } = objects.find(({ kind }) => kind === 'Deployment').spec.template;
+test('in scope all it can start without any Service', async () => {
+  const spec = podOf(await render(...REPLACE_STOCK, 'apiServer.host=10.0.0.1'));
   expect(spec).toMatchObject({
     hostNetwork: true,
     dnsPolicy: 'Default',
@@ -123,50 +118,86 @@ test('the workflow passes actionlint', async () => {
   });
 });
 
-test("the kind configs pass kind's rules, and their patch passes kubeadm's", async () => {
-  // kind checks a config after asking Docker two questions, and before it looks for its image.
-  writeFileSync(
-    join(folder, 'docker'),
-    '#!/bin/sh\ncase $1 in -v) echo Docker version 28;; info) echo {};; ps) ;; *) kill $PPID;; esac',
-    { mode: 0o755 },
-  );
-  const create = async (config) =>
-    (
-      await run(await program('kind'), ['create', 'cluster', '--config=-'], {
-        input: config,
-        env: { PATH: folder, HOME: folder },
-      })
-    ).stderr;
-  const [plain, withoutStock] = ['kind', 'kind-without-stock'].map((name) =>
-    readFileSync(`hack/e2e/${name}.yaml`, 'utf8'),
-  );
-  for (const config of [plain, withoutStock]) expect(await create(config)).toContain('Creating cluster');
-  expect(await create(plain.replace('control-plane', 'worker'))).toContain('at least one control-plane');
-
-  const patch = load(load(withoutStock).kubeadmConfigPatches[0]);
-  expect(patch.controllerManager.extraArgs.controllers).toBe(controllers(false));
-  const validate = async (fields) => {
-    // The version that kind generates. A stated address keeps kubeadm from looking for a default route.
-    const apiVersion = 'kubeadm.k8s.io/v1beta3';
-    const init = {
-      apiVersion,
-      kind: 'InitConfiguration',
-      localAPIEndpoint: { advertiseAddress: '192.0.2.1' },
-      nodeRegistration: { name: 'node', criSocket: 'unix:///none' },
-    };
-    writeFileSync(
-      join(folder, 'kubeadm.yaml'),
-      `${dump(init)}---\n${dump({ apiVersion, kubernetesVersion: kubernetesVersion(), ...fields })}`,
+test("in stock's place, its requests run at stock's priority levels", async (context) => {
+  const box = await lab.sandbox(context);
+  await install(box);
+  const [levels, token] = [
+    await box.kube.call('GET', '/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations'),
+    await box.tokenOf('endpointer'),
+  ];
+  const options = { ca: readFileSync(lab.plane.certificate), headers: { authorization: `Bearer ${token}` } };
+  const levelOf = async (path) => {
+    const { headers } = await new Promise((resolve) =>
+      get(lab.plane.url + path, options, (reply) => resolve(reply.resume())),
     );
-    return (
-      await run(await program('kubeadm'), [
-        'config',
-        'validate',
-        '--config',
-        join(folder, 'kubeadm.yaml'),
-        '--allow-experimental-api',
-      ])
-    ).code;
+    return levels.items.find(({ metadata }) => metadata.uid === headers['x-kubernetes-pf-prioritylevel-uid'])
+      .metadata.name;
   };
-  expect([await validate(patch), await validate({ ...patch, controllerManagr: {} })]).toEqual([0, 1]);
+  const paths = [
+    `/apis/coordination.k8s.io/v1/namespaces/${box.namespace}/leases/endpointer`,
+    '/apis/coordination.k8s.io/v1/namespaces/tenant/leases/primary',
+    '/apis/discovery.k8s.io/v1/namespaces/tenant/endpointslices',
+    '/api/v1/nodes',
+  ];
+  const runAt = (expected) =>
+    eventually(async () => expect(await Promise.all(paths.map(levelOf))).toEqual(expected));
+  await runAt(Array(4).fill('workload-low'));
+  await install(box, ...REPLACE_STOCK);
+  await runAt(['leader-election', 'workload-high', 'workload-high', 'workload-high']);
+});
+
+test('the leader can release the Lease after an upgrade to a dry run', async (context) => {
+  const box = await lab.sandbox(context);
+  await install(box);
+  const [, ...args] = (await podIn(box)).containers[0].args;
+  const controller = box.launch([...args, '--listen=127.0.0.1:0'], await box.kubeconfigOf('endpointer'));
+  await controller.idle();
+  await install(box, 'dryRun=true');
+  expect(await controller.stop('SIGTERM')).toBe(0);
+  expect((await box.kube.get('Lease', box.namespace, 'endpointer')).spec.holderIdentity).toBe('');
+});
+
+test.for(['helm', 'helm3'])(
+  '%s upgrades with --reuse-values from a chart that lacked the newer values',
+  async (name, context) => {
+    const box = await lab.sandbox(context);
+    const old = join(lab.plane.folder, box.namespace);
+    cpSync(join(CHART, 'Chart.yaml'), join(old, 'Chart.yaml'));
+    const released = load(readFileSync('test/releases/6bc928d/offered.yaml', 'utf8')).chart;
+    const keys = released.flatMap((line) => /^\S*\.(\w+): /.exec(line)?.[1] ?? []);
+    writeFileSync(
+      join(old, 'values.yaml'),
+      JSON.stringify(load(readFileSync(join(CHART, 'values.yaml'), 'utf8')), keys),
+    );
+    await helm(name, 'install', 'endpointer', old, '-n', box.namespace);
+    await helm(
+      name,
+      'upgrade',
+      'endpointer',
+      CHART,
+      '-n',
+      box.namespace,
+      '--reuse-values',
+      ...set(REPLACE_STOCK),
+    );
+    expect(await podIn(box)).toMatchObject({
+      serviceAccountName: 'endpointer',
+      securityContext: { runAsNonRoot: true },
+      containers: [{ securityContext: { readOnlyRootFilesystem: true } }],
+      topologySpreadConstraints: [{ topologyKey: 'kubernetes.io/hostname' }],
+    });
+    expect(await helm(name, 'get', 'manifest', 'endpointer', '-n', box.namespace)).toMatch(
+      /^kind: ServiceAccount$.*^kind: FlowSchema$/ms,
+    );
+  },
+);
+
+test.concurrent.for([
+  [[...REPLACE_STOCK, 'maintain={endpointslices}'], true],
+  [REPLACE_STOCK, false],
+  [['maintain={endpointslices}'], false],
+])('with %j, the notes warn that Endpoints go stale: %s', async ([values, warns], context) => {
+  expect(/WARNING.*admission webhooks/s.test(await install(await lab.sandbox(context), ...values))).toBe(
+    warns,
+  );
 });

@@ -1,3 +1,4 @@
+{{- if include "endpointer.isEnabled" . }}
 {{- $replacesStock := include "endpointer.replacesStock" . }}
 {{- if and $replacesStock (not .Values.stockControllersAreOff) }}
 {{- fail "scope=all replaces the endpoints and endpointslice controllers of kube-controller-manager. Turn them off, then set stockControllersAreOff=true. To only compare, set dryRun=true." }}
@@ -27,7 +28,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "endpointer.name" . }}
+      serviceAccountName: {{ include "endpointer.serviceAccountName" . | quote }}
       enableServiceLinks: false
       {{- if $hostNetwork }}
       hostNetwork: true
@@ -40,14 +41,11 @@ spec:
       priorityClassName: {{ . }}
       {{- end }}
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile:
-          type: RuntimeDefault
+        {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+        {{- include "endpointer.overlay" (list $restricted .Values.podSecurityContext) | nindent 8 }}
       containers:
         - name: endpointer
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
@@ -85,6 +83,9 @@ spec:
             - name: KUBERNETES_SERVICE_PORT
               value: {{ quote .Values.apiServer.port }}
             {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: http
               containerPort: {{ .Values.port }}
@@ -103,17 +104,14 @@ spec:
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+            {{- $restricted = dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+            {{- include "endpointer.overlay" (list $restricted .Values.securityContext) | nindent 12 }}
       topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "endpointer.selectorLabels" . | nindent 14 }}
+        {{- $ours := dict "labelSelector" (dict "matchLabels" (include "endpointer.selectorLabels" . | fromYaml)) }}
+        {{- $overNodes := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" }}
+        {{- range .Values.topologySpreadConstraints | default (list $overNodes) }}
+        - {{ include "endpointer.overlay" (list (deepCopy $ours) .) | nindent 10 | trim }}
+        {{- end }}
       {{- if or $replacesStock .Values.tolerations }}
       tolerations:
         {{- if $replacesStock }}
@@ -132,3 +130,4 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- end }}
+{{- end }}

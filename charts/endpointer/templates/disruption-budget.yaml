@@ -1,4 +1,4 @@
-{{- if .Values.podDisruptionBudget }}
+{{- if and (include "endpointer.isEnabled" .) .Values.podDisruptionBudget }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

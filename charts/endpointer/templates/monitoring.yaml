@@ -1,3 +1,4 @@
+{{- if include "endpointer.isEnabled" . }}
 {{- if .Values.monitoring.serviceMonitor }}
 apiVersion: v1
 kind: Service
@@ -87,4 +88,5 @@ metadata:
 data:
   endpointer.json: |
     {{- .Files.Get "files/dashboard.json" | nindent 4 }}
+{{- end }}
 {{- end }}

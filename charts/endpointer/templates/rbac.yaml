@@ -28,11 +28,13 @@
 {{- end }}
 
 {{- define "endpointer.electionRules" }}
+{{- if not .Values.dryRun }}
 # RBAC cannot limit a create to a name.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+{{- end }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: [{{ include "endpointer.name" . }}]
+  resourceNames: [{{ include "endpointer.name" . | quote }}]
   verbs: [get, list, watch, update]
 {{- end }}
 
@@ -54,24 +56,39 @@ metadata:
 {{- if $suffix }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ include "endpointer.name" $.root }}, namespace: {{ quote $.root.Release.Namespace }}}
+  - kind: ServiceAccount
+    {{- include "endpointer.subject" $.root | nindent 4 }}
 {{- else }}
 rules:
 {{- include (printf "endpointer.%s" $.rules) $.root }}
 {{- end }}
 {{- end }}
-{{- end -}}
+{{- end }}
 
+{{- if include "endpointer.isEnabled" . }}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- if ne (toString $account.create) "false" }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "endpointer.metadata" . | nindent 2 }}
+  {{- include "endpointer.subject" . | nindent 2 }}
+  labels:
+    {{- include "endpointer.labels" . | nindent 4 }}
+  {{- with $account.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- else if not $account.name }}
+{{- fail "serviceAccount.create=false needs serviceAccount.name. Otherwise the rights would go to an account that does not exist." }}
+{{- end }}
 {{- range .Values.namespaces | default (list "") }}
 {{- include "endpointer.grant" (dict "root" $ "namespace" . "rules" "serviceRules") }}
 {{- end }}
 {{- if .Values.watchNodes }}
 {{- include "endpointer.grant" (dict "root" . "namespace" "" "rules" "nodeRules") }}
 {{- end }}
-{{- if not .Values.dryRun }}
+{{- /* In an upgrade to a dry run, the leader that is being replaced still has to release the Lease. */}}
+{{- if or (not .Values.dryRun) .Release.IsUpgrade }}
 {{- include "endpointer.grant" (dict "root" . "namespace" .Release.Namespace "rules" "electionRules") }}
+{{- end }}
 {{- end }}
