@@ -10,3 +10,4 @@ kubeadmConfigPatches:
 nodes:
   - role: control-plane
   - role: worker
+  - role: worker

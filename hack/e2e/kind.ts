@@ -3,36 +3,51 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { run, succeed } from '../lab/process.ts';
-import { program } from '../programs.ts';
-import { IMAGE, type Provider } from './provider.ts';
 
-export async function startKind(): Promise<Provider> {
-  const hasDocker = await run('docker', ['info']).then(
-    ({ code }) => code === 0,
-    () => false,
-  );
-  if (!hasDocker)
-    throw new Error('kind needs a running Docker engine. Without one, try: npm run e2e -- --provider local');
-  const kind = await program('kind');
-  const name = `endpointer-e2e-${process.pid}`;
-  const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
-  // With its own kubeconfig, kind neither reads nor changes the caller's.
-  const kubeconfig = join(folder, 'kubeconfig');
-  const options = { stdio: 'inherit', env: { ...process.env, KUBECONFIG: kubeconfig } } as const;
-  process.on('exit', () => {
-    spawnSync(kind, ['delete', 'cluster', '--name', name], options);
-    rmSync(folder, { recursive: true, force: true });
+export const IMAGE = 'localhost/endpointer:e2e';
+
+/** The real Dockerfile, on its own base or on another. */
+export async function buildImage(base: string | undefined) {
+  await succeed('docker', ['info']).catch(() => {
+    throw new Error('kind needs a running Docker engine. Without one, try: npm run e2e -- --offline');
   });
-  await succeed('docker', ['build', '--tag', IMAGE, '.'], options);
-  await succeed(
-    kind,
-    ['create', 'cluster', '--name', name, '--config', 'hack/e2e/kind.yaml', '--wait', '3m'],
-    options,
-  );
-  await succeed(kind, ['load', 'docker-image', IMAGE, '--name', name], options);
-  return {
-    kubeconfig,
-    controllersHandle: `docker:${name}-control-plane`,
-    collectLogs: (logs) => run(kind, ['export', 'logs', logs, '--name', name], options),
+  console.error(`Building ${IMAGE}`);
+  await succeed('docker', ['build', '--tag', IMAGE, ...(base ? [`--build-arg=BASE=${base}`] : []), '.']);
+}
+
+/** It does not outlive this process. With its own kubeconfig, kind neither reads nor changes the caller's. */
+export class KindCluster {
+  readonly #program: string;
+  readonly #folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
+  readonly kubeconfig = join(this.#folder, 'kubeconfig');
+
+  constructor(kind: string) {
+    this.#program = kind;
+    // Last among the handlers, so that a `kind create` that is under way has been ended.
+    process.on('exit', this.delete);
+  }
+
+  /** Without an image, from the official one that this version of kind pins. */
+  async create(config: string, nodeImage: string | undefined) {
+    const image = nodeImage ? [`--image=${nodeImage}`] : [];
+    await succeed(
+      ...this.#kind('create', 'cluster', `--config=${config}`, '--retain', '--wait=3m', ...image),
+    );
+    await succeed(...this.#kind('load', 'docker-image', IMAGE));
+  }
+
+  async exportLogs(folder: string) {
+    await run(...this.#kind('export', 'logs', folder));
+  }
+
+  readonly delete = () => {
+    process.off('exit', this.delete);
+    spawnSync(...this.#kind('delete', 'cluster'));
+    rmSync(this.#folder, { recursive: true, force: true });
   };
+
+  #kind(...args: string[]) {
+    const options = { stdio: 'inherit', env: { ...process.env, KUBECONFIG: this.kubeconfig } } as const;
+    return [this.#program, [...args, `--name=endpointer-${process.pid}`], options] as const;
+  }
 }

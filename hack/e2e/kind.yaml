@@ -4,4 +4,6 @@ apiVersion: kind.x-k8s.io/v1alpha4
 nodes:
   - role: control-plane
   - role: worker
+    labels: { topology.kubernetes.io/zone: east }
   - role: worker
+    labels: { topology.kubernetes.io/zone: west }

@@ -1,45 +1,62 @@
-// `npm run e2e [-- --provider local]`: makes a cluster, runs test/e2e against it, and deletes it.
+// `npm run e2e [-- --offline] [SUITE...]`: gives each suite of test/e2e a kind cluster, and deletes it afterwards.
 import { parseArgs } from 'node:util';
 import { cleanUpOnSignals, run } from '../lab/process.ts';
 import { program } from '../programs.ts';
-import { startKind } from './kind.ts';
-import { prepareLocal, startLocal } from './local.ts';
+import { buildImage, KindCluster } from './kind.ts';
+import { startEngine } from './offline/engine.ts';
+import { gatherIngredients } from './offline/ingredients.ts';
+import { isSealed, runSealed } from './offline/seal.ts';
 
 const LOGS = 'e2e-logs';
 
-async function main() {
-  const { provider: name } = parseArgs({ options: { provider: { type: 'string', default: 'kind' } } }).values;
-  if (name !== 'kind' && name !== 'local') throw new Error(`--provider is kind or local, not "${name}"`);
-  for (const tool of ['kubectl', 'helm'] as const) await program(tool);
-  const sealedAddress = process.env.SEALED_ADDRESS;
-  if (name === 'local' && !sealedAddress) {
-    await prepareLocal();
-    const again = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
-    return (await run('bash', ['hack/e2e/seal.sh', ...again], { stdio: 'inherit' })).code;
-  }
-  cleanUpOnSignals();
-  const provider = name === 'local' ? await startLocal(sealedAddress!) : await startKind();
-  const env = {
-    ...process.env,
-    KUBECONFIG: provider.kubeconfig,
-    E2E_KUBECONFIG: provider.kubeconfig,
-    E2E_CONTROLLERS: provider.controllersHandle,
+const CLUSTER_CONFIGS: Record<string, string> = {
+  'with-stock': 'hack/e2e/kind.yaml',
+  'without-stock': 'hack/e2e/kind-without-stock.yaml',
+};
+
+function readArguments() {
+  const { values, positionals } = parseArgs({
+    options: { offline: { type: 'boolean' }, provider: { type: 'string', default: 'kind' } },
+    allowPositionals: true,
+  });
+  if (!['kind', 'local'].includes(values.provider))
+    throw new Error(`--provider is kind or local, not "${values.provider}"`);
+  const known = Object.keys(CLUSTER_CONFIGS);
+  const unknown = positionals.find((suite) => !known.includes(suite));
+  if (unknown) throw new Error(`there is no suite "${unknown}", only ${known.join(' and ')}`);
+  return {
+    offline: values.offline || values.provider === 'local',
+    suites: positionals.length > 0 ? positionals : known,
   };
-  const { code } = await run(
-    'node_modules/.bin/vitest',
-    ['run', '--project=e2e', '--bail=1', '--reporter=verbose'],
-    { env, stdio: 'inherit' },
-  );
-  if (code !== 0) {
-    await provider.collectLogs(LOGS);
-    console.error(`The cluster's logs are in ${LOGS}/.`);
-  }
-  return code;
 }
 
-process.exit(
-  await main().then(
-    (code) => code ?? 1,
-    (error) => (console.error(error.message), 2),
-  ),
-);
+async function passes(suite: string, nodeImage: string | undefined) {
+  const cluster = new KindCluster(await program('kind'));
+  let passed = false;
+  try {
+    await cluster.create(CLUSTER_CONFIGS[suite], nodeImage);
+    const { code } = await run(
+      'node_modules/.bin/vitest',
+      ['run', '--project=e2e', '--bail=1', '--reporter=verbose', `test/e2e/${suite}.test.ts`],
+      { env: { ...process.env, E2E_KUBECONFIG: cluster.kubeconfig }, stdio: 'inherit' },
+    );
+    return (passed = code === 0);
+  } finally {
+    if (!passed) await cluster.exportLogs(LOGS);
+    cluster.delete();
+  }
+}
+
+async function main() {
+  const { offline, suites } = readArguments();
+  for (const tool of ['kind', 'kubectl', 'helm'] as const) await program(tool);
+  const ingredients = offline ? await gatherIngredients() : undefined;
+  if (offline && !isSealed()) return runSealed();
+  cleanUpOnSignals();
+  const images = ingredients && (await startEngine(ingredients));
+  await buildImage(images?.base);
+  for (const suite of suites) if (!(await passes(suite, images?.node))) return 1;
+  return 0;
+}
+
+process.exit(await main().catch((error) => (console.error(error.message), 2)));

@@ -26,8 +26,8 @@ export class ControlPlane {
   #apiServerArgs: string[] = [];
   readonly #remove = () => rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
 
-  /** `restore` is a copy of etcd's data, as `stop` can keep one. `nodeAddress` is for a plane with a real kubelet. */
-  static async start({ restore = '', nodeAddress = '', apiServerArgs = [] as string[] } = {}) {
+  /** `restore` is a copy of etcd's data, as `stop` can keep one. */
+  static async start({ restore = '', apiServerArgs = [] as string[] } = {}) {
     const plane = new ControlPlane();
     process.on('exit', plane.#remove);
     const file = (name: string) => join(plane.folder, name);
@@ -50,12 +50,11 @@ export class ControlPlane {
     writeFileSync(file('sa.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
     writeFileSync(file('tokens.csv'), `${plane.token},admin,admin,system:masters\n`);
     const port = await freePort();
-    plane.url = `https://${nodeAddress || '127.0.0.1'}:${port}`;
-    const withoutNode = ['--endpoint-reconciler-type=none', '--disable-admission-plugins=ServiceAccount'];
+    plane.url = `https://127.0.0.1:${port}`;
     plane.#apiServerArgs = [
       `--etcd-servers=${etcdUrl}`,
-      `--bind-address=${nodeAddress || '127.0.0.1'}`,
-      `--advertise-address=${nodeAddress || '127.0.0.1'}`,
+      '--bind-address=127.0.0.1',
+      '--advertise-address=127.0.0.1',
       `--secure-port=${port}`,
       `--cert-dir=${file('certs')}`,
       `--token-auth-file=${file('tokens.csv')}`,
@@ -64,7 +63,8 @@ export class ControlPlane {
       '--service-account-issuer=https://kubernetes.default.svc',
       '--authorization-mode=RBAC',
       '--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112',
-      ...(nodeAddress ? [] : withoutNode),
+      '--endpoint-reconciler-type=none',
+      '--disable-admission-plugins=ServiceAccount',
       ...apiServerArgs,
     ];
     await plane.startApiServer();

@@ -63,6 +63,17 @@ export async function succeed(file: string, args: string[], options?: RunOptions
   return stdout;
 }
 
+/** For a child that cleans up after itself: a signal to this process is passed on, and the child is awaited. */
+export async function runToItsEnd(file: string, args: string[]) {
+  const child = new Process(file, args, { stdio: 'inherit' });
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+  const passOn = (signal: NodeJS.Signals) => child.child.kill(signal);
+  for (const signal of signals) process.on(signal, passOn);
+  const code = await child.exited;
+  for (const signal of signals) process.off(signal, passOn);
+  return code ?? 1;
+}
+
 /** Retries until the check neither throws nor returns false. */
 export async function eventually<T>(
   check: () => T | Promise<T>,

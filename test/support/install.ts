@@ -7,10 +7,8 @@ export async function setup() {
     'kube-apiserver',
     'kube-controller-manager',
     'kubectl',
-    'kubeadm',
     'helm',
     'helm3',
-    'kind',
     'actionlint',
   ] as const;
   for (const name of names) await program(name);

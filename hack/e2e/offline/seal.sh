@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Runs a command, as root, where a kubelet can do no harm: in its own network, mount, PID and cgroup
+# Runs a command, as root, where Docker and kubelets can do no harm: in its own network, mount, PID and cgroup
 # namespaces. When the command ends, so does everything that it started.
 set -euo pipefail
+source "$(dirname "$0")/image/shield-sysctls.sh"
 
 # The folder of one line of /proc/self/cgroup, given its controllers.
 hierarchy() {
@@ -12,6 +13,8 @@ outside() {
   scratch=$(mktemp -d)
   groups=()
   trap clean_up EXIT
+  trap 'exit 130' INT
+  trap 'exit 143' TERM HUP
   # Below the caller's cgroups, so that the caller's limits still hold.
   while IFS=: read -r _ controllers path; do
     local group
@@ -28,15 +31,18 @@ outside() {
       bash "$0" --inside "$scratch" "$@"
   ) &
   sealed=$!
-  wait "$sealed" || { sealed=; exit 1; }
+  wait "$sealed" || code=$?
   sealed=
+  exit "${code:-0}"
 }
 
 clean_up() {
-  [ -z "${sealed:-}" ] || kill -KILL "$sealed"
+  # A second Ctrl-C must not cut this short.
+  trap '' INT TERM HUP
+  [ -z "${sealed:-}" ] || kill -KILL "$sealed" 2>/dev/null || true
   for group in "${groups[@]}"; do
     # A cgroup stays busy for a moment after its last process has died.
-    for _ in $(seq 100); do
+    for _ in $(seq 300); do
       find "$group" -depth -type d -delete 2>/dev/null && break
       sleep 0.1
     done
@@ -64,44 +70,30 @@ private_mounts() {
     mkdir -p "$scratch$folder"
     mount --bind "$scratch$folder" "$folder"
   done
-  mkdir "$scratch/etc" "$scratch/etc-work"
-  mount -t overlay -o "lowerdir=/etc,upperdir=$scratch/etc,workdir=$scratch/etc-work" overlay /etc
+  # containerd makes a folder in /opt, and Docker makes /lib/modules for kind.
+  for folder in /etc /opt "$(realpath /lib)"; do
+    mkdir -p "$scratch$folder"/{upper,work}
+    mount -t overlay -o "lowerdir=$folder,upperdir=$scratch$folder/upper,workdir=$scratch$folder/work" overlay "$folder"
+  done
   rm -f /etc/resolv.conf /etc/hosts
-  touch /etc/resolv.conf
+  echo 'nameserver 127.0.0.1' >/etc/resolv.conf
   echo '127.0.0.1 localhost' >/etc/hosts
 
-  # These sysctls belong to the whole machine. The kubelet insists on setting six, and gets copies.
-  for folder in /proc/sys/{fs,kernel,vm}; do mount --bind -o ro "$folder" "$folder"; done
-  for setting in /proc/sys/{vm/{overcommit_memory,panic_on_oom},kernel/{panic,panic_on_oops,keys/root_max{keys,bytes}}}; do
-    cat "$setting" >"$scratch/${setting##*/}"
-    mount --bind "$scratch/${setting##*/}" "$setting"
-  done
+  shield_sysctls "$scratch"
   mount --make-rshared /
-}
-
-# There is no default route, and both ends of the one link are in here: no packet can leave.
-private_network() {
-  hostname local-node
-  sysctl -qw net.ipv4.ip_forward=1 net.bridge.bridge-nf-call-iptables=1
-  ip link add eth0 type veth peer name eth0-peer
-  for link in lo eth0 eth0-peer; do ip link set "$link" up; done
-  ip address add "$SEALED_ADDRESS/24" dev eth0
-  ip route add 10.96.0.0/16 dev eth0
 }
 
 unified=false
 [ ! -e /sys/fs/cgroup/cgroup.controllers ] || unified=true
 PATH=$PATH:/usr/sbin:/sbin
 
-if [ "$1" != --inside ]; then
-  outside "$@"
-  exit
-fi
+[ "$1" = --inside ] || outside "$@"
 [ $$ = 1 ] || { echo "seal.sh: --inside is for its own use" >&2; exit 2; }
 scratch=$2
 shift 2
-export SEALED_ADDRESS=10.200.0.1 TMPDIR=$scratch
+export ENDPOINTER_SEALED=true TMPDIR=$scratch
 private_mounts
-private_network
+# No link leads out of this namespace, so no packet can leave.
+ip link set lo up
 # Not `exec`: as PID 1, this shell reaps the containers' orphans.
 "$@" || exit
