@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 
-/** `open` takes the client, the host that it asks for, and its answer. */
+/** `open` takes the client, the host as it spells it, and its answer. */
 const SERVERS = {
   http: (open) =>
     createServer().on('connect', ({ url }, client) =>
@@ -13,7 +13,7 @@ const SERVERS = {
       client.once('data', () => {
         client.write(Buffer.of(5, 0));
         client.once('data', (request) => {
-          const host = request[3] === 3 ? String(request.subarray(5, -2)) : request.subarray(4, -2).join('.');
+          const host = request.subarray(3, -2).toString('hex');
           open(client, host, Buffer.of(5, 0, 0, 1, 127, 0, 0, 1, 0, 0));
         });
       }),

@@ -1,7 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
 import { createSecureContext } from 'node:tls';
-import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
 import type { Context } from './kubeconfig.ts';
 
 /** One for each worker, at the default number. */
@@ -21,12 +20,9 @@ export async function createAgent(
     ...(servername && { servername }),
     ...(rejectUnauthorized === false && { rejectUnauthorized }),
   };
-  const isSecure = server.protocol === 'https:';
-  if (!proxy) return new (isSecure ? https : http).Agent(options);
+  if (!proxy) return new (server.protocol === 'https:' ? https : http).Agent(options);
   // Loaded on demand, as it is large and rarely used.
-  if (proxy.protocol.startsWith('socks'))
-    return (await import('./socks-agent.ts')).socksAgent(proxy, server, options);
-  return new (isSecure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy });
+  return (await import('./proxy-agent.ts')).proxyAgent(proxy, server, options);
 }
 
 export function closeIdleSockets(agent: http.Agent): void {
