@@ -20,7 +20,7 @@ serviceAccount:
 # all: every Service, in their place. It needs stockControllersAreOff, unless it is a dry run.
 scope: annotated
 stockControllersAreOff: false
-# Print desired objects and export a drift metric, with read rights only.
+# Print desired objects and export a drift metric, with read rights only. An upgrade keeps the right to release the Lease.
 dryRun: false
 
 maintain: [endpoints, endpointslices]

@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -42,7 +42,9 @@ export class KindCluster {
 
   readonly delete = () => {
     process.off('exit', this.delete);
-    spawnSync(...this.#kind('delete', 'cluster'));
+    const [kind, args, options] = this.#kind('delete', 'cluster');
+    // Out of the terminal's process group, where Ctrl-C would cut it short.
+    spawnSync(kind, args, { ...options, detached: true } as SpawnSyncOptions);
     rmSync(this.#folder, { recursive: true, force: true });
   };
 

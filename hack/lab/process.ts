@@ -10,6 +10,7 @@ process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
 
 /** Lets Ctrl-C run the exit handlers, which end the children and remove their folders. */
 export function cleanUpOnSignals() {
+  process.once('SIGHUP', () => process.exit(129));
   process.once('SIGINT', () => process.exit(130));
   process.once('SIGTERM', () => process.exit(143));
 }

@@ -27,6 +27,13 @@ export const [CONTROL_PLANE] = (
   await get('nodes', '--selector=node-role.kubernetes.io/control-plane')
 ).items.map(({ metadata }) => metadata.name);
 
+/** kind waits for the control plane alone, and pods spread only over the workers that are open by then. */
+export const workersAreOpen = () =>
+  eventually(async () => {
+    const { items } = await get('nodes', '--selector=!node-role.kubernetes.io/control-plane');
+    expect(items.map(({ spec }) => spec.taints ?? [])).toEqual([[], []]);
+  }, 120_000);
+
 export async function podsOf(selector, ...args) {
   const { items } = await get('pods', `--selector=${selector}`, ...args);
   return items.filter(({ metadata }) => !metadata.deletionTimestamp);

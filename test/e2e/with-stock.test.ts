@@ -21,6 +21,7 @@ import {
   scale,
   slicesOf,
   SYSTEM,
+  workersAreOpen,
 } from './cluster.ts';
 import {
   addToKubeadmConfig,
@@ -45,6 +46,7 @@ async function staysInItsZone(name) {
 }
 
 beforeAll(async () => {
+  await workersAreOpen();
   await kubectl('create', 'namespace', 'endpointer');
   await kubectl('label', 'namespace', 'endpointer', 'pod-security.kubernetes.io/enforce=restricted');
   await apply(

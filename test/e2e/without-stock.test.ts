@@ -17,11 +17,13 @@ import {
   rolledOut,
   slicesOf,
   SYSTEM,
+  workersAreOpen,
 } from './cluster.ts';
 import { reaches, resolves } from './traffic.ts';
 import { backends, CLIENTS } from './workloads.ts';
 
 beforeAll(async () => {
+  await workersAreOpen();
   await kubectl('create', 'namespace', 'endpointer');
   await apply(CLIENTS, backends('web', 4), service('default', 'web'));
   await apply(service('default', 'peers', { spec: { clusterIP: 'None' } }));

@@ -10,7 +10,7 @@ mkdir "$scratch/tmp"
 snapshot() {
   lsns --noheadings --output NS,TYPE
   pgrep --full 'hack/e2e/(main|offline/seal)' || true
-  cat /proc/self/mountinfo
+  cat /proc/self/mountinfo /proc/self/cgroup
   find /sys/fs/cgroup -regex '.*/\(endpointer-\|docker\|kubepods\)[^/]*' 2>/dev/null || true
   ip -brief link
   iptables-save | grep -v '^[#:]' || true
@@ -21,11 +21,12 @@ snapshot() {
 
 is_as_before() {
   for _ in $(seq 30); do
-    snapshot | diff "$scratch/before" - >"$scratch/diff" && return
+    snapshot >"$scratch/after"
+    grep -vFxf "$scratch/before" "$scratch/after" >"$scratch/new" || return 0
     sleep 1
   done
   echo "The run that $1 left this behind:" >&2
-  cat "$scratch/diff" >&2
+  cat "$scratch/new" >&2
   return 1
 }
 
