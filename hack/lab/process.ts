@@ -10,9 +10,9 @@ process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
 
 /** Lets Ctrl-C run the exit handlers, which end the children and remove their folders. */
 export function cleanUpOnSignals() {
-  process.once('SIGHUP', () => process.exit(129));
-  process.once('SIGINT', () => process.exit(130));
-  process.once('SIGTERM', () => process.exit(143));
+  process.on('SIGHUP', () => process.exit(129));
+  process.on('SIGINT', () => process.exit(130));
+  process.on('SIGTERM', () => process.exit(143));
 }
 
 /** A child process that does not outlive this one. */
