@@ -7,7 +7,7 @@ export interface Unit {
 }
 
 /** Shorter failures are not reported. */
-const LASTING_MS = 2_500;
+export const LASTING_MS = 2_500;
 /** With a watch dead for this long, another replica may be the better leader. */
 const BLIND_MS = 20_000;
 

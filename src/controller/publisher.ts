@@ -10,7 +10,7 @@ import { routingOf } from '../plan/claim.ts';
 import { endpointsUpkeep, planEndpoints } from '../plan/endpoints/plan.ts';
 import { optsIn } from '../plan/routing.ts';
 import { planSlices, sliceUpkeep } from '../plan/slices/plan.ts';
-import type { Settings } from '../plan/world.ts';
+import { maintains, type Settings } from '../plan/world.ts';
 import type { Backoff } from '../runtime/backoff.ts';
 import { Priority } from '../runtime/fair-queue.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
@@ -102,7 +102,7 @@ export class Publisher implements Worker {
     this.#states.get(key)?.invalidate();
     // While caches load or catch up, a change may be old or our own, and says nothing about a dispute.
     const isNews = cluster.coverage.serves(namespaceOf(key));
-    if (service && isNews && this.#maintains(kind) && routingOf(service, settings))
+    if (service && isNews && maintains(this.#parts.settings, kind) && routingOf(service, settings))
       this.#repair(kind, key, service, before, after);
     else this.#enqueue(kind, key);
     // For such a Service each kind is an input of the other: the take-over from stock, and the rules' memory.
@@ -147,7 +147,7 @@ export class Publisher implements Worker {
       ...common,
       ...planner,
       kind,
-      isMaintained: this.#maintains(kind),
+      isMaintained: maintains(this.#parts.settings, kind),
       cluster,
       settings,
       writer: new Writer({ ...common, resource, mutations, limiter: this.#limiter }),
@@ -171,13 +171,9 @@ export class Publisher implements Worker {
     });
   }
 
-  #maintains(kind: Kind): boolean {
-    return this.#parts.settings[kind === 'Endpoints' ? 'maintainsEndpoints' : 'maintainsSlices'];
-  }
-
   /** Of a kind that we do not maintain, only what stock has left to a Service that opts in is our business. */
   #mayHaveWork(kind: Kind, key: string): boolean {
-    if (this.#maintains(kind)) return true;
+    if (maintains(this.#parts.settings, kind)) return true;
     const { cluster } = this.#parts;
     const service = cluster.service(fromKey(key));
     if (!service || !optsIn(service)) return false;

@@ -1,4 +1,5 @@
 // All that a leader remembers about a Service. It paces, shares and reports; it never decides what is published.
+import { LASTING_MS } from '../cluster/coverage.ts';
 import { NONE } from '../model/fields.ts';
 import type { Family } from '../model/ip.ts';
 import type { Named, Published } from '../model/objects.ts';
@@ -13,8 +14,6 @@ export const KINDS: readonly Kind[] = ['EndpointSlice', 'Endpoints'];
 
 export const otherKind = (kind: Kind): Kind => (kind === 'Endpoints' ? 'EndpointSlice' : 'Endpoints');
 
-/** Shorter failures are not reported. */
-const LASTING_MS = 2_500;
 /** Until then the plan is simply retried: it replaces addresses in one step, where upkeep only takes them away. */
 const STUCK_MS = 500;
 

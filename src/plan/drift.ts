@@ -5,7 +5,7 @@ import type { Assessment } from './assess.ts';
 import { desiredObjects, pendingWrites } from './desired.ts';
 import { managerOf } from './ownership.ts';
 import { byRow, emptyRow, type Row, rowsOf } from './rows.ts';
-import type { World } from './world.ts';
+import { maintains, type World } from './world.ts';
 import type { Write } from './write.ts';
 
 export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | 'pod'> {
@@ -27,9 +27,8 @@ export function driftOf(assessment: Assessment): Difference[] {
   };
   const wanted = desiredObjects(assessment);
   const ofKind = (kind: Published['kind']): Difference[] => {
-    const isMaintained = kind === 'Endpoints' ? settings.maintainsEndpoints : settings.maintainsSlices;
     const desired =
-      action === 'manage' && isMaintained
+      action === 'manage' && maintains(settings, kind)
         ? wanted.filter((object) => object.kind === kind)
         : afterWrites(present[kind], writes);
     return compare(kind, present[kind], desired, world);

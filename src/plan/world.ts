@@ -1,5 +1,5 @@
 import type { Cidr } from '../model/ip.ts';
-import type { Endpoints, LeaseState, Named, Node, Pod, Service, Slice } from '../model/objects.ts';
+import type { Endpoints, LeaseState, Named, Node, Pod, Published, Service, Slice } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
 import type { ZoneCapacity } from '../model/zones.ts';
 
@@ -28,6 +28,10 @@ export interface Settings {
   readonly maxEndpointsPerSlice: number;
   readonly stockLabelsEndpoints: boolean;
   readonly allowedNetworks: AllowedNetworks;
+}
+
+export function maintains(settings: Settings, kind: Published['kind']): boolean {
+  return kind === 'Endpoints' ? settings.maintainsEndpoints : settings.maintainsSlices;
 }
 
 /** Stock labels its Endpoints from Kubernetes 1.33 on. An older one would strip the label again. */
