@@ -1,102 +1,15 @@
-// Each case runs `version` of both kubectl and endpointer with one kubeconfig, against a server that notes what it gets.
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:https';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
-import { BIN } from '../../hack/lab/endpointer.ts';
-import { eventually, Process, run } from '../../hack/lab/process.ts';
-import { program } from '../../hack/programs.ts';
+import { expect, test } from 'vitest';
+import { eventually, Process } from '../../hack/lab/process.ts';
+import { both, environment, folder, PROGRAMS, RIGHT, witness, write } from '../support/beside-kubectl.ts';
 import { selfSigned } from '../support/certificates.ts';
 import { PROXY_SCHEMES, startProxy } from '../support/tunnels.ts';
 
-const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
-afterAll(() => rmSync(folder, { recursive: true }));
-function write(content) {
-  const path = join(folder, randomUUID());
-  writeFileSync(path, content, { mode: 0o700 });
-  return path;
-}
-const PROGRAMS = { kubectl: [await program('kubectl')], endpointer: [process.execPath, BIN] };
-const RIGHT = await selfSigned(folder, 'right', { names: 'IP:127.0.0.1,IP:0.0.0.0,IP:::1,DNS:api.test' });
 const FOR_LOCALHOST = await selfSigned(folder, 'localhost', { names: 'DNS:localhost' });
 const CLIENT = await selfSigned(folder, 'client');
 const API_VERSION = 'client.authentication.k8s.io/v1';
-
-async function witness(
-  { onTestFinished },
-  { certificate, key } = RIGHT,
-  answer = (response, body) => response.end(body),
-) {
-  const requests = [];
-  const tls = {
-    cert: readFileSync(certificate),
-    key: readFileSync(key),
-    requestCert: true,
-    rejectUnauthorized: false,
-  };
-  const server = createServer(tls, ({ headersDistinct, socket }, response) => {
-    const headers = Object.entries(headersDistinct)
-      .filter(([name]) => /^(authorization|impersonate-.*|accept-encoding)$/.test(name))
-      .map(([name, values]) => [
-        decodeURIComponent(name),
-        values.map((value) => Buffer.from(value, 'latin1').toString()),
-      ]);
-    requests.push({ ...Object.fromEntries(headers), client: socket.getPeerCertificate().subject?.CN });
-    answer(
-      response.setHeader('content-type', 'application/json'),
-      '{"major":"1","minor":"34","gitVersion":"v1.34.0"}',
-    );
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => (server.closeAllConnections(), void server.close()));
-  const { port } = server.address();
-  const kubeconfig = ({ host = '127.0.0.1', cluster = {}, user = { token: 'secret' } }) =>
-    JSON.stringify({
-      clusters: [
-        {
-          name: 'c',
-          cluster: { server: `https://${host}:${port}`, 'certificate-authority': certificate, ...cluster },
-        },
-      ],
-      users: [{ name: 'u', user }],
-      contexts: [{ name: 'c', context: { cluster: 'c', user: 'u' } }],
-      'current-context': 'c',
-    });
-  return { port, requests, kubeconfig };
-}
-
-const environment = (kubeconfig, more) => ({
-  PATH: process.env.PATH,
-  HOME: folder,
-  KUBECONFIG: write(kubeconfig),
-  ...more,
-});
-
-/** Checks that both succeed or both fail, and send the same. Returns endpointer's result. */
-async function both(
-  server,
-  { args = [], env = {}, encode = (text) => text, observe = () => undefined, onTerminal, ...config },
-) {
-  const results = [];
-  for (const command of Object.values(PROGRAMS)) {
-    const words = [...command, 'version', ...args];
-    const [file, ...rest] = onTerminal ? ['script', '-qec', words.join(' '), '/dev/null'] : words;
-    const input = 'typed\n';
-    const { code, stdout, stderr } = await run(file, rest, {
-      input,
-      env: environment(encode(server.kubeconfig(config)), env),
-    });
-    const alike = { works: code === 0, sent: server.requests.splice(0)[0], observed: observe() };
-    results.push({ alike, output: stdout + stderr });
-  }
-  const [theirs, ours] = results;
-  expect(ours.alike, `kubectl: ${theirs.output}\nendpointer: ${ours.output}`).toEqual(theirs.alike);
-  expect(ours.output).not.toContain('secret');
-  return { ...ours.alike, output: ours.output };
-}
 
 const printing = (status) =>
   `cat <<END\n${JSON.stringify({ apiVersion: API_VERSION, kind: 'ExecCredential', status })}\nEND`;
