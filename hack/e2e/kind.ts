@@ -37,7 +37,10 @@ export class KindCluster {
   }
 
   async exportLogs(folder: string) {
-    await run(...this.#kind('export', 'logs', folder));
+    const [kind, args, { env }] = this.#kind('export', 'logs', folder);
+    // It complains of an offline node's missing journal, and exports the rest.
+    await run(kind, args, { env });
+    console.error(`The cluster's logs are in ${folder}/.`);
   }
 
   readonly delete = () => {

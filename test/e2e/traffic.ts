@@ -7,8 +7,8 @@ import { CONTROL_PLANE, get, kubeconfig, KUBECTL, podsOf } from './cluster.ts';
  * A new connection each time, so that kube-proxy chooses anew. It gives the pod's name, or the error. It ends with
  * a reset: a pod's socket in TIME_WAIT can refuse a later connection from the same port through another cluster IP.
  */
-const REQUEST = `const request = (url, timeout = 3000) => new Promise((resolve) => {
-  const call = require('http').get(url, { agent: false, timeout, headers: { connection: 'keep-alive' } }, (reply) =>
+const REQUEST = `const request = (url, timeout = 3000, localPort) => new Promise((resolve) => {
+  const call = require('http').get(url, { agent: false, timeout, localPort, headers: { connection: 'keep-alive' } }, (reply) =>
     reply.once('data', (name) => (resolve(String(name)), call.socket.resetAndDestroy())));
   call.on('timeout', () => call.destroy(new Error(call.socket.connecting ? 'no connection' : 'no answer')));
   call.on('error', (error) => resolve('failed: ' + error.message + ' at ' + new Date().toISOString()));
@@ -66,7 +66,9 @@ async function during(work, setUp) {
 export async function withoutLoss(name, work) {
   const { answers, count } = await during(
     work,
-    `const ask = () => request('http://${await clusterIpOf(name)}/', 20000);`,
+    // Below the ephemeral ports. One that `reaches` used before kube-proxy knew the Service stays dead for two
+    // minutes: its conntrack entry has no NAT, and a later connection from that port inherits it.
+    `let sent = 0; const ask = () => request('http://${await clusterIpOf(name)}/', 20000, 10000 + (sent++ % 20000));`,
   );
   expect(answers.filter((answer) => answer.startsWith('failed'))).toEqual([]);
   expect(count).toBeGreaterThan(20);
