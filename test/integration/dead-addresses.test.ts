@@ -83,11 +83,11 @@ test.concurrent(
 test.concurrent.for(['a quota', 'a terminating namespace'])(
   'while %s refuses the slice that one pod must move to, the old slice follows the others',
   async (obstacle, context) => {
-    const { box, a, b, c, service } = await running(context, { ours: {} });
+    const spec = { ports: [{ name: 'http', port: 80, targetPort: 8080 }] };
+    const { box, a, b, c, service } = await running(context, { ours: {}, spec });
     await box.kube.delete(a);
-    await box.pod('a', { ...OTHER_PORT, labels: {} });
-    await box.kube.patch(service, { spec: { ports: [{ name: 'http', port: 80, targetPort: 8080 }] } });
-    await box.kube.patch(a, { metadata: { labels: { app: 'web' } } });
+    await routes(box, ['b', 'c']);
+    await box.pod('a', OTHER_PORT);
     await routes(box, ['a', 'b', 'c']);
     if (obstacle === 'a quota') await fillQuota(box);
     else await box.kube.delete(namespace(box.namespace));
