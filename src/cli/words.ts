@@ -1,15 +1,14 @@
 // Spellings that kubectl takes and commander does not.
 
 const TAKES_VALUE =
-  /^(?:-[nofl]|--(?:namespace|kubeconfig|context|output|filename|selector|as|as-group|as-uid|request-timeout))$/;
+  /^(?:-[ARwy]*[nofl]|--(?:namespace|kubeconfig|context|output|filename|selector|as|as-group|as-uid|request-timeout))$/;
 
 /** Moves the command before any flags, and splits `-f=FILE`, whose sign commander would leave in the value. */
 export function normalised(given: readonly string[]): string[] {
-  const words = given.flatMap((word, at) =>
-    /^-[nofl]=/.test(word) && !TAKES_VALUE.test(given[at - 1] ?? '')
-      ? [word.slice(0, 2), word.slice(3)]
-      : word,
-  );
+  const words = given.flatMap((word, at) => {
+    const parts = /^(-[ARwy]*[nofl])=(.*)/s.exec(word);
+    return parts && !TAKES_VALUE.test(given[at - 1] ?? '') ? parts.slice(1) : word;
+  });
   const index = words.findIndex(
     (word, at) => !word.startsWith('-') && !TAKES_VALUE.test(words[at - 1] ?? ''),
   );

@@ -30,6 +30,7 @@ test.concurrent('a short flag takes its value after "=" too, also before the com
   const { json } = await cli(['pods', '-f', file, '-l', 'app=web', '-o', 'json']);
   expect(json.pods).not.toEqual([]);
   expect((await cli([`-f=${file}`, 'pods', '-l=app=web', '-o=json'])).json).toEqual(json);
+  expect((await cli(['-Ao=json', 'pods', '-Rf', file, '-l=app=web'])).json).toEqual(json);
 });
 
 test.concurrent('--as and --as-group decide what the API server allows', async (context) => {
