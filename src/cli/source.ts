@@ -116,15 +116,11 @@ export class Source {
       if (!this.live) throw new UserError('the input has no Service');
       remark(`There is no Service in ${place}.`);
     }
+    const known = all.map(({ name }) => name);
     const wanted = new Set(names.map(serviceName));
     for (const name of wanted) {
-      if (all.some((service) => service.name === name)) continue;
-      remark(
-        `There is no Service "${name}" in ${place}.${suggestion(
-          name,
-          all.map((service) => service.name),
-        )}`,
-      );
+      if (known.includes(name)) continue;
+      remark(`There is no Service "${name}" in ${place}.${suggestion(name, known)}`);
       process.exitCode = 1;
     }
     return wanted.size > 0 ? all.filter(({ name }) => wanted.has(name)) : all;

@@ -53,6 +53,10 @@ export function isRefusal(error: unknown): error is ApiError {
   return hasCode(error, 401, 403);
 }
 
+export function ignoreForbidden(error: unknown): undefined {
+  if (!hasCode(error, 403)) throw error;
+}
+
 export function isNotFound(error: unknown): boolean {
   return error instanceof ApiError && error.isNotFound;
 }

@@ -2,12 +2,11 @@ import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { CHART, podOf, render, renderWith } from '../support/chart.ts';
+import { CHART, podOf, REPLACE_STOCK, render, renderWith } from '../support/chart.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const REPLACE_STOCK = ['scope=all', 'stockControllersAreOff=true'];
 const DIGEST = `sha256:${'a'.repeat(64)}`;
 const ofKind = (objects, wanted) => objects.filter(({ kind }) => kind === wanted);
 

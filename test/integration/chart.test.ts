@@ -6,10 +6,9 @@ import { expect, test } from 'vitest';
 import { Controller } from '../../hack/lab/endpointer.ts';
 import { eventually, run, succeed } from '../../hack/lab/process.ts';
 import { program } from '../../hack/programs.ts';
-import { CHART, podOf, render, set } from '../support/chart.ts';
+import { CHART, podOf, REPLACE_STOCK, render, set } from '../support/chart.ts';
 import { useLab } from '../support/lab.ts';
 
-const REPLACE_STOCK = ['scope=all', 'stockControllersAreOff=true'];
 const MONITORING = ['serviceMonitor', 'prometheusRule', 'dashboard'].map((key) => `monitoring.${key}=true`);
 const lab = useLab({ apiServerArgs: ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'] });
 

@@ -1,5 +1,5 @@
 import type { Connection } from '../../kube/connection.ts';
-import { hasCode } from '../../kube/errors.ts';
+import { hasCode, ignoreForbidden } from '../../kube/errors.ts';
 import { LEASES, type Scope } from '../../kube/resource.ts';
 import type { Meta, Named } from '../../model/objects.ts';
 import { leaseStateAt } from '../../model/project.ts';
@@ -63,12 +63,8 @@ export class LiveSource {
     if (this.#scope.namespace === undefined) return;
     const store = KINDS.pods.store(this.#inventory);
     const put = (pod: Meta): void => void (pod.namespace === this.#scope.namespace || store.put(pod));
-    try {
-      const scope = { labelSelector: formatSelector(selector) };
-      await this.#connection.api.list(KINDS.pods.resource, scope, put);
-    } catch (error) {
-      if (!hasCode(error, 403)) throw error;
-    }
+    const scope = { labelSelector: formatSelector(selector) };
+    await this.#connection.api.list(KINDS.pods.resource, scope, put).catch(ignoreForbidden);
   }
 
   /** Resolves once everything is loaded, and keeps it current for as long as the process lives. */
