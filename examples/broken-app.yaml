@@ -62,3 +62,15 @@ spec:
         - name: app
           image: nginx
           ports: [{ name: http, containerPort: 80 }]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: shop
+spec:
+  rules:
+    - host: shop.example.com
+      http:
+        paths:
+          - { path: /, pathType: Prefix, backend: { service: { name: web, port: { name: http } } } }
+          - { path: /admin, pathType: Prefix, backend: { service: { name: web, port: { name: admin } } } }

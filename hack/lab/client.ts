@@ -15,12 +15,26 @@ const GROUPS: Record<string, string> = {
   ReplicaSet: 'apps/v1',
   Job: 'batch/v1',
   VolumeAttachment: 'storage.k8s.io/v1',
+  Ingress: 'networking.k8s.io/v1',
+  NetworkPolicy: 'networking.k8s.io/v1',
+  HTTPRoute: 'gateway.networking.k8s.io/v1',
+  ReferenceGrant: 'gateway.networking.k8s.io/v1beta1',
+  ServiceMonitor: 'monitoring.coreos.com/v1',
+  CustomResourceDefinition: 'apiextensions.k8s.io/v1',
+  APIService: 'apiregistration.k8s.io/v1',
+  ValidatingWebhookConfiguration: 'admissionregistration.k8s.io/v1',
   MutatingWebhookConfiguration: 'admissionregistration.k8s.io/v1',
+};
+
+const IRREGULAR_PLURALS: Record<string, string> = {
+  Endpoints: 'endpoints',
+  Ingress: 'ingresses',
+  NetworkPolicy: 'networkpolicies',
 };
 
 export function pathOf(kind: string, namespace?: string, name?: string) {
   const group = GROUPS[kind] ?? (/Role/.test(kind) ? 'rbac.authorization.k8s.io/v1' : undefined);
-  const plural = kind === 'Endpoints' ? 'endpoints' : `${kind.toLowerCase()}s`;
+  const plural = IRREGULAR_PLURALS[kind] ?? `${kind.toLowerCase()}s`;
   return [group ? `/apis/${group}` : '/api/v1', namespace && `namespaces/${namespace}`, plural, name]
     .filter(Boolean)
     .join('/');
@@ -50,7 +64,7 @@ export class Client {
   /** Also sets the status, as a kubelet or controller would. */
   async create(object: Json): Promise<Json> {
     const created = await this.call('POST', pathOf(object.kind, object.metadata.namespace), object);
-    return /^(Pod|ResourceQuota)$/.test(object.kind) && object.status
+    return /^(Pod|ReplicaSet|ResourceQuota)$/.test(object.kind) && object.status
       ? this.patch(created, { status: object.status })
       : created;
   }

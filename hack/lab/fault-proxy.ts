@@ -9,6 +9,7 @@ import { sleep } from './process.ts';
 
 export interface Call {
   verb: 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
+  path: string;
   resource: string;
   name: string | undefined;
   query: URLSearchParams;
@@ -186,6 +187,7 @@ function describe({ method, url, headers }: IncomingMessage, body: Buffer): Call
   const verbs = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' } as const;
   return {
     verb: verbs[method as 'POST'] ?? read,
+    path: pathname,
     resource,
     name,
     query,

@@ -29,7 +29,7 @@ async function candidatesIn(command: Command, before: string[], isFlag: boolean)
   if (pending) return pending.argChoices ?? [];
   if (isFlag) return ['--help', ...command.options.flatMap(({ long }) => long ?? [])];
   const [argument] = command.registeredArguments;
-  return argument?.name() === 'service'
+  return ['service', 'target'].includes(argument?.name() ?? '')
     ? fromCluster(command, before, 'services')
     : (argument?.argChoices ?? []);
 }
@@ -40,8 +40,10 @@ async function fromCluster(
   plural: 'namespaces' | 'services',
 ): Promise<string[]> {
   command.parseOptions(words);
-  const flags = command.opts<ConnectionFlags & NamespaceFlags & { filename?: unknown }>();
-  if (flags.filename) return [];
+  const flags = command.opts<
+    ConnectionFlags & NamespaceFlags & { filename?: unknown; kustomize?: unknown }
+  >();
+  if (flags.filename ?? flags.kustomize) return [];
   const { connection, namespace } = connect({ ...flags, requestTimeout: TIMEOUT_MS });
   return namesOf(connection.api, plural, namespace);
 }

@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Cidr, parseCidr } from '../model/ip.ts';
-import { isDnsLabel } from '../model/selector-parser.ts';
+import { isDnsLabel, parseSelector } from '../model/selector-parser.ts';
+import type { Selector } from '../model/selector.ts';
 import { isNetworkName } from '../plan/rules/network.ts';
-import type { AllowedNetworks } from '../plan/world.ts';
+import type { NetworkRanges, Settings } from '../plan/world.ts';
+import { messageOf } from '../runtime/errors.ts';
 
 export function refuse(expected: string): never {
   throw new InvalidArgumentError(`Expected ${expected}.`);
@@ -36,7 +38,7 @@ export function namespaceName(text: string): string {
   return isDnsLabel(text) ? text : refuse('a namespace name: lower-case letters, digits and "-"');
 }
 
-function allowNetwork(text: string, previous: AllowedNetworks): AllowedNetworks {
+function allowNetwork(text: string, previous: NetworkRanges): NetworkRanges {
   const [name = '', ranges = '', ...rest] = text.split('=');
   const cidrs = ranges.split(',').map(parseCidr);
   if (!isNetworkName(name) || rest.length > 0 || cidrs.includes(undefined)) {
@@ -55,21 +57,51 @@ export function addClusterFlags(command: Command): Command {
 }
 
 export interface PlannerFlags {
-  readonly allowNetwork: AllowedNetworks;
+  readonly allowNetwork: NetworkRanges;
   readonly maxEndpointsPerSlice: number;
 }
 
-export function addPlannerFlags(command: Command): Command {
+export function addPlannerFlags(command: Command, networksRemark = ''): Command {
   return command
     .option('--max-endpoints-per-slice <count>', 'the size of a full slice', wholeNumber(1, 1000), 100)
     .addOption(
       new Option(
         '--allow-network <namespace/name=cidr>',
-        'a secondary network that Services may publish; repeatable',
+        `a secondary network that Services may publish; repeatable${networksRemark}`,
       )
         .argParser(allowNetwork)
         .default(new Map(), 'none'),
     );
+}
+
+export interface ResourcesFlag {
+  readonly resources: readonly string[];
+}
+
+export function resourcesOption(description: string): Option {
+  const kinds = ['endpoints', 'endpointslices'];
+  const parse = (text: string): string[] =>
+    text.split(',').every((kind) => kinds.includes(kind))
+      ? text.split(',')
+      : refuse('endpoints, endpointslices, or both with a comma');
+  return new Option('--resources <kinds>', description).argParser(parse).default(kinds, kinds.join());
+}
+
+export function maintainedKinds({
+  resources,
+}: ResourcesFlag): Pick<Settings, 'maintainsEndpoints' | 'maintainsSlices'> {
+  return {
+    maintainsEndpoints: resources.includes('endpoints'),
+    maintainsSlices: resources.includes('endpointslices'),
+  };
+}
+
+export function labelSelector(text: string, previous: Selector = []): Selector {
+  try {
+    return [...previous, ...parseSelector(text)];
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
 }
 
 export type Format = 'table' | 'json' | 'yaml';

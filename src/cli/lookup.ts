@@ -22,7 +22,10 @@ export async function lookUp(
   ask: () => Answer,
 ): Promise<void> {
   const format = (['json', 'yaml'] as const).find((name) => name === (flags.output as Format));
-  const dataOf = ({ data }: Answer): object => ({ ...data, missing: [...source.inventory.forbidden].sort() });
+  const dataOf = ({ data }: Answer): object => ({
+    ...data,
+    missing: source.inventory.gaps.labels('forbidden'),
+  });
   const printWhole = (answer: Answer): void => {
     if (format) printData(dataOf(answer), format, flags.watch);
     else print(answer.lines());
@@ -31,9 +34,8 @@ export async function lookUp(
   if (!flags.watch || !source.live) {
     await source.read({ standIns: false });
     const answer = ask();
-    printWhole(answer);
     if (answer.misses.length > 0) process.exitCode = 1;
-    return;
+    return printWhole(answer);
   }
 
   let last: Answer | undefined;

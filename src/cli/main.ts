@@ -41,10 +41,10 @@ async function main(words: readonly string[]): Promise<void> {
   else await program.parseAsync(args, { from: 'user' });
 }
 
-// The reader has seen enough, as with `| head`.
+// The reader has seen enough, as with `| head`. Commands set their exit code before they print, and it stands.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') complain(`cannot write the output: ${error.message}`);
-  process.exit(error.code === 'EPIPE' ? undefined : 2);
+  process.exit(error.code === 'EPIPE' ? process.exitCode : 2);
 });
 
 // Losing its log must not end a controller, and there is nowhere left to say so.

@@ -1,15 +1,12 @@
 // What to say of a name that leads nowhere.
-import { distance } from 'fastest-levenshtein';
 import { isNamespaceMissing, namesOf } from '../cluster/inventory/names.ts';
-import { looksAlike } from '../diagnose/near-miss.ts';
 import type { Api } from '../kube/client/api.ts';
+import { Vocabulary } from '../model/spelling.ts';
 import { remark } from './output.ts';
 
 /** A sentence with a space before it, or nothing. */
 export function suggestion(typed: string, known: readonly string[]): string {
-  const [nearest] = known
-    .filter((name) => looksAlike(name, typed))
-    .sort((a, b) => distance(a, typed) - distance(b, typed));
+  const [nearest] = new Vocabulary(known).lookAlikes(typed);
   return nearest === undefined ? '' : ` Did you mean "${nearest}"?`;
 }
 

@@ -1,12 +1,12 @@
 // Spellings that kubectl takes and commander does not.
 
 const TAKES_VALUE =
-  /^(?:-[ARwy]*[nofl]|--(?:namespace|kubeconfig|context|output|filename|selector|as|as-group|as-uid|request-timeout))$/;
+  /^(?:-[ARwy]*[nofkl]|--(?:namespace|kubeconfig|context|output|filename|kustomize|resources|selector|as|as-group|as-uid|request-timeout))$/;
 
 /** Moves the command before any flags, and splits `-f=FILE`, whose sign commander would leave in the value. */
 export function normalised(given: readonly string[]): string[] {
   const words = given.flatMap((word, at) => {
-    const parts = /^(-[ARwy]*[nofl])=(.*)/s.exec(word);
+    const parts = /^(-[ARwy]*[nofkl])=(.*)/s.exec(word);
     return parts && !TAKES_VALUE.test(given[at - 1] ?? '') ? parts.slice(1) : word;
   });
   const index = words.findIndex(

@@ -1,5 +1,5 @@
 import { indexBy } from '../indexes/keyed-index.ts';
-import { PodsByLabel } from '../indexes/pods-by-label.ts';
+import { LabelIndex } from '../indexes/label-index.ts';
 import { Store } from '../indexes/store.ts';
 import { Label } from '../model/keys.ts';
 import {
@@ -36,7 +36,7 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
   readonly podsByNode = indexBy(this.stores.pods, ({ nodeName }) => [nodeName]);
   knowsNodes = true;
 
-  readonly #podsByLabel = new PodsByLabel(this.stores.pods);
+  readonly #podsByLabel = new LabelIndex(this.stores.pods);
   readonly #slicesByService = indexBy(this.stores.slices, serviceKeysOf);
   #zoneCapacity: ZoneCapacity | undefined;
 

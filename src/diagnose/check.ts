@@ -1,46 +1,51 @@
 // What a check of `explain` is, and what it is given.
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import type { PodDetail, Workload } from '../model/details.ts';
-import type { Service } from '../model/objects.ts';
+import type { PodDetail, ServiceDetail } from '../model/details.ts';
+import type { ServicePort } from '../model/objects.ts';
+import type { Manifested } from '../model/origin.ts';
+import type { Reference } from '../model/references.ts';
+import { isBatch, type Workload } from '../model/workload.ts';
 import type { Assessment } from '../plan/assess.ts';
 import { Verdict } from '../plan/verdict.ts';
 import type { Warning } from '../plan/world.ts';
-import { type Problem, some } from './finding.ts';
-import type { NearMisses } from './near-miss.ts';
+import { type Problem, some, titleOf } from './finding.ts';
+import type { Link } from './links.ts';
+import type { Publication } from './publication.ts';
+import type { Surroundings } from './surroundings.ts';
 
 export class PodVerdict extends Verdict<PodDetail> {
   readonly pod: PodDetail;
-  /** The title of the pod's top owner. */
-  readonly owner: string;
+  /** The pod's top owner. */
+  readonly owner: Reference;
 
-  constructor({ backend, service }: Verdict<PodDetail>, pod: PodDetail, owner: string) {
+  constructor({ backend, service }: Verdict<PodDetail>, pod: PodDetail, owner: Reference) {
     super(backend, service);
     this.pod = pod;
     this.owner = owner;
   }
 }
 
-/** Told each stale address that is found. Returns whether it counts. */
-export type StaleFilter = (id: string) => boolean;
-
-/** One Service under examination. The lists are sorted by name, and empty unless the Service is managed. */
-export interface Subject {
-  readonly service: Service;
+/** One Service under examination. Pods and workloads are sorted by name, and only a managed Service has any. */
+export interface Subject extends Surroundings {
+  readonly service: ServiceDetail;
   readonly assessment: Assessment<PodDetail>;
   readonly pods: readonly PodVerdict[];
   /** The pods that have not finished. */
   readonly live: readonly PodVerdict[];
   /** The workloads whose pods the selector would match. */
   readonly workloads: readonly Workload[];
-  readonly inventory: Inventory;
-  readonly nearMisses: NearMisses;
-  readonly countsAsStale: StaleFilter;
+  readonly publication: Publication;
+  readonly callers: readonly Link[];
 }
 
-export interface Check {
+export interface Check<S = Subject> {
   readonly code: string;
-  find(subject: Subject): Iterable<Problem>;
+  /** What it finds can leave a port without any endpoint. */
+  readonly explainsOutage?: true;
+  find(subject: S): Iterable<Problem>;
 }
+
+export type LinkCheck = Check<Surroundings & { readonly link: Link }>;
+export type ManifestCheck = Check<Manifested>;
 
 export function podNames(pods: readonly PodVerdict[]): string {
   return some(pods.map(({ pod }) => pod.name));
@@ -48,6 +53,10 @@ export function podNames(pods: readonly PodVerdict[]): string {
 
 export function nodeNames(pods: readonly PodVerdict[]): string {
   return some(pods.map(({ pod }) => pod.nodeName || '(none)'));
+}
+
+export function ownersOf(pods: readonly PodVerdict[]): Reference[] {
+  return [...new Map(pods.map(({ owner }) => [titleOf(owner), owner])).values()];
 }
 
 export function declaredPorts(pods: readonly PodVerdict[]): string {
@@ -60,8 +69,17 @@ export function declaredPorts(pods: readonly PodVerdict[]): string {
   );
 }
 
-export function isBatch({ kind }: { kind: string }): boolean {
-  return kind === 'Job' || kind === 'CronJob';
+/** Whether its spec shows that it listens on the target: by a port, or by a probe that calls it. */
+export function listensOn(pod: PodDetail, { targetPort, protocol }: ServicePort): boolean {
+  return (
+    pod.ports.some((own) => own.protocol === protocol && [own.name, own.port].includes(targetPort)) ||
+    (protocol === 'TCP' && pod.probedPorts.some((port) => port === targetPort))
+  );
+}
+
+/** It runs to completion, so no advice may send traffic to it. */
+export function isTransient({ pod }: PodVerdict): boolean {
+  return pod.isHook || (pod.controller !== undefined && isBatch(pod.controller));
 }
 
 export function isIdleByDesign({ workloads }: Subject): boolean {

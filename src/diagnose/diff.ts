@@ -1,6 +1,8 @@
 import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { reasonText, verdictsById } from '../cluster/inventory/verdict-text.ts';
+import type { PodDetail } from '../model/details.ts';
 import { keyOf, type Named } from '../model/objects.ts';
+import type { Assessment } from '../plan/assess.ts';
 import { type Difference, driftOf } from '../plan/drift.ts';
 
 export interface Change extends Difference {
@@ -10,10 +12,11 @@ export interface Change extends Difference {
 
 export interface ServiceDiff extends Named {
   readonly changes: readonly Change[];
+  /** Only of an apply: the Service has a ready endpoint now, and would have none. */
+  readonly losesAll?: boolean;
 }
 
-export function diffService(inventory: Inventory, { namespace, name }: Named): ServiceDiff {
-  const assessment = inventory.assess({ namespace, name });
+export function withReasons(assessment: Assessment<PodDetail>, differences: readonly Difference[]): Change[] {
   const verdicts = verdictsById(assessment);
   const reasonFor = ({ backend }: Difference): string => {
     if (!assessment.service) return 'the Service is gone';
@@ -24,13 +27,15 @@ export function diffService(inventory: Inventory, { namespace, name }: Named): S
     const verdict = verdicts.get(backend);
     return verdict ? reasonText(verdict) : 'no selected pod has this address';
   };
+  return differences.map((difference) => ({ ...difference, reason: reasonFor(difference) }));
+}
+
+export function diffService(inventory: Inventory, { namespace, name }: Named): ServiceDiff {
+  const assessment = inventory.assess({ namespace, name });
   // In files, an empty object that is missing has more likely not been exported.
   const isCertain = ({ action, backend }: Difference): boolean =>
     !inventory.offline || action !== 'add' || backend !== '';
-  const changes = driftOf(assessment)
-    .filter(isCertain)
-    .map((difference) => ({ ...difference, reason: reasonFor(difference) }));
-  return { namespace, name, changes };
+  return { namespace, name, changes: withReasons(assessment, driftOf(assessment).filter(isCertain)) };
 }
 
 /** Keeps the changes that both looks saw alike. The rest was a controller at work. */

@@ -1,96 +1,148 @@
+// Runs the checks.
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { reasonText } from '../cluster/inventory/verdict-text.ts';
 import { MultiMap } from '../indexes/multimap.ts';
-import type { Owner, PodDetail, Workload } from '../model/details.ts';
-import { byName, compareText, keyOf, type Named, type Service, type ServicePort } from '../model/objects.ts';
-import type { ManagedAssessment } from '../plan/assess.ts';
-import { addressIn } from '../plan/backend.ts';
-import { servesPort } from '../plan/ports.ts';
-import type { Verdict } from '../plan/verdict.ts';
-import { PodVerdict, type StaleFilter, type Subject } from './check.ts';
-import { CHECKS } from './checks/index.ts';
-import { type Finding, SEVERITIES, titleOf } from './finding.ts';
-import { NearMisses } from './near-miss.ts';
+import type { ServiceDetail } from '../model/details.ts';
+import { groupBy } from '../model/group.ts';
+import { byName, compareText, keyOf } from '../model/objects.ts';
+import { type Reference, referenceKey, serviceReference } from '../model/references.ts';
+import type { Workload } from '../model/workload.ts';
+import { type Check, PodVerdict, type Subject } from './check.ts';
+import { CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
+import { notPublished } from './checks/not-published.ts';
+import { bySeverity, type Finding, type Problem } from './finding.ts';
+import type { Link } from './links.ts';
+import { blockedRequests } from './outage.ts';
+import { judgedKind, type Publication, publicationOf } from './publication.ts';
+import { reportOn, type ServiceReport } from './report.ts';
+import { type Confirm, type Surroundings, surroundingsOf } from './surroundings.ts';
 
-export interface BackendReport {
-  readonly name: string;
-  /** A backend that only serves is `unready` here, with `serving` set. */
-  readonly state: Exclude<Verdict['state'], 'serving'>;
-  readonly serving: boolean;
-  readonly reason: string;
-  readonly addresses: readonly string[];
-  readonly node: string;
-  readonly owner: Pick<Owner, 'kind' | 'name'>;
-  readonly standIn: boolean;
+/** What is asked about. */
+export interface Focus {
+  readonly services: readonly ServiceDetail[];
+  /** Whether an object counts that is none of those Services, or a call from it or to it. */
+  includes(object: Reference): boolean;
 }
 
-export interface PortReport extends ServicePort {
-  /** How many ready backends serve it. */
-  readonly ready: number;
+export interface Explanation {
+  readonly services: readonly ServiceReport[];
+  /** Those on no Service of the above, such as that of a call to one that does not exist. */
+  readonly others: readonly Finding[];
 }
 
-export interface ServiceReport extends Named {
-  /** How the Service gets its endpoints, in a few words. */
-  readonly selection: string;
-  readonly managed: boolean;
-  readonly ports: readonly PortReport[];
-  readonly pods: readonly BackendReport[];
-  readonly findings: readonly Finding[];
-}
-
-export function explainServices(
-  inventory: Inventory,
-  services: readonly Service[],
-  countsAsStale: StaleFilter,
-): ServiceReport[] {
-  const nearMisses = new NearMisses(inventory);
-  const workloadsOf = workloadsByService(inventory);
-  return services.map((service) => {
-    const assessment = inventory.assess(service);
-    const managed = assessment.action === 'manage' ? assessment : undefined;
-    const verdicts = (managed?.verdicts ?? []).toSorted((a, b) => compareText(a.backend.id, b.backend.id));
-    const pods = verdicts.flatMap((verdict) => {
-      const { pod } = verdict.backend;
-      return pod ? [new PodVerdict(verdict, pod, titleOf(inventory.owners.topOwnerOf(pod)))] : [];
-    });
-    const live = pods.filter(({ pod }) => !pod.finished);
-    const workloads = managed ? [...workloadsOf.get(keyOf(service))].sort(byName) : [];
-    const ready = verdicts.filter(({ state }) => state === 'ready');
-    return {
-      namespace: service.namespace,
-      name: service.name,
-      selection: selectionOf(service, managed),
-      managed: managed !== undefined,
-      ports: service.ports.map((port) => ({
-        ...port,
-        ready: ready.filter(({ backend }) => servesPort(backend.ports, port)).length,
-      })),
-      pods: managed ? verdicts.map((verdict) => backendReport(verdict, managed, inventory)) : [],
-      findings: findingsOn({
-        service,
-        assessment,
-        pods,
-        live,
-        workloads,
-        inventory,
-        nearMisses,
-        countsAsStale,
-      }),
-    };
-  });
-}
-
-function findingsOn(subject: Subject): Finding[] {
-  const findings = CHECKS.flatMap((check) =>
-    [...check.find(subject)].map((problem) => ({ code: check.code, ...problem })),
+export function isInFocus({ caller, call }: Link, focus: Focus): boolean {
+  return (
+    focus.includes(caller) || (call.service.name !== '' && focus.includes(serviceReference(call.service)))
   );
-  return findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+}
+
+export function explain(inventory: Inventory, focus: Focus, confirm: Confirm): Explanation {
+  const surroundings = surroundingsOf(inventory, confirm);
+  const workloadsOf = workloadsByService(inventory);
+  const kind = judgedKind(inventory);
+  const onLinks = (links: readonly Link[]): Finding[] =>
+    distinct(links.flatMap((link) => run(LINK_CHECKS, { ...surroundings, link }, link.caller, inventory)));
+  const onManifest = (key: string): Finding[] => {
+    const manifest = inventory.manifests.get(key);
+    return manifest ? run(MANIFEST_CHECKS, manifest, manifest, inventory) : [];
+  };
+
+  const services = focus.services.map((service) => {
+    const subject = subjectOf(service, surroundings, workloadsOf, kind);
+    const findings = [
+      ...onManifest(referenceKey(serviceReference(service))),
+      ...onService(subject),
+      ...onLinks(subject.callers),
+    ];
+    return reportOn(subject, findings.sort(bySeverity));
+  });
+  const reported = new Set(focus.services.map((service) => referenceKey(serviceReference(service))));
+  const otherLinks = surroundings.links.all.filter(
+    (link) => isInFocus(link, focus) && !reported.has(referenceKey(serviceReference(link.call.service))),
+  );
+  const otherManifests = [...inventory.manifests].filter(
+    ([key, object]) => !reported.has(key) && focus.includes(object),
+  );
+  const others = [...otherManifests.flatMap(([key]) => onManifest(key)), ...onLinks(otherLinks)];
+  return { services, others: others.sort(bySeverity) };
+}
+
+function subjectOf(
+  service: ServiceDetail,
+  surroundings: Surroundings,
+  workloadsOf: MultiMap<string, Workload>,
+  kind: Publication['kind'],
+): Subject {
+  const { inventory, links } = surroundings;
+  const assessment = inventory.assess(service);
+  const isManaged = assessment.action === 'manage';
+  const pods = (isManaged ? assessment.verdicts : [])
+    .flatMap((verdict) => {
+      const { pod } = verdict.backend;
+      return pod
+        ? new PodVerdict(verdict, pod, { ...inventory.owners.topOwnerOf(pod), namespace: pod.namespace })
+        : [];
+    })
+    .sort((a, b) => compareText(a.pod.name, b.pod.name));
+  return {
+    ...surroundings,
+    service,
+    assessment,
+    pods,
+    live: pods.filter(({ pod }) => !pod.finished),
+    workloads: isManaged ? [...workloadsOf.get(keyOf(service))].sort(byName) : [],
+    publication: publicationOf(inventory, service, kind),
+    callers: links.to(service),
+  };
+}
+
+function onService(subject: Subject): Finding[] {
+  const escalating = (check: Check): Check => ({
+    code: check.code,
+    *find() {
+      for (const problem of check.find(subject)) {
+        const blocked = !problem.isGuess && blockedRequests(subject, check === notPublished);
+        yield blocked ? { ...problem, severity: 'error', message: `${problem.message} ${blocked}` } : problem;
+      }
+    },
+  });
+  const checks = CHECKS.map((check) => (check.explainsOutage ? escalating(check) : check));
+  return run(checks, subject, serviceReference(subject.service), subject.inventory);
+}
+
+function run<S>(
+  checks: readonly Check<S>[],
+  given: S,
+  { kind, namespace, name }: Reference,
+  inventory: Inventory,
+): Finding[] {
+  const subject = { kind, namespace, name };
+  const isIgnored = (code: string, { culprits = [] }: Problem): boolean =>
+    inventory.ignores(subject, code) ||
+    (culprits.length > 0 && culprits.every((one) => inventory.ignores(one, code)));
+  return checks.flatMap((check) =>
+    [...check.find(given)]
+      .filter((problem) => !isIgnored(check.code, problem))
+      .map(({ severity, message, fix }) => {
+        const origin = inventory.originOf(subject);
+        const place = origin && { file: origin.file, line: origin.line, template: origin.template };
+        return { code: check.code, severity, message, fix, subject, ...place };
+      }),
+  );
+}
+
+/** An Ingress often has the same wrong backend under many paths. */
+function distinct(findings: readonly Finding[]): Finding[] {
+  const groups = groupBy(
+    findings,
+    ({ subject, code, message }) => `${referenceKey(subject)} ${code} ${message}`,
+  );
+  return [...groups.values()].map(([first]) => first);
 }
 
 function workloadsByService(inventory: Inventory): MultiMap<string, Workload> {
   const byService = new MultiMap<string, Workload>();
   for (const workload of inventory.workloads()) {
-    if (workload.controller) continue;
+    if (inventory.owners.hasKnownParent(workload)) continue;
     const services = inventory.servicesSelecting({
       namespace: workload.namespace,
       labels: workload.podLabels,
@@ -98,30 +150,4 @@ function workloadsByService(inventory: Inventory): MultiMap<string, Workload> {
     for (const service of services) byService.add(keyOf(service), workload);
   }
   return byService;
-}
-
-function selectionOf(service: Service, managed: ManagedAssessment | undefined): string {
-  if (service.type === 'ExternalName') return 'ExternalName: a DNS alias, without endpoints';
-  if (!managed) return 'no selector in force: its endpoints come from elsewhere';
-  return managed.routing.selections.map(({ description }) => description).join('; ');
-}
-
-function backendReport(
-  verdict: Verdict<PodDetail>,
-  { service, families }: ManagedAssessment,
-  { owners }: Inventory,
-): BackendReport {
-  const { backend, state } = verdict;
-  const { pod, target } = backend;
-  const { kind, name } = pod ? owners.topOwnerOf(pod) : (target ?? { kind: 'Service', name: service.name });
-  return {
-    name: backend.id,
-    state: state === 'serving' ? 'unready' : state,
-    serving: verdict.serving && state !== 'left-out',
-    reason: reasonText(verdict),
-    addresses: families.map((family) => addressIn(backend, family)).filter(Boolean),
-    node: backend.nodeName,
-    owner: { kind, name },
-    standIn: pod?.standIn ?? false,
-  };
 }

@@ -1,6 +1,7 @@
 import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import type { Store } from '../indexes/store.ts';
-import { ipsOfPod, type NodeDetail, type PodDetail, type ServiceDetail } from '../model/details.ts';
+import type { NodeDetail, PodDetail, ServiceDetail } from '../model/details.ts';
+import { ipsOfPod } from '../model/network-status.ts';
 import type { Endpoints, Published, Slice } from '../model/objects.ts';
 import { addressesOf, ipsOfAddress } from '../model/published.ts';
 

@@ -1,5 +1,5 @@
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { type Kind, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
+import { isTypeOf, type Kind, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
 import type { PodDetail } from '../model/details.ts';
 import { byName } from '../model/objects.ts';
 import { matches, type Selector } from '../model/selector.ts';
@@ -39,11 +39,6 @@ export function parseTarget(text: string): Target {
   return { type: type === 'po' ? 'pod' : type === 'svc' ? 'service' : type, kind, name };
 }
 
-function isTypeOf(kind: string, type: string): boolean {
-  const singular = kind.toLowerCase();
-  return [singular, `${singular}s`, `${singular}es`, singular.replace(/y$/, 'ies')].includes(type);
-}
-
 export function findPods(inventory: Inventory, query: PodQuery): FoundPod[] {
   const { namespace, target, selector, node } = query;
   const owned = target && ownedPods(inventory, target, namespace);
@@ -64,7 +59,7 @@ function narrowest({ cluster, stores }: Inventory, { namespace, selector, node }
   return namespace === undefined ? stores.pods.list() : cluster.podsMatching(namespace, selector);
 }
 
-function workloadsNamed(
+export function workloadsNamed(
   inventory: Inventory,
   { type, kind, name }: Target,
   namespace: string | undefined,
@@ -75,11 +70,11 @@ function workloadsNamed(
     .filter((workload) => workload.name === name && isOfType(workload.kind));
 }
 
-function ownedPods(inventory: Inventory, target: Target, namespace: string | undefined): PodDetail[] {
+export function ownedPods(inventory: Inventory, target: Target, namespace: string | undefined): PodDetail[] {
   const { type, kind, name } = target;
   const workloads = workloadsNamed(inventory, target, namespace);
   // A file may just not hold the workload. On a cluster, one that was listed and not found owns nothing.
-  const isAuthoritative = kind && !inventory.offline && !inventory.forbidden.has(kind.resource.plural);
+  const isAuthoritative = kind && !inventory.offline && !inventory.gaps.hides(kind.resource.plural);
   if (workloads.length > 0 || isAuthoritative)
     return workloads.flatMap((workload) => inventory.owners.podsOf(workload));
   return inventory.stores.pods.list(namespace).filter((pod) => {

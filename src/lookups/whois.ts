@@ -71,7 +71,7 @@ function publishedMatch(inventory: Inventory, object: Published, ip: string): Ma
   for (const address of addressesOf(object).filter((entry) => ipsOfAddress(entry).includes(ip))) {
     const pod = podOf(address);
     if (!pod) return match('live', 'endpoint without a pod');
-    if (inventory.forbidden.has(KINDS.pods.resource.plural))
+    if (inventory.gaps.hides(KINDS.pods.resource.plural))
       return match('live', `endpoint for pod ${pod.name}`);
     const reason = whyStale(inventory, object, address);
     if (reason) return match('stale', reason);

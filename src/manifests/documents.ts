@@ -1,5 +1,7 @@
+import type { Origin } from '../model/origin.ts';
 import type { WireFullObject } from '../model/wire.ts';
 import type { InputFile } from './files.ts';
+import { isPassedOver, mayHoldManifests, refuseUnprocessed } from './other-files.ts';
 import { MAX_DEPTH, type Path, YamlFile } from './yaml.ts';
 
 /** How many more values than it has characters a file may come to, once its aliases are expanded. */
@@ -9,6 +11,8 @@ export interface Manifest {
   readonly object: WireFullObject & { readonly apiVersion: string; readonly kind: string };
   /** Throws an error that names the file and the field's line. */
   readonly fail: (path: Path, cause: string) => never;
+  readonly origin: () => Origin;
+  readonly secondKindLine: number | undefined;
 }
 
 type Fail = Manifest['fail'];
@@ -18,16 +22,19 @@ export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Every object in a file, with Lists opened. `onProgress` gets the share of the file that is read. */
-export function* manifestsOf(input: InputFile, onProgress?: (share: number) => void): Generator<Manifest> {
+/** Every object in a file, with Lists opened. Undefined for a file that is rightly no manifest. */
+export function manifestsOf(input: InputFile, onProgress?: (share: number) => void): Manifest[] | undefined {
+  if (!mayHoldManifests(input)) return undefined;
   const file = new YamlFile(input);
+  const documents = file.documents(onProgress);
+  if (isPassedOver(input, documents.filter(isMapping))) return undefined;
   const budget = { values: input.text.length + MAX_ALIAS_GROWTH };
-  for (const [index, document] of file.documents(onProgress).entries()) {
-    if (document === null) continue;
+  return documents.flatMap((document, index) => {
+    if (document === null) return [];
     const fail: Fail = (path, cause) => file.failAtField(index, path, cause);
     normalise(document, budget, fail);
-    yield* unpack(document, fail, {});
-  }
+    return [...unpack(file, document, fail, {})];
+  });
 }
 
 /** Bounds what aliases expand to, and reads nulls as the API server does. */
@@ -38,7 +45,7 @@ function normalise(document: unknown, budget: { values: number }, fail: Fail): v
     if (typeof value !== 'object' || value === null) return;
     if (depth > MAX_DEPTH) fail([], `it is nested over ${MAX_DEPTH} deep, which is the limit`);
     if (Array.isArray(value) && value.includes(null))
-      value.splice(0, Infinity, ...(value.filter((item) => item !== null) as unknown[]));
+      for (const item of value.splice(0)) if (item !== null) value.push(item);
     const holdsStrings = field === 'annotations' || field === 'labels';
     for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
       if (child === null && holdsStrings) (value as Mapping)[key] = '';
@@ -49,8 +56,9 @@ function normalise(document: unknown, budget: { values: number }, fail: Fail): v
 }
 
 /** The items of a typed list, such as a ServiceList, name no kind themselves. */
-function* unpack(value: unknown, fail: Fail, inherited: Mapping): Generator<Manifest> {
+function* unpack(file: YamlFile, value: unknown, fail: Fail, inherited: Mapping): Generator<Manifest> {
   if (!isMapping(value)) return fail([], 'expected a Kubernetes object, with apiVersion and kind');
+  refuseUnprocessed(value, fail);
   const kind = value['kind'] ?? inherited['kind'];
   const apiVersion = value['apiVersion'] ?? inherited['apiVersion'];
   if (typeof kind !== 'string' || kind === '')
@@ -58,13 +66,15 @@ function* unpack(value: unknown, fail: Fail, inherited: Mapping): Generator<Mani
   const { items } = value;
   if (kind !== 'List' && !(kind.endsWith('List') && Array.isArray(items))) {
     if (typeof apiVersion !== 'string') return fail(['apiVersion'], 'this object has no apiVersion');
-    yield { object: { ...value, apiVersion, kind }, fail };
+    const [origin, secondKindLine] = [file.locate(value), file.secondKindLine(value)];
+    yield { object: { ...value, apiVersion, kind }, fail, origin, secondKindLine };
     return;
   }
   if (items != null && !Array.isArray(items)) return fail(['items'], 'items: expected a list');
   for (const [index, item] of (items ?? []).entries()) {
     const failInItem: Fail = (path, cause) => fail(['items', index, ...path], cause);
     yield* unpack(
+      file,
       item,
       failInItem,
       kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) },

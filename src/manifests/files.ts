@@ -1,21 +1,38 @@
-import { createReadStream } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { createReadStream, existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf, UserError } from '../runtime/errors.ts';
 
 /** Over all inputs. A dump of 10,000 pods is about 70 MiB. */
 export const MAX_INPUT_BYTES = 480 * 1024 * 1024;
 
+export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+const OTHER_TOOLS_FOLDERS = ['.git', 'node_modules'];
+
+export interface Inputs {
+  /** Of `-f`: files, folders, and `-` for standard input. */
+  readonly paths: readonly string[];
+  readonly recursive: boolean;
+  /** The folder of `-k`. */
+  readonly kustomize?: string | undefined;
+}
+
 export interface InputFile {
   readonly name: string;
   readonly text: string;
+  /** A file that was only found in a folder need not be a manifest. */
+  readonly source: 'named' | 'folder' | 'generated';
+  /** The file that all of it was rendered from. */
+  readonly template?: string | undefined;
 }
 
-/** Reads `-f` arguments: files, folders, and `-` for standard input. */
-export async function* readInputs(paths: readonly string[], recursive: boolean): AsyncGenerator<InputFile> {
-  const files: string[] = [];
-  for (const path of new Set(paths)) files.push(...(path === '-' ? [path] : await expand(path, recursive)));
+export async function* readInputs({ paths, recursive, kustomize }: Inputs): AsyncGenerator<InputFile> {
+  let files: string[] = [];
+  for (const path of new Set(paths))
+    files = files.concat(path === '-' ? path : await expand(path, recursive));
   let stated = 0;
   for (const file of files)
     if (file !== '-') checkSize((stated += (await attempt(file, () => stat(file))).size), file);
@@ -33,8 +50,27 @@ export async function* readInputs(paths: readonly string[], recursive: boolean):
         chunks.push(chunk);
       }
     });
+    const source = file === '-' ? 'generated' : paths.includes(file) ? 'named' : 'folder';
     // UTF-8, or what a byte order mark says: PowerShell's `>` writes UTF-16.
-    yield { name, text: legacyHookDecode(Buffer.concat(chunks.splice(0))) };
+    yield { name, source, text: legacyHookDecode(Buffer.concat(chunks.splice(0))) };
+  }
+  if (kustomize !== undefined) yield await kustomized(kustomize, MAX_INPUT_BYTES - total);
+}
+
+async function kustomized(folder: string, maxBuffer: number): Promise<InputFile> {
+  const name = `kubectl kustomize ${folder}`;
+  try {
+    const { stdout } = await promisify(execFile)('kubectl', ['kustomize', '--', folder], { maxBuffer });
+    const template = KUSTOMIZATION_FILES.map((file) => join(folder, file)).find(existsSync);
+    return { name, source: 'generated', text: stdout, template };
+  } catch (error) {
+    const { code, stderr } = error as { code?: string | number; stderr?: string };
+    if (code === 'ENOENT')
+      throw new UserError(
+        '-k needs kubectl on the PATH. Without it, pipe the output of `kustomize build` to -f -',
+      );
+    if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') checkSize(Infinity, name);
+    throw new UserError(`${name}: ${stderr?.trim().replace(/^error: /m, '') || messageOf(error)}`);
   }
 }
 
@@ -63,11 +99,17 @@ async function expand(path: string, recursive: boolean): Promise<string[]> {
 
 async function manifestsIn(folder: string, recursive: boolean): Promise<string[]> {
   const entries = await attempt(folder, () => readdir(folder, { withFileTypes: true }));
-  const files: string[] = [];
+  if (['Chart.yaml', 'templates'].every((wanted) => entries.some(({ name }) => name === wanted)))
+    throw new UserError(
+      `${folder} is a Helm chart; render it first, as in: helm template ${folder} | endpointer explain -f -`,
+    );
+  const files: string[][] = [];
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(folder, entry.name);
-    if (entry.isDirectory()) files.push(...(recursive ? await manifestsIn(path, true) : []));
-    else if (/\.(?:ya?ml|json)$/.test(entry.name)) files.push(path);
+    if (!entry.isDirectory()) {
+      if (/\.(?:ya?ml|json)$|^Kustomization$/.test(entry.name)) files.push([path]);
+    } else if (recursive && !OTHER_TOOLS_FOLDERS.includes(entry.name))
+      files.push(await manifestsIn(path, true));
   }
-  return files;
+  return files.flat();
 }

@@ -1,73 +1,167 @@
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
-import { nodeDetail, projectWorkload, type Workload } from '../model/details.ts';
+import { type Kind, KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
+import { Annotation } from '../model/keys.ts';
 import { keyOf, type Lease } from '../model/objects.ts';
 import { leaseStateAt, projectLease } from '../model/project.ts';
-import type { WirePodDetail, WireTemplate, WireWorkload } from '../model/wire-details.ts';
+import { referenceKey } from '../model/references.ts';
+import type { WirePodDetail } from '../model/wire-details.ts';
+import { projectWorkload } from '../model/workload.ts';
 import { UserError } from '../runtime/errors.ts';
-import { isMapping, type Manifest, manifestsOf } from './documents.ts';
-import { readInputs } from './files.ts';
-import { checkShape, fitsShape, SHAPES, WORKLOAD_SHAPE } from './shapes.ts';
-import { MAX_STAND_INS, STAND_IN_NODE, StandIns } from './stand-ins.ts';
+import { customWorkload, labelSetsIn } from './custom-resources.ts';
+import { type Manifest, manifestsOf } from './documents.ts';
+import { type Inputs, readInputs } from './files.ts';
+import { misspellingsIn } from './misspellings.ts';
+import { PATH_SHAPES } from './path-shapes.ts';
+import { checkShape } from './shape.ts';
+import { SHAPES, WORKLOAD_SHAPE } from './shapes.ts';
+import { addStandIns, type Unstarted } from './stand-ins.ts';
+import { withoutToolOutput } from './tool-output.ts';
 
-export interface ManifestOptions {
-  readonly paths: readonly string[];
-  readonly recursive: boolean;
+export interface ReadOptions extends Inputs {
   /** For objects that name none. */
   readonly namespace: string;
-  readonly standIns: boolean;
+  /** Beside those that every command reads. */
+  readonly kinds?: readonly Kind[];
   readonly onProgress?: ((file: string, share: number) => void) | undefined;
-}
-
-/** What would become pods on a cluster. */
-interface Unstarted {
-  readonly pods: WirePodDetail[];
-  readonly workloads: Map<string, { workload: Workload; wire: WireWorkload }>;
+  readonly onSkip?: (file: string) => void;
 }
 
 const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+const isCustomGroup = (group: string): boolean => group.includes('.') && !group.endsWith('.k8s.io');
 const WORKLOAD_GROUPS = ['', 'apps', 'batch', 'extensions'];
+const WORKLOADS: readonly Kind[] = Object.values(WORKLOAD_KINDS);
 
-export async function loadManifests(inventory: Inventory, options: ManifestOptions): Promise<void> {
-  const unstarted: Unstarted = { pods: [], workloads: new Map() };
-  const { onProgress } = options;
-  for await (const file of readInputs(options.paths, options.recursive)) {
-    for (const manifest of manifestsOf(file, onProgress && ((share) => onProgress(file.name, share)))) {
-      add(inventory, manifest, options.namespace, unstarted);
-    }
-  }
+/** Fills an inventory from manifests alone. */
+export async function loadManifests(
+  inventory: Inventory,
+  options: ReadOptions & { standIns: boolean },
+): Promise<void> {
+  const loader = new Loader(inventory, options.kinds);
+  for await (const { manifest, namespace } of readManifests(options)) loader.add(manifest, namespace);
   inventory.offline = true;
-  inventory.hasRealPods = inventory.stores.pods.list().length > unstarted.pods.length;
+  inventory.hasRealPods = inventory.stores.pods.list().length > loader.unstarted.pods.length;
   inventory.cluster.knowsNodes = inventory.stores.nodes.list().length > 0;
-  if (options.standIns) addStandIns(inventory, unstarted);
+  if (options.standIns) addStandIns(inventory, loader.unstarted);
 }
 
-function add(inventory: Inventory, manifest: Manifest, namespace: string, unstarted: Unstarted): void {
-  const { kind, apiVersion } = manifest.object;
-  const group = groupOf(apiVersion);
-  const known = Object.values(KINDS).find(
-    ({ resource }) => resource.kind === kind && groupOf(resource.apiVersion) === group,
-  );
-  const shape = known || (kind === 'Lease' && group === 'coordination.k8s.io') ? SHAPES[kind] : undefined;
-  if (shape) {
-    checkShape(manifest, shape);
-    const object: WirePodDetail = identified(manifest, known?.resource.clusterScoped ? undefined : namespace);
-    if (!known) return addLease(inventory, projectLease(object as object));
-    known.store(inventory).put(known.resource.project(object));
-    if (kind === 'Pod' && Object.keys(object.status ?? {}).length === 0) unstarted.pods.push(object);
-    return;
+export interface PlacedManifest {
+  readonly manifest: Manifest;
+  /** Its namespace, unless it names one. */
+  readonly namespace: string;
+}
+
+export async function* readManifests(options: ReadOptions): AsyncGenerator<PlacedManifest> {
+  const { onProgress, onSkip } = options;
+  let isEmpty = true;
+  for await (const file of readInputs(options)) {
+    const { text, namespace = options.namespace } = withoutToolOutput(file.text);
+    const manifests = manifestsOf({ ...file, text }, onProgress && ((share) => onProgress(file.name, share)));
+    if (!manifests) onSkip?.(file.name);
+    for (const manifest of manifests ?? []) {
+      isEmpty = false;
+      if (!isHelmTest(manifest)) yield { manifest, namespace };
+    }
   }
-  const isBuiltIn =
-    WORKLOAD_GROUPS.includes(group) &&
-    Object.values(WORKLOAD_KINDS).some(({ resource }) => resource.kind === kind);
-  if (isBuiltIn) checkShape(manifest, WORKLOAD_SHAPE);
-  else refuseMisspeltKind(manifest);
-  const object = isBuiltIn ? manifest.object : customWorkload(manifest.object);
-  if (!object) return;
-  const wire = identified({ ...manifest, object }, namespace);
-  const workload = projectWorkload(kind, wire);
-  inventory.workloadsOf(kind).put(workload);
-  unstarted.workloads.set(`${kind}/${keyOf(workload)}`, { workload, wire });
+  if (isEmpty) throw new UserError('the input holds no Kubernetes object');
+}
+
+/** Installing the chart does not create it. One that a cluster holds has a UID, and counts. */
+function isHelmTest({ object: { metadata } }: Manifest): boolean {
+  const hooks: unknown = metadata?.annotations?.[Annotation.helmHook];
+  return (
+    !metadata?.uid &&
+    typeof hooks === 'string' &&
+    hooks.split(',').every((hook) => hook.trim().startsWith('test'))
+  );
+}
+
+/** Checks manifests, and puts their projections into an inventory. */
+export class Loader {
+  readonly unstarted: Unstarted = { pods: [], workloads: new Map() };
+  readonly #inventory: Inventory;
+  readonly #kinds: readonly Kind[];
+
+  constructor(inventory: Inventory, kinds: readonly Kind[] = []) {
+    this.#inventory = inventory;
+    this.#kinds = [...new Set([...Object.values(KINDS), ...kinds])].filter(
+      (kind) => !WORKLOADS.includes(kind),
+    );
+  }
+
+  add(manifest: Manifest, namespace: string): void {
+    const { kind, apiVersion } = manifest.object;
+    const group = groupOf(apiVersion);
+    // Ingress and NetworkPolicy began in the group `extensions`.
+    const groups = group === 'extensions' ? [group, 'networking.k8s.io'] : [group];
+    const known = this.#kinds.find(
+      ({ resource }) => resource.kind === kind && groups.includes(groupOf(resource.apiVersion)),
+    );
+    const isLease = kind === 'Lease' && group === 'coordination.k8s.io';
+    const shape = known || isLease ? (SHAPES[kind] ?? PATH_SHAPES[kind]) : undefined;
+    if (shape) {
+      checkShape(manifest, shape);
+      this.#addKnown(
+        manifest,
+        known,
+        identified(manifest, known?.resource.clusterScoped ? undefined : namespace),
+      );
+    } else if (WORKLOAD_GROUPS.includes(group) && WORKLOADS.some(({ resource }) => resource.kind === kind)) {
+      checkShape(manifest, WORKLOAD_SHAPE);
+      this.#addWorkload(manifest, identified(manifest, namespace));
+    } else {
+      refuseMisspeltKind(manifest);
+      this.#addOther(manifest, namespace);
+    }
+  }
+
+  #addKnown(manifest: Manifest, kind: Kind | undefined, object: Manifest['object'] & WirePodDetail): void {
+    const inventory = this.#inventory;
+    this.#record(manifest, object, kind === KINDS.services);
+    if (!kind) return addLease(inventory, projectLease(object as object));
+    kind.store(inventory).put(kind.resource.project(object));
+    if (kind === KINDS.pods && Object.keys(object.status ?? {}).length === 0)
+      this.unstarted.pods.push(object);
+  }
+
+  #addWorkload(manifest: Manifest, wire: Manifest['object']): void {
+    const workload = projectWorkload(wire.kind, wire);
+    // Knative's workload is called Service, and must not take the place of the real one.
+    if (wire.kind !== 'Service') this.#record(manifest, wire);
+    this.#inventory.workloadsOf(wire.kind).put(workload);
+    this.unstarted.workloads.set(`${wire.kind}/${keyOf(workload)}`, { workload, wire });
+  }
+
+  #addOther(manifest: Manifest, defaultNamespace: string): void {
+    const { kind, apiVersion, metadata } = manifest.object;
+    const workload = customWorkload(manifest.object);
+    if (workload)
+      this.#addWorkload(manifest, identified({ ...manifest, object: workload }, defaultNamespace));
+    // Nothing of it has been checked, so any field may be of any type.
+    const [name, namespace] = [metadata?.name, metadata?.namespace || defaultNamespace];
+    if (typeof name !== 'string' || typeof namespace !== 'string') return;
+    if (!workload && manifest.secondKindLine)
+      this.#record(manifest, { kind, apiVersion, metadata: { namespace, name } });
+    if (isCustomGroup(groupOf(apiVersion)))
+      this.#inventory.customResources.push({
+        kind,
+        namespace,
+        name,
+        labelSets: labelSetsIn(manifest.object),
+      });
+  }
+
+  #record({ origin, secondKindLine }: Manifest, object: Manifest['object'], isService = false): void {
+    const { kind, metadata } = object;
+    const reference = { kind, namespace: metadata?.namespace ?? '', name: metadata?.name ?? '' };
+    const misspellings = isService ? misspellingsIn(object) : [];
+    this.#inventory.manifests.set(referenceKey(reference), {
+      ...reference,
+      origin,
+      secondKindLine,
+      misspellings,
+    });
+    this.#inventory.noteIgnoredCodes(kind, object);
+  }
 }
 
 /** Skipped like any unknown kind, a `service` in `apps/v1` would make a broken file look healthy. */
@@ -101,72 +195,4 @@ function identified({ object, fail }: Manifest, defaultNamespace: string | undef
   if (!name) fail(['metadata'], `this ${object.kind} has no metadata.name`);
   const namespace = defaultNamespace === undefined ? '' : metadata?.namespace || defaultNamespace;
   return { ...object, metadata: { ...metadata, name, namespace, resourceVersion: '' } };
-}
-
-/** Any custom resource with a pod template counts. Its schema is unknown, so a misfit is no error. */
-function customWorkload(object: Manifest['object']): Manifest['object'] | undefined {
-  const { spec } = object as { spec?: unknown };
-  const template = findTemplate(spec, 3);
-  if (!template || !isMapping(spec)) return undefined;
-  const replicas = typeof spec['replicas'] === 'number' ? spec['replicas'] : undefined;
-  const workload = { ...object, spec: { replicas, template } };
-  return fitsShape(workload, WORKLOAD_SHAPE) ? workload : undefined;
-}
-
-function findTemplate(value: unknown, depth: number): WireTemplate | undefined {
-  if (!isMapping(value)) return undefined;
-  const { spec } = value;
-  if (isMapping(spec) && Array.isArray(spec['containers'])) return value;
-  return depth > 0
-    ? Object.values(value)
-        .map((child) => findTemplate(child, depth - 1))
-        .find(Boolean)
-    : undefined;
-}
-
-function addStandIns(inventory: Inventory, unstarted: Unstarted): void {
-  const { pods, nodes } = inventory.stores;
-  const standIns = new StandIns(
-    nodes
-      .list()
-      .map(({ name }) => name)
-      .sort(),
-  );
-  const workloads = [...unstarted.workloads.values()].filter(({ workload }) => {
-    const { controller, namespace, uid } = workload;
-    const parent =
-      controller && inventory.workloadsOf(controller.kind).get({ namespace, name: controller.name });
-    // In a dump that has pods, a workload without any really has none.
-    return !parent && !(uid && inventory.hasRealPods) && !hasPods(inventory, workload);
-  });
-  const total = workloads.reduce((sum, { workload }) => sum + standIns.countFor(workload), 0);
-  if (total > MAX_STAND_INS)
-    throw new UserError(`the workloads ask for ${total} replicas in all; the limit is ${MAX_STAND_INS}`);
-
-  const made = [
-    ...unstarted.pods.map((pod) => standIns.forPod(pod)),
-    ...workloads.flatMap(({ workload, wire }) =>
-      standIns.forWorkload(workload, wire).filter((pod) => !pods.get(pod)),
-    ),
-  ];
-  for (const pod of made) pods.put(pod);
-  if (made.some(({ nodeName }) => nodeName === STAND_IN_NODE))
-    nodes.put(nodeDetail({ metadata: { name: STAND_IN_NODE } }));
-}
-
-function hasPods(inventory: Inventory, workload: Workload): boolean {
-  const { namespace, name, selector } = workload;
-  if (inventory.owners.podsOf(workload).length > 0) return true;
-  // Its ReplicaSets may be missing from the input, or the pods may have been written by hand.
-  return (selector ? inventory.cluster.podsMatching(namespace, selector) : []).some(
-    ({ phase, ipv4, ipv6, controller }) => {
-      const hasStatus = Boolean(phase || ipv4 || ipv6);
-      return (
-        hasStatus &&
-        (!controller ||
-          controller.name === name ||
-          (controller.kind === 'ReplicaSet' && controller.name.startsWith(`${name}-`)))
-      );
-    },
-  );
 }

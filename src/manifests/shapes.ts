@@ -9,6 +9,7 @@ import type {
   WirePersistentVolume,
   WirePodDetail,
   WirePodSpecDetail,
+  WireProbe,
   WireServiceDetail,
   WireTemplate,
   WireVolumeAttachment,
@@ -18,66 +19,33 @@ import type {
   WireAddress,
   WireCondition,
   WireEndpoints,
-  WireFullMeta,
   WireLease,
   WirePort,
   WireSlice,
   WireTarget,
 } from '../model/wire.ts';
-import type { Manifest } from './documents.ts';
-import { UNRENDERED } from './yaml.ts';
+import {
+  compile,
+  count,
+  flag,
+  labels,
+  metadata,
+  oneOf,
+  type Outline,
+  portNumber,
+  portOrName,
+  protocol,
+  rendered,
+  selector,
+  type Shape,
+  shapeOf,
+  text,
+} from './shape.ts';
 
-type Shape = z.ZodMiniType;
-
-/** Every field of a wire type: a list as `[item]`, and a scalar or a dictionary as its check. */
-type Outline<V> = [V] extends [readonly (infer Item)[]]
-  ? readonly [Outline<Item>]
-  : [V] extends [object]
-    ? string extends keyof V
-      ? Shape
-      : { readonly [K in keyof V]-?: Outline<NonNullable<V[K]>> }
-    : z.ZodMiniType<V>;
-
-function compile(outline: object): Shape {
-  if (outline instanceof z.ZodMiniType) return outline;
-  if (Array.isArray(outline)) return z.array(compile(outline[0] as object));
-  const fields = Object.entries(outline as Record<string, object>);
-  return z.object(Object.fromEntries(fields.map(([key, field]) => [key, z.nullish(compile(field))])));
-}
-
-/** An object's apiVersion and kind have been checked by the time that its shape is. */
-const shapeOf = <T>(outline: Outline<Omit<T, 'apiVersion' | 'kind'>> & object): Shape => compile(outline);
-
-const oneOf = (...values: string[]): z.ZodMiniType<string> =>
-  z.enum(values, `expected ${values.filter(Boolean).join(' or ')}`);
-
-const text = z.string();
-const flag = z.boolean();
-const rendered = text.check(z.refine((value) => !value.includes('{{'), UNRENDERED));
-const labels = z.record(text, z.nullable(rendered));
-const count = z.int().check(z.gte(0, 'expected a number that is not negative'));
-const portNumber = z
-  .int()
-  .check(z.refine((port) => port >= 0 && port <= 65_535, 'expected a port from 1 to 65535'));
-const protocol = oneOf('TCP', 'UDP', 'SCTP', '');
 const named = { name: text };
 
-const metadata: Outline<WireFullMeta> = {
-  name: rendered,
-  generateName: text,
-  namespace: rendered,
-  uid: text,
-  resourceVersion: text,
-  creationTimestamp: text,
-  deletionTimestamp: text,
-  labels,
-  annotations: z.record(text, text),
-  finalizers: [text],
-  ownerReferences: [
-    { apiVersion: text, kind: text, name: text, uid: text, controller: flag, blockOwnerDeletion: flag },
-  ],
-  managedFields: [{ manager: text, fieldsV1: { raw: text } }],
-};
+const probed = { port: portOrName };
+const probe: Outline<WireProbe> = { httpGet: probed, tcpSocket: probed, grpc: probed };
 
 const container: Outline<WireContainerDetail> = {
   name: text,
@@ -85,6 +53,9 @@ const container: Outline<WireContainerDetail> = {
   ports: [{ name: rendered, containerPort: portNumber, protocol }],
   env: [{ valueFrom: { secretKeyRef: named, configMapKeyRef: named } }],
   envFrom: [{ secretRef: named, configMapRef: named }],
+  readinessProbe: probe,
+  livenessProbe: probe,
+  lifecycle: { preStop: z.object({}) },
 };
 
 const podSpec: Outline<WirePodSpecDetail> = {
@@ -102,10 +73,13 @@ const podSpec: Outline<WirePodSpecDetail> = {
 };
 
 const condition: Outline<WireCondition> = { type: text, status: text, lastTransitionTime: text };
+const explained = { ...condition, reason: text, message: text };
+const terminated = { reason: text, exitCode: z.int() };
 const containerStatus: Outline<WireContainerStatusDetail> = {
   name: text,
   ready: flag,
-  state: { waiting: { reason: text }, terminated: { reason: text, exitCode: z.int() } },
+  state: { waiting: { reason: text, message: text }, terminated },
+  lastState: { terminated },
 };
 const template: Outline<WireTemplate> = { metadata, spec: podSpec };
 const port: Outline<WirePort> = { name: text, port: portNumber, protocol, appProtocol: text };
@@ -120,15 +94,11 @@ export const WORKLOAD_SHAPE = shapeOf<WireWorkload>({
     parallelism: count,
     serviceName: text,
     ordinals: { start: count },
-    selector: {
-      matchLabels: labels,
-      matchExpressions: [
-        { key: text, operator: oneOf('In', 'NotIn', 'Exists', 'DoesNotExist'), values: [text] },
-      ],
-    },
+    selector,
     template,
     jobTemplate: { spec: { template } },
   },
+  status: { conditions: [explained] },
 });
 
 export const SHAPES: Readonly<Record<string, Shape>> = {
@@ -139,7 +109,7 @@ export const SHAPES: Readonly<Record<string, Shape>> = {
       phase: text,
       podIP: text,
       podIPs: [{ ip: text }],
-      conditions: [{ ...condition, reason: text, message: text }],
+      conditions: [explained],
       containerStatuses: [containerStatus],
       initContainerStatuses: [containerStatus],
     },
@@ -149,16 +119,19 @@ export const SHAPES: Readonly<Record<string, Shape>> = {
     spec: {
       type: oneOf('ClusterIP', 'NodePort', 'LoadBalancer', 'ExternalName', ''),
       selector: labels,
-      ports: [{ ...port, targetPort: z.union([portNumber, rendered], 'expected a port number or name') }],
+      ports: [{ ...port, targetPort: portOrName }],
       clusterIP: text,
       clusterIPs: [text],
       externalIPs: [text],
+      externalName: text,
+      internalTrafficPolicy: text,
+      externalTrafficPolicy: text,
       ipFamilies: [oneOf('IPv4', 'IPv6')],
       ipFamilyPolicy: text,
       publishNotReadyAddresses: flag,
       trafficDistribution: text,
     },
-    status: { loadBalancer: { ingress: [{ ip: text }] } },
+    status: { loadBalancer: { ingress: [{ ip: text, hostname: text }] } },
   }),
   Node: shapeOf<WireNodeDetail>({
     metadata,
@@ -203,34 +176,3 @@ export const SHAPES: Readonly<Record<string, Shape>> = {
   PersistentVolume: shapeOf<WirePersistentVolume>({ metadata, spec: { claimRef: namespaced } }),
   VolumeAttachment: shapeOf<WireVolumeAttachment>({ metadata, spec: { nodeName: text } }),
 };
-
-const TYPE_NAMES: Readonly<Record<string, string>> = {
-  string: 'a string',
-  number: 'a number',
-  int: 'a whole number',
-  boolean: 'true or false',
-  array: 'a list',
-  object: 'a mapping',
-  record: 'a mapping',
-};
-
-/** Its errors name types and never values. */
-export function checkShape({ object: value, fail }: Manifest, shape: Shape): void {
-  const issue = z.safeParse(shape, value, { reportInput: true }).error?.issues[0];
-  if (!issue) return;
-  const { path, input } = issue;
-  if (typeof input === 'string' && /\{\{|\$[{(]/.test(input)) return fail(path, UNRENDERED);
-  const field = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`)).join('');
-  let cause = issue.message;
-  if (issue.code === 'invalid_type') {
-    const found =
-      typeof input === 'boolean' ? 'a boolean' : TYPE_NAMES[Array.isArray(input) ? 'array' : typeof input];
-    const advice = issue.expected === 'string' && typeof input !== 'object' ? '; put it in quotes' : '';
-    cause = `expected ${TYPE_NAMES[issue.expected]}, found ${found}${advice}`;
-  }
-  fail(path, `${value.kind} ${field.slice(1)}: ${cause}`);
-}
-
-export function fitsShape(value: unknown, shape: Shape): boolean {
-  return z.safeParse(shape, value).success;
-}

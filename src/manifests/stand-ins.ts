@@ -1,20 +1,86 @@
 // Pods that do not exist yet, made up from their workloads so that the planner has something to select.
-import { podDetail, type PodDetail, templateOf, type Workload } from '../model/details.ts';
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { nodeDetail, podDetail, type PodDetail, STAND_IN_NODE } from '../model/details.ts';
 import { labelsOf } from '../model/fields.ts';
 import type { WirePodDetail, WireWorkload } from '../model/wire-details.ts';
+import { templateOf, type Workload } from '../model/workload.ts';
+import { UserError } from '../runtime/errors.ts';
 
-export const MAX_STAND_INS = 200_000;
-export const STAND_IN_NODE = 'stand-in';
+const MAX_STAND_INS = 200_000;
 
 /** Reserved for documentation by RFC 5737, so they can be no one's real address. They repeat once used up. */
 const IPV4_RANGES = ['192.0.2', '198.51.100', '203.0.113'];
 
+export interface WorkloadManifest {
+  readonly workload: Workload;
+  readonly wire: WireWorkload;
+}
+
+/** What would become pods on a cluster. */
+export interface Unstarted {
+  readonly pods: WirePodDetail[];
+  readonly workloads: Map<string, WorkloadManifest>;
+}
+
+/** For manifests alone. */
+export function addStandIns(inventory: Inventory, unstarted: Unstarted): void {
+  const standIns = new StandIns(inventory);
+  const workloads = [...unstarted.workloads.values()].filter(({ workload }) => {
+    const { controller, namespace, uid } = workload;
+    const parent =
+      controller && inventory.workloadsOf(controller.kind).get({ namespace, name: controller.name });
+    // In a dump that has pods, a workload without any really has none.
+    return !parent && !(uid && inventory.hasRealPods) && !hasPods(inventory, workload);
+  });
+  standIns.checkLimit(workloads);
+  const made = [
+    ...unstarted.pods.map((pod) => standIns.forPod(pod)),
+    ...workloads.flatMap((one) => standIns.forWorkload(one).filter((pod) => !inventory.cluster.pod(pod))),
+  ];
+  standIns.start(made);
+}
+
+function hasPods(inventory: Inventory, workload: Workload): boolean {
+  const { namespace, name, selector } = workload;
+  if (inventory.owners.podsOf(workload).length > 0) return true;
+  // Its ReplicaSets may be missing from the input, or the pods may have been written by hand.
+  return (selector ? inventory.cluster.podsMatching(namespace, selector) : []).some(
+    ({ phase, ipv4, ipv6, controller }) => {
+      const hasStatus = Boolean(phase || ipv4 || ipv6);
+      return (
+        hasStatus &&
+        (!controller ||
+          controller.name === name ||
+          (controller.kind === 'ReplicaSet' && controller.name.startsWith(`${name}-`)))
+      );
+    },
+  );
+}
+
 export class StandIns {
+  readonly #inventory: Inventory;
   readonly #nodeNames: readonly string[];
   #made = 0;
 
-  constructor(nodeNames: readonly string[]) {
-    this.#nodeNames = nodeNames;
+  constructor(inventory: Inventory) {
+    this.#inventory = inventory;
+    this.#nodeNames = inventory.stores.nodes
+      .list()
+      .map(({ name }) => name)
+      .sort();
+  }
+
+  checkLimit(workloads: readonly WorkloadManifest[]): void {
+    const total = workloads.reduce((sum, { workload }) => sum + this.countFor(workload), 0);
+    if (total > MAX_STAND_INS)
+      throw new UserError(`the workloads ask for ${total} replicas in all; the limit is ${MAX_STAND_INS}`);
+  }
+
+  start(pods: readonly PodDetail[]): void {
+    const { stores } = this.#inventory;
+    for (const pod of pods) stores.pods.put(pod);
+    if (pods.some(({ nodeName }) => nodeName === STAND_IN_NODE))
+      stores.nodes.put(nodeDetail({ metadata: { name: STAND_IN_NODE } }));
   }
 
   countFor({ kind, replicas }: Workload): number {
@@ -25,13 +91,16 @@ export class StandIns {
     return this.#running(podDetail(pod), {});
   }
 
-  forWorkload(workload: Workload, wire: WireWorkload): PodDetail[] {
+  forWorkload({ workload, wire }: WorkloadManifest): PodDetail[] {
     const { kind, namespace, name, uid } = workload;
     const template = templateOf(wire);
     const jobLabels = kind === 'Job' && { 'job-name': name, 'batch.kubernetes.io/job-name': name };
     const labels = { ...template?.metadata?.labels, ...jobLabels };
     const metadata = { namespace, labels, annotations: template?.metadata?.annotations };
-    const model = { ...podDetail({ metadata, spec: template?.spec }), controller: { kind, name, uid } };
+    const model = {
+      ...podDetail({ metadata, spec: template?.spec }),
+      controller: { kind, name, uid },
+    };
 
     return Array.from({ length: this.countFor(workload) }, (_, index) => {
       if (kind !== 'StatefulSet') {

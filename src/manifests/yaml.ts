@@ -1,6 +1,8 @@
 import yaml from 'js-yaml';
+import type { Origin } from '../model/origin.ts';
 import { UserError } from '../runtime/errors.ts';
 import type { InputFile } from './files.ts';
+import { Lines } from './lines.ts';
 import { SCHEMA } from './yaml-schema.ts';
 
 export type Path = readonly PropertyKey[];
@@ -27,21 +29,38 @@ interface Placed {
 
 /** A file of YAML or JSON documents. Its errors name a line and quote nothing, as the text may be a Secret's. */
 export class YamlFile {
-  readonly #name: string;
+  readonly #input: Omit<InputFile, 'text'>;
   readonly #text: string;
+  readonly #lines: Lines;
+  /** Where each mapping with `metadata` starts. */
+  readonly #starts = new WeakMap<object, number>();
+  /** By document, where its last `kind` stands, if it has several. */
+  readonly #secondKinds = new WeakMap<object, number>();
 
-  constructor({ name, text }: InputFile) {
-    this.#name = name;
+  constructor({ text, ...input }: InputFile) {
+    this.#input = input;
     // kubectl also takes JSON objects that follow one another. No JSON string can hold `{"x`, and a lone CR
     // starts a line for the parser without counting as one of the file's.
     this.#text = /^[\s-]*\{/.test(text) ? text.replace(/\}(?=\s*\{\s*"\w)/g, '}\r--- ') : text;
+    this.#lines = new Lines(this.#text);
   }
 
   documents(onProgress?: (share: number) => void): unknown[] {
     const open: number[] = [];
     const directive = /\s*\{[{%]/y;
-    const listener = (event: yaml.EventType, { position }: yaml.State): void => {
-      if (event === 'close') return void open.pop();
+    let rootKeys = { kind: [] as number[], metadata: [] as number[] };
+    const close = (result: unknown): void => {
+      const start = open.pop() ?? 0;
+      if (open.length === 1 && (result === 'kind' || result === 'metadata')) rootKeys[result].push(start);
+      if (typeof result !== 'object' || result === null) return;
+      if ('metadata' in result && !this.#starts.has(result)) this.#starts.set(result, start);
+      if (open.length > 0) return;
+      const { kind, metadata } = rootKeys;
+      if (kind.length > 1 && metadata.length > 1) this.#secondKinds.set(result, kind.at(-1) ?? start);
+      rootKeys = { kind: [], metadata: [] };
+    };
+    const listener = (event: yaml.EventType, { position, result }: yaml.State): void => {
+      if (event === 'close') return close(result);
       open.push(position);
       onProgress?.(position / this.#text.length);
       // `{{ x }}` happens to be valid YAML: a mapping whose key is a mapping.
@@ -54,6 +73,26 @@ export class YamlFile {
       if (!(error instanceof yaml.YAMLException)) throw error;
       return this.#failToParse(error, open.at(-1) ?? error.mark.position);
     }
+  }
+
+  /** Returns what works it out, as most objects never need theirs. */
+  locate(object: object): () => Origin {
+    const { name, source, template } = this.#input;
+    const start = this.#starts.get(object) ?? 0;
+    return () => {
+      const line = this.#lines.firstWithContent(start);
+      return {
+        file: name,
+        line,
+        isGenerated: source === 'generated',
+        template: template ?? this.#lines.helmSourceAt(line),
+      };
+    };
+  }
+
+  secondKindLine(document: object): number | undefined {
+    const offset = this.#secondKinds.get(document);
+    return offset === undefined ? undefined : this.#lines.firstWithContent(offset);
   }
 
   /** Names the line of the field, or of its nearest parent. It parses again, so that good input pays nothing. */
@@ -105,7 +144,6 @@ export class YamlFile {
   }
 
   #fail(offset: number, cause: string): never {
-    const line = this.#text.slice(0, offset).split(/\r?\n|\r(?!--- )/).length;
-    throw new UserError(`${this.#name}:${line}: ${cause}`);
+    throw new UserError(`${this.#input.name}:${this.#lines.at(offset)}: ${cause}`);
   }
 }

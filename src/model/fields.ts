@@ -57,7 +57,11 @@ const MILLI_PER_UNIT = new Map([
   ['m', 1],
   ['', 1e3],
   ['k', 1e6],
-  ['Ki', 1_024e3],
+  ['M', 1e9],
+  ['G', 1e12],
+  ['Ki', 2 ** 10 * 1e3],
+  ['Mi', 2 ** 20 * 1e3],
+  ['Gi', 2 ** 30 * 1e3],
 ]);
 
 export function milliOf(quantity: WireQuantity): number {

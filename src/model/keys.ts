@@ -10,6 +10,10 @@ export const Label = {
 export const OUR_PREFIX = 'endpointer.dev/';
 
 export const Annotation = {
+  /** Only `explain` reads it. */
+  ignore: `${OUR_PREFIX}ignore`,
+  helmHook: 'helm.sh/hook',
+  argoHook: 'argocd.argoproj.io/hook',
   topologyMode: 'service.kubernetes.io/topology-mode',
   topologyAwareHints: 'service.kubernetes.io/topology-aware-hints',
   triggerTime: 'endpoints.kubernetes.io/last-change-trigger-time',
@@ -22,6 +26,7 @@ export const Manager = {
   ours: 'endpointer.dev',
   stockSlices: 'endpointslice-controller.k8s.io',
   stockEndpoints: 'endpoint-controller',
+  mirroring: 'endpointslicemirroring-controller.k8s.io',
 } as const;
 
 /** The field manager that the API server records for our writes. */

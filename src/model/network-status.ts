@@ -50,3 +50,10 @@ function parse(text: string): Networks {
   }
   return attachments;
 }
+
+/** Every address that the pod has or claims, on any network. */
+export function ipsOfPod(pod: Pod): string[] {
+  const networks = networksOf(pod);
+  const secondary = typeof networks === 'string' ? [] : networks.flatMap(({ ips }) => ips);
+  return [...new Set([pod.ipv4, pod.ipv6, ...secondary])].filter(Boolean);
+}

@@ -221,6 +221,15 @@ export function identityOf({ ip, target }: Pick<Address, 'ip' | 'target'>): stri
   return target.kind === 'Pod' ? target.name : `${target.kind}/${target.name}`;
 }
 
+/** Annotations that writers and deployment tools leave on any object. */
+const ROUTINE_ANNOTATION =
+  /^(?:(?:endpoints|kubectl)\.kubernetes\.io|meta\.helm\.sh|argocd\.argoproj\.io|endpointer\.dev)\//;
+
+/** Some databases keep a leader lock or their configuration in the annotations of an Endpoints object. */
+export function holdsState({ annotations }: Published): boolean {
+  return [...annotations.keys()].some((key) => !ROUTINE_ANNOTATION.test(key));
+}
+
 /** The pod that the address names, if it names one. */
 export function podOf({ target }: Address): Target | undefined {
   return target?.kind === 'Pod' ? target : undefined;

@@ -3,12 +3,17 @@ import { shared } from './intern.ts';
 import type { Named } from './objects.ts';
 import type { WirePodDetail, WireVolume } from './wire-details.ts';
 
+/** An object of any kind. */
 export interface Reference extends Named {
   readonly kind: string;
 }
 
 export function referenceKey({ kind, namespace, name }: Reference): string {
   return `${kind}/${namespace}/${name}`;
+}
+
+export function serviceReference({ namespace, name }: Named): Reference {
+  return { kind: 'Service', namespace, name };
 }
 
 interface Source {

@@ -25,26 +25,40 @@ export type NamespacedRef = Loose<{ namespace: string; name: string }>;
 export type WireServiceDetail = Extend<
   WireService,
   {
-    spec: Extend<WireServiceSpec, { externalIPs: readonly string[] }>;
-    status: Loose<{ loadBalancer: Loose<{ ingress: List<{ ip: string }> }> }>;
+    spec: Extend<
+      WireServiceSpec,
+      {
+        externalIPs: readonly string[];
+        externalName: string;
+        internalTrafficPolicy: string;
+        externalTrafficPolicy: string;
+      }
+    >;
+    status: Loose<{ loadBalancer: Loose<{ ingress: List<{ ip: string; hostname: string }> }> }>;
   }
 >;
+
+type WireProbed = Loose<{ port: number | string }>;
+export type WireProbe = Loose<{ httpGet: WireProbed; tcpSocket: WireProbed; grpc: WireProbed }>;
+export type WireExplainedCondition = Extend<WireCondition, { reason: string; message: string }>;
+export type WireExit = Loose<{ reason: string; exitCode: number }>;
 
 export type WireContainerDetail = Extend<
   WireContainer,
   {
     env: List<{ valueFrom: Loose<{ secretKeyRef: NameRef; configMapKeyRef: NameRef }> }>;
     envFrom: List<{ secretRef: NameRef; configMapRef: NameRef }>;
+    readinessProbe: WireProbe;
+    livenessProbe: WireProbe;
+    lifecycle: Loose<{ preStop: Readonly<Record<string, unknown>> }>;
   }
 >;
 
 export type WireContainerStatusDetail = Extend<
   WireContainerStatus,
   {
-    state: Loose<{
-      waiting: Loose<{ reason: string }>;
-      terminated: Loose<{ reason: string; exitCode: number }>;
-    }>;
+    state: Loose<{ waiting: Loose<{ reason: string; message: string }>; terminated: WireExit }>;
+    lastState: Loose<{ terminated: WireExit }>;
   }
 >;
 
@@ -72,7 +86,7 @@ export type WirePodDetail = Extend<
     status: Extend<
       WirePodStatus,
       {
-        conditions: readonly Extend<WireCondition, { reason: string; message: string }>[];
+        conditions: readonly WireExplainedCondition[];
         containerStatuses: readonly WireContainerStatusDetail[];
         initContainerStatuses: readonly WireContainerStatusDetail[];
       }
@@ -108,6 +122,7 @@ export type WireWorkload = Extend<
       template: WireTemplate;
       jobTemplate: Loose<{ spec: Loose<{ template: WireTemplate }> }>;
     }>;
+    status: Loose<{ conditions: readonly WireExplainedCondition[] }>;
   }
 >;
 
@@ -117,3 +132,34 @@ export type WireClaim = Extend<WireFullObject, { spec: Loose<{ volumeName: strin
 export type WirePersistentVolume = Extend<WireFullObject, { spec: Loose<{ claimRef: NamespacedRef }> }>;
 
 export type WireVolumeAttachment = Extend<WireFullObject, { spec: Loose<{ nodeName: string }> }>;
+
+export type WireEvent = Extend<
+  WireFullObject,
+  {
+    type: string;
+    reason: string;
+    message: string;
+    involvedObject: Loose<{ kind: string; name: string; uid: string }>;
+    lastTimestamp: string;
+    eventTime: string;
+    series: Loose<{ lastObservedTime: string }>;
+  }
+>;
+
+export type WireNetworkPolicy = Extend<
+  WireFullObject,
+  {
+    spec: Loose<{
+      podSelector: WireLabelSelector;
+      policyTypes: readonly string[];
+      ingress: List<{
+        from: List<{
+          podSelector: WireLabelSelector;
+          namespaceSelector: WireLabelSelector;
+          ipBlock: Loose<{ cidr: string }>;
+        }>;
+        ports: List<{ port: number | string; endPort: number; protocol: string }>;
+      }>;
+    }>;
+  }
+>;

@@ -1,7 +1,7 @@
 import { NONE } from '../model/fields.ts';
 import { Label, Manager, OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import type { Endpoints, Named, Service } from '../model/objects.ts';
-import { addressesOf, podOf } from '../model/published.ts';
+import { addressesOf, holdsState, podOf } from '../model/published.ts';
 import type { Selector } from '../model/selector.ts';
 import {
   ignoredKeyWarnings,
@@ -65,7 +65,10 @@ export function claimService(
   }
   if (endpoints && isHandWritten(endpoints)) {
     const source = SOURCE_KEYS.find((key) => service.annotations.has(key));
-    const message = `${source} is ignored, because Endpoints ${service.name} holds addresses that no controller wrote. Delete that Endpoints to opt in.`;
+    const remedy = holdsState(endpoints)
+      ? "Its annotations may be another program's state, so opt in with a new Service."
+      : 'Delete that Endpoints to opt in.';
+    const message = `${source} is ignored, because Endpoints ${service.name} holds addresses that no controller wrote. ${remedy}`;
     warnings.push({ reason: 'ForeignEndpoints', message });
     return { action: 'keep-off', service, routing: parseRouting(service, settings, []) };
   }

@@ -5,7 +5,7 @@ import type { Assessment } from './assess.ts';
 import { desiredObjects, pendingWrites } from './desired.ts';
 import { managerOf } from './ownership.ts';
 import { byRow, emptyRow, type Row, rowsOf } from './rows.ts';
-import { maintains, type World } from './world.ts';
+import { maintains } from './world.ts';
 import type { Write } from './write.ts';
 
 export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | 'pod'> {
@@ -31,10 +31,34 @@ export function driftOf(assessment: Assessment): Difference[] {
       action === 'manage' && maintains(settings, kind)
         ? wanted.filter((object) => object.kind === kind)
         : afterWrites(present[kind], writes);
-    return compare(kind, present[kind], desired, world);
+    return compare(kind, present[kind], desired, world.knowsNodes);
   };
   const kinds = new Set(writes.map(({ object }) => object.kind));
   return [...kinds].flatMap(ofKind).sort(byRow);
+}
+
+/** The Service's objects once a controller has caught up, with those of other writers. */
+export function settledObjects(assessment: Assessment): Published[] {
+  const { world, id, action } = assessment;
+  const [slices, endpoints] = [world.slicesOf(id), world.endpoints(id)];
+  if (action === 'manage')
+    return [...desiredObjects(assessment), ...slices.filter((slice) => managerOf(slice) === 'other')];
+  return afterWrites([...slices, ...(endpoints ? [endpoints] : [])], pendingWrites(assessment));
+}
+
+/** The addresses that differ between two states of a Service's objects. */
+export function differencesBetween(
+  before: readonly Published[],
+  after: readonly Published[],
+  withZones: boolean,
+): Difference[] {
+  const ofKind = (kind: Published['kind']): Difference[] => {
+    const isOfKind = (object: Published): boolean => object.kind === kind;
+    return compare(kind, before.filter(isOfKind), after.filter(isOfKind), withZones);
+  };
+  return [...ofKind('Endpoints'), ...ofKind('EndpointSlice')]
+    .filter(({ address }) => address !== '')
+    .sort(byRow);
 }
 
 function afterWrites(objects: readonly Published[], writes: readonly Write[]): Published[] {
@@ -54,11 +78,11 @@ function compare(
   kind: Published['kind'],
   present: readonly Published[],
   desired: readonly Published[],
-  { knowsNodes }: World,
+  withZones: boolean,
 ): Difference[] {
   // Without Nodes the desired zones and hints are unknown, so those that are published are no difference.
   const rows = (objects: readonly Published[]): Row[] =>
-    objects.flatMap(rowsOf).map((row) => (knowsNodes ? row : { ...row, zone: '', hints: '' }));
+    objects.flatMap(rowsOf).map((row) => (withZones ? row : { ...row, zone: '', hints: '' }));
   const key = ({ address, backend }: Row): string => `${address} ${backend}`;
   const place = ({ address, backend, pod }: Row): Omit<Difference, 'action'> => ({
     kind,

@@ -22,7 +22,7 @@ export function portSet(ports: readonly Port[]): PortSet {
 
 export const NO_PORTS = portSet([]);
 
-export function servesPort({ ports }: PortSet, { name, protocol }: ServicePort): boolean {
+export function servesPort({ ports }: Pick<PortSet, 'ports'>, { name, protocol }: ServicePort): boolean {
   return ports.some((port) => port.name === name && port.protocol === protocol);
 }
 

@@ -1,6 +1,6 @@
 // Reads a Service's annotations, for the sources and rules that own them.
 import { closest } from 'fastest-levenshtein';
-import { OUR_PREFIX } from '../model/keys.ts';
+import { Annotation, OUR_PREFIX } from '../model/keys.ts';
 import type { Named, Service } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
 import type { Effect, Selection, ServiceAnnotation } from './annotation.ts';
@@ -18,6 +18,7 @@ export interface Routing {
 
 export const SOURCE_KEYS = SOURCES.map(({ key }) => key);
 const OUR_KEYS = [...SOURCE_KEYS, ...RULES.map(({ key }) => key)];
+const KNOWN_KEYS = [...OUR_KEYS, Annotation.ignore];
 
 /** Reported for one Service. */
 const MAX_UNKNOWN_KEYS = 5;
@@ -83,8 +84,8 @@ export function namedLeases({ selections, effects }: Routing, { namespace }: Nam
 export function unknownKeyWarnings(service: Service): Warning[] {
   const warnings: Warning[] = [];
   for (const key of service.annotations.keys()) {
-    if (!key.startsWith(OUR_PREFIX) || OUR_KEYS.includes(key)) continue;
-    const message = `${key} is not an annotation of endpointer. Did you mean ${closest(key, OUR_KEYS)}?`;
+    if (!key.startsWith(OUR_PREFIX) || KNOWN_KEYS.includes(key)) continue;
+    const message = `${key} is not an annotation of endpointer. Did you mean ${closest(key, KNOWN_KEYS)}?`;
     if (warnings.push({ reason: 'UnknownAnnotation', message }) === MAX_UNKNOWN_KEYS) break;
   }
   return warnings;

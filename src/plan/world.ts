@@ -19,7 +19,10 @@ export interface World<P extends Pod = Pod> {
   lease(id: Named): LeaseState;
 }
 
-export type AllowedNetworks = ReadonlyMap<string, readonly Cidr[]>;
+export type NetworkRanges = ReadonlyMap<string, readonly Cidr[]>;
+
+/** `any` is for the read-only commands, which need not know the controller's flags. */
+export type AllowedNetworks = NetworkRanges | 'any';
 
 export interface Settings {
   readonly scope: 'annotated' | 'all';

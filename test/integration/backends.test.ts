@@ -5,7 +5,7 @@ import { Inventory } from '../../src/cluster/inventory/inventory.ts';
 import { KINDS } from '../../src/cluster/inventory/kinds.ts';
 import { LiveSource } from '../../src/cluster/inventory/live-source.ts';
 import { diffService } from '../../src/diagnose/diff.ts';
-import { explainServices } from '../../src/diagnose/explain.ts';
+import { explain } from '../../src/diagnose/explain.ts';
 import { Api } from '../../src/kube/client/api.ts';
 import { findContext } from '../../src/kube/client/kubeconfig.ts';
 import { Transport } from '../../src/kube/client/transport.ts';
@@ -89,7 +89,8 @@ test('Nodes and bare addresses are published beside pods, follow the rules, and 
 
   const inventory = new Inventory({ allowedNetworks: new Map(), maxEndpointsPerSlice: 2 });
   await new LiveSource(connection, inventory, box.namespace, { optional: Object.values(KINDS) }).read();
-  const [report] = explainServices(inventory, inventory.stores.services.list(), () => true);
+  const focus = { services: inventory.stores.services.list(), includes: () => false };
+  const [report] = explain(inventory, focus, () => true).services;
   expect(report.pods.map(({ name, state }) => `${name} ${state}`)).toEqual([
     'Node/node-b ready',
     'address/10.9.0.3 unready',

@@ -125,7 +125,7 @@ test.concurrent('bash completes commands, flags, choices, namespaces and Service
   const cases = {
     p: 'plan pods',
     'explain --stri': '--strict',
-    'explain -o ': 'table json yaml',
+    'explain -o ': 'table json yaml sarif github',
     'run --scope=al': 'all',
     'completion z': 'zsh',
     'diff -n kube-s': 'kube-system',

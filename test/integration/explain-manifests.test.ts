@@ -1,179 +1,16 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { node, pod, service } from '../../hack/lab/objects.ts';
+import { service } from '../../hack/lab/objects.ts';
 import { range } from '../../hack/lab/process.ts';
 import { FINDING_CODES } from '../../src/diagnose/checks/index.ts';
 import { cli } from '../support/cli.ts';
-
-const onFiles = (objects, ...args) =>
-  cli([...args, '-f', '-'], { input: JSON.stringify({ kind: 'List', items: objects }) });
-const web = (options) => service('ns', 'web', options);
-const selecting = (selector) => web({ spec: { selector } });
-const running = (name, options) => pod('ns', name, { ips: ['10.0.0.1'], ...options });
-const HTTP = [{ name: 'http', containerPort: 8080 }];
-
-function workload(name, labels, { kind = 'Deployment', namespace = 'ns', ports = HTTP, ...spec } = {}) {
-  const template = { metadata: { labels }, spec: { containers: [{ name: 'app', ports }] } };
-  return {
-    apiVersion: kind === 'Job' ? 'batch/v1' : 'apps/v1',
-    kind,
-    metadata: { namespace, name },
-    spec: { template, ...spec },
-  };
-}
-
-function slice(manager, podName) {
-  const labels = { 'kubernetes.io/service-name': 'web', 'endpointslice.kubernetes.io/managed-by': manager };
-  const endpoints = [{ addresses: ['10.0.0.9'], targetRef: podName && { kind: 'Pod', name: podName } }];
-  return {
-    apiVersion: 'discovery.k8s.io/v1',
-    kind: 'EndpointSlice',
-    metadata: { namespace: 'ns', name: 'web-x', labels },
-    endpoints,
-  };
-}
-
-const app = workload('app', { app: 'web' });
-const crashing = {
-  ready: false,
-  status: { containerStatuses: [{ name: 'app', state: { waiting: { reason: 'CrashLoopBackOff' } } }] },
-};
-const gated = { ready: false, spec: { readinessGates: [{ conditionType: 'lb.test/ok' }] } };
-const lostNode = { ...node('node-a'), status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } };
-
-const CASES = [
-  ['two Deployments', [web(), app, workload('canary', { app: 'web', track: 'canary' })], undefined],
-  ['no selector', [selecting(undefined), slice('by-hand')], undefined],
-  ['ExternalName', [web({ spec: { type: 'ExternalName' } })], undefined],
-  ['a Job alone', [web(), workload('batch', { app: 'web' }, { kind: 'Job' })], undefined],
-  ['an IPv6 Service', [web({ spec: { ipFamilies: ['IPv6'] } }), app, node('node-a')], undefined],
-  [
-    'scaled to zero',
-    [web(), workload('app', { app: 'web' }, { replicas: 0 })],
-    'note no-matching-pods',
-    /Deployment app is scaled to zero/,
-  ],
-  [
-    'a typo',
-    [web(), workload('app', { app: 'wbe' })],
-    'error no-matching-pods',
-    /Deployment app has app=wbe where the selector wants app=web/,
-  ],
-  [
-    'one wrong value',
-    [selecting({ app: 'web', tier: 'front' }), workload('app', { app: 'web', tier: 'back' })],
-    'error no-matching-pods',
-    /tier=back/,
-  ],
-  [
-    'another namespace',
-    [web(), workload('app', { app: 'web' }, { namespace: 'prod' })],
-    'error no-matching-pods',
-    /in namespace prod/,
-  ],
-  [
-    'a run-time label',
-    [selecting({ app: 'web', role: 'primary' }), app],
-    'warning no-matching-pods',
-    /has no label role/,
-  ],
-  [
-    'nothing near',
-    [web(), workload('db', { app: 'postgres' })],
-    'warning no-matching-pods',
-    /Nothing .* comes near/,
-  ],
-  [
-    'a wrong protocol',
-    [web(), workload('app', { app: 'web' }, { ports: [{ ...HTTP[0], protocol: 'UDP' }] })],
-    'error port-not-found',
-    /http 8080\/UDP/,
-  ],
-  [
-    'one pod without the port',
-    [web(), running('a'), running('b', { ports: [] })],
-    'warning port-not-found',
-    /1 of 2 pods \(b\)/,
-  ],
-  [
-    'an undeclared number',
-    [web({ spec: { ports: [{ port: 81 }] } }), app],
-    'note undeclared-port',
-    /81\/TCP/,
-  ],
-  [
-    'a migration hook',
-    [web(), app, workload('migrate', { app: 'web' }, { kind: 'Job' })],
-    'error selects-job',
-    /Job migrate/,
-  ],
-  [
-    'a crash',
-    [web(), running('a', crashing)],
-    'error no-ready-pods',
-    /container app is waiting: CrashLoopBackOff/,
-  ],
-  ['a gate', [web(), running('a', gated)], 'error no-ready-pods', /readiness gate lb.test\/ok is not set/],
-  [
-    'a Lease in manifests',
-    [web({ ours: { active: 'lease/lock' } }), app],
-    'note no-ready-pods',
-    /Lease lock/,
-  ],
-  [
-    'a family',
-    [web({ spec: { ipFamilies: ['IPv6'] } }), running('a')],
-    'error ip-family-mismatch',
-    /no IPv6 address/,
-  ],
-  ['a bad selector', [web({ ours: { selector: 'a in b' } })], 'error invalid-annotation', /column 6/],
-  [
-    'a misspelt key',
-    [web({ ours: { activ: 'sticky' } }), app],
-    'warning invalid-annotation',
-    /Did you mean endpointer.dev\/active/,
-  ],
-  [
-    'a left-over slice',
-    [selecting(undefined), running('a'), slice('endpointslice-controller.k8s.io', 'old')],
-    'error stale-endpoint',
-    /10.0.0.9 \(pod old is gone\)/,
-  ],
-  ["another manager's slice", [web(), app, slice('mesh')], 'warning foreign-slice', /by mesh/],
-  [
-    'a missing Node',
-    [web(), running('a'), running('b', { node: 'gone' }), node('node-a')],
-    'warning node-missing',
-    /Node gone/,
-  ],
-  ['a lost Node', [web(), running('a'), lostNode], 'warning node-not-ready', /still gets traffic/],
-  [
-    'a wrong serviceName',
-    [
-      web({ spec: { clusterIP: 'None' } }),
-      workload('db', { app: 'web' }, { kind: 'StatefulSet', serviceName: 'db' }),
-    ],
-    'warning hostname-not-published',
-    /db-0/,
-  ],
-  [
-    'no zone',
-    [web({ spec: { trafficDistribution: 'PreferClose' } }), running('a'), node('node-a')],
-    'warning hints-withheld',
-    /without a zone/,
-  ],
-  ['too many', [web(), ...range(1001).map((n) => running(`p${n}`))], 'warning truncated', /1000 of 1001/],
-  [
-    'loopback',
-    [web(), running('a'), running('b', { ips: ['127.0.0.1'] })],
-    'warning unpublishable-address',
-    /127.0.0.1/,
-  ],
-];
+import { app, CASES, running, web } from '../support/findings.ts';
+import { asList, endpoints, ingress, onFiles, policy, webhook, workload } from '../support/manifests.ts';
 
 test.concurrent.each(CASES)('explain: %s', async (_, objects, expected, message) => {
-  const { code, json } = await onFiles(objects, 'explain', '-o', 'json');
-  const { findings } = json.services[0];
+  const input = typeof objects === 'string' ? objects : asList(objects);
+  const { code, json } = await cli(['explain', '-o', 'json', '-f', '-'], { input });
+  const { findings } = json;
   if (!expected) return expect([code, findings]).toEqual([0, []]);
   const finding = findings.find((one) => `${one.severity} ${one.code}` === expected);
   expect(finding, JSON.stringify(findings)).toMatchObject({
@@ -184,41 +21,159 @@ test.concurrent.each(CASES)('explain: %s', async (_, objects, expected, message)
 });
 
 test.each(FINDING_CODES)('%s has a test and a section in the docs', (code) => {
-  expect(CASES.some(([, , expected]) => expected?.endsWith(code))).toBe(true);
+  expect(CASES.some(([, , expected]) => expected?.endsWith(` ${code}`))).toBe(true);
   expect(readFileSync('docs/diagnosis.md', 'utf8')).toContain(`### ${code}`);
 });
 
 test('--strict, --ignore, an unknown Service and input without one set the exit code', async () => {
   const codeOf = async (objects, ...args) => (await onFiles(objects, 'explain', ...args)).code;
-  expect(await codeOf([web()], '--strict')).toBe(1);
-  expect(await codeOf([web()], '--strict', '--ignore', 'no-matching-pods')).toBe(0);
+  const lost = [web(), workload('db', { app: 'postgres' })];
+  expect(await codeOf(lost)).toBe(0);
+  expect(await codeOf(lost, '--strict')).toBe(1);
+  expect(await codeOf(lost, '--strict', '--ignore', 'no-matching-pods')).toBe(0);
   expect(await codeOf([web()], '--ignore', 'no-such-code')).toBe(2);
   expect(await codeOf([web()], 'svc/other')).toBe(1);
   expect(await onFiles([app], 'explain')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^0 Services checked/),
+  });
+  expect(await codeOf([])).toBe(2);
+});
+
+test("advice keeps Endpoints that hold a program's state, and routes to no Job", async () => {
+  const address = { ip: '10.0.0.9', targetRef: { kind: 'Pod', name: 'a' } };
+  const lock = endpoints('ns', 'web', address, { name: 'http', port: 80 }, { annotations: { leader: 'a' } });
+  const fixes = async (objects) =>
+    (await onFiles(objects, 'explain', '-o', 'json')).json.findings.map(({ fix }) => fix).join(' ');
+  for (const owner of [web({ spec: { selector: undefined } }), web({ ours: {} })]) {
+    const advice = await fixes([owner, running('a'), lock]);
+    expect(advice).toContain('Have its owner update it');
+    expect(advice).not.toMatch(/delete/i);
+  }
+  const portless = ['Deployment', 'Job'].map((kind) =>
+    workload(kind.toLowerCase(), { app: 'web' }, { kind, ports: [] }),
+  );
+  expect(await fixes([web(), ...portless])).toContain('add that port to Deployment deployment.');
+});
+
+test('the tree begins with the callers, and names the policies', async () => {
+  const objects = [
+    web(),
+    app,
+    ingress('ns', 'shop', 'web'),
+    policy('ns', 'edge', [{ from: [{ podSelector: { matchLabels: { app: 'edge' } } }] }]),
+  ];
+  expect((await onFiles(objects, 'explain', 'web')).stdout).toBe(`Service ns/web  selects app=web
+├─ callers
+│  └─ Ingress ns/shop  shop.test/  → 80
+├─ ports
+│  └─ http  80/TCP → http  1 ready
+├─ network policies
+│  └─ edge  admits any port from pods with app=edge in its namespace
+└─ pods
+   └─ app-deployment-0 (stand-in)  192.0.2.1  ready
+
+No findings.
+`);
+});
+
+test.concurrent.each([
+  [
+    [
+      web({ spec: { selector: undefined } }),
+      endpoints('ns', 'web', { ip: '10.0.0.9' }, { name: 'http', port: 81 }),
+    ],
+    /published\n.*10.0.0.9 +http:81\/TCP +ready +Endpoints\/web/,
+  ],
+  [[web({ spec: { type: 'ExternalName', externalName: 'db.example.test' } })], /alias of db.example.test/],
+  [[web(), running('a')], /No findings in what could be checked.\nThe input holds no published endpoints/],
+])('the tree shows where traffic goes, or that it cannot tell %#', async (objects, text) => {
+  expect((await onFiles(objects, 'explain', 'web')).stdout).toMatch(text);
+});
+
+const TOWN = [
+  web({ metadata: { labels: { team: 'shop' } } }),
+  app,
+  service('ns', 'cart', { spec: { selector: { app: 'carts' } } }),
+  workload('basket', { app: 'cart' }),
+  service('other', 'web'),
+  workload('lonely', { app: 'nobody' }),
+  ingress('ns', 'shop', 'web'),
+  ingress('ns', 'broken', 'webs'),
+  webhook('check', { namespace: 'ns', name: 'web', port: 80 }),
+];
+
+test.concurrent.each([
+  ['web', 0, 'ns/web other/web'],
+  ['web.ns', 0, 'ns/web'],
+  ['web.other.svc', 0, 'other/web'],
+  ['web-0.web.ns.svc.cluster.local.', 0, 'ns/web'],
+  ['http://web.ns.svc.cluster.local:80/cart', 0, 'ns/web'],
+  ['ing/shop', 0, 'ns/web'],
+  ['ingress.networking.k8s.io/broken', 1, ''],
+  ['validatingwebhookconfiguration/check', 0, 'ns/web'],
+  ['deploy/app', 0, 'ns/web'],
+  ['deploy/basket', 1, 'ns/cart'],
+  ['-l team=shop', 0, 'ns/web'],
+  ['webs', 1, '', /Did you mean "web"/],
+  ['ing/shpo', 1, '', /Did you mean "shop"/],
+  ['deploy/lonely', 1, '', /No Service selects/],
+  ['deploy/none', 1, '', /There is no deploy\/none/],
+  ['-l team=none', 1, '', /No Service .* has the labels/],
+])('explain %s', async (target, exit, services, remark = /^$/) => {
+  const { code, json, stderr } = await onFiles(TOWN, 'explain', ...target.split(' '), '-o', 'json');
+  expect([code, json.services.map(({ namespace, name }) => `${namespace}/${name}`).join(' ')]).toEqual([
+    exit,
+    services,
+  ]);
+  expect(stderr).toMatch(remark);
+});
+
+test.concurrent.each([
+  ['10.0.0.1', /use whois/],
+  ['www.shop.example.test', /expected a Service's DNS name/],
+  ['web -l a=b', /not both/],
+])('explain %s is refused', async (target, message) => {
+  expect(await onFiles(TOWN, 'explain', ...target.split(' '))).toMatchObject({
     code: 2,
-    stderr: 'endpointer: the input has no Service\n',
+    stderr: expect.stringMatching(message),
   });
 });
 
 test.concurrent.each([
   ['explain'],
   ['explain', 'w\u001b[2J\u009b'],
+  ['explain', '-o', 'github'],
+  ['explain', '-o', 'sarif'],
   ['plan'],
   ['plan', '-o', 'json'],
   ['diff'],
   ['pods'],
   ['node', 'node-a'],
 ])('control characters never reach the terminal: %s %#', async (...args) => {
-  const objects = [service('ns', 'w\u001b[2J\u009b'), running('p\u001b]0;x\u0007', { ready: false })];
+  const objects = [
+    service('ns', 'w\u001b[2J\u009b'),
+    running('p\u001b]0;x\u0007', { ready: false }),
+    endpoints('ns', 'db', { ip: '10.0.0.9' }, { port: 1 }),
+  ];
   const { stdout, stderr } = await onFiles(objects, ...args);
   expect(stdout).toContain('\\u001b');
   expect((stdout + stderr).replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
 });
 
 test('in files, an empty object that is missing is no drift', async () => {
-  expect(await onFiles([web()], 'diff')).toMatchObject({
+  expect(
+    await onFiles([web(), endpoints('ns', 'db', { ip: '10.0.0.9' }, { port: 1 })], 'diff'),
+  ).toMatchObject({
     code: 0,
     stdout: '1 Service compared, 0 with drift.\n',
+  });
+});
+
+test('diff on manifests alone points at --live', async () => {
+  expect(await onFiles([web(), app], 'diff')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/nothing to compare.*--live/),
   });
 });
 
@@ -244,13 +199,7 @@ test('plan does not depend on the order of its input', async () => {
 test.concurrent.each(readdirSync('examples').filter((file) => file.endsWith('.yaml')))(
   'only the broken example has errors: %s',
   async (file) => {
-    const { code } = await cli([
-      'explain',
-      '-f',
-      `examples/${file}`,
-      '--allow-network',
-      'default/storage=10.10.0.0/16',
-    ]);
+    const { code } = await cli(['explain', '-f', `examples/${file}`]);
     expect(code).toBe(file === 'broken-app.yaml' ? 1 : 0);
   },
 );

@@ -3,13 +3,14 @@ import { expect, test } from 'vitest';
 import { pod as wirePod } from '../../hack/lab/objects.ts';
 import { Owners } from '../../src/cluster/inventory/owners.ts';
 import { affectedServices } from '../../src/controller/pod-diff.ts';
-import { PodsByLabel } from '../../src/indexes/pods-by-label.ts';
+import { LabelIndex } from '../../src/indexes/label-index.ts';
 import { SelectorCache } from '../../src/indexes/selector-cache.ts';
 import { Store } from '../../src/indexes/store.ts';
 import { indexAddresses } from '../../src/lookups/addresses.ts';
 import { NodeGraph } from '../../src/lookups/node-graph.ts';
-import { podDetail, projectPersistentVolume, projectWorkload } from '../../src/model/details.ts';
+import { podDetail, projectPersistentVolume } from '../../src/model/details.ts';
 import { projectPod } from '../../src/model/project.ts';
+import { projectWorkload } from '../../src/model/workload.ts';
 import { parseSelector } from '../../src/model/selector-parser.ts';
 import { matches } from '../../src/model/selector.ts';
 
@@ -56,7 +57,7 @@ test('the label, address and Node indexes agree with a scan, and end up empty', 
         .map((kind) => [kind, new Store()]),
     );
     const [byLabel, byIp, graph] = [
-      new PodsByLabel(stores.pods),
+      new LabelIndex(stores.pods),
       indexAddresses(stores),
       new NodeGraph(stores),
     ];
@@ -88,7 +89,7 @@ test('an index is complete before any subscriber hears of a change, whenever it 
   const seen = [];
   put('early');
   const unsubscribe = store.subscribe(() => seen.push(sorted(index.matching('x', parseSelector('app=web')))));
-  const index = new PodsByLabel(store);
+  const index = new LabelIndex(store);
   put('late');
   unsubscribe();
   put('unheard');

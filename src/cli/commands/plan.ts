@@ -6,14 +6,14 @@ import { desiredObjects } from '../../plan/desired.ts';
 import { asList, desiredTable } from '../desired-view.ts';
 import { type Format, outputOption } from '../flags.ts';
 import { print, printData, remark } from '../output.ts';
-import { addSourceFlags, Source, type SourceFlags } from '../source.ts';
+import { addPlanningSourceFlags, Source, type SourceFlags } from '../source.ts';
 
 export function define(command: Command): void {
   command
     .description('print the desired Endpoints and EndpointSlices')
     .argument('[service...]', 'NAME or svc/NAME; default: all')
     .addOption(outputOption());
-  addSourceFlags(command).action(plan);
+  addPlanningSourceFlags(command).action(plan);
 }
 
 async function plan(names: string[], flags: SourceFlags & { output: Format }): Promise<void> {
@@ -25,6 +25,7 @@ async function plan(names: string[], flags: SourceFlags & { output: Format }): P
   });
   await source.read({ standIns: true });
   const { inventory } = source;
+  await source.applyOverlay();
   const planned = source.services(names).map((service) => {
     const assessment = inventory.assess(service);
     for (const { message } of assessment.warnings) remark(`Service ${keyOf(service)}: ${message}`);

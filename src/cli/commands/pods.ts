@@ -1,10 +1,9 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
 import { findPods, parseTarget } from '../../lookups/pods.ts';
-import { parseSelector } from '../../model/selector-parser.ts';
 import type { Selector } from '../../model/selector.ts';
-import { messageOf, UserError } from '../../runtime/errors.ts';
-import { type Format, outputOption } from '../flags.ts';
+import { UserError } from '../../runtime/errors.ts';
+import { type Format, labelSelector, outputOption } from '../flags.ts';
 import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
 import { table } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
@@ -29,14 +28,6 @@ export function define(command: Command): void {
     .addOption(watchOption())
     .addOption(outputOption());
   addSourceFlags(command).action(run);
-}
-
-function labelSelector(text: string, previous: Selector = []): Selector {
-  try {
-    return [...previous, ...parseSelector(text)];
-  } catch (error) {
-    throw new InvalidArgumentError(messageOf(error));
-  }
 }
 
 async function run(argument: string | undefined, flags: Flags): Promise<void> {

@@ -19,11 +19,13 @@ import {
   refuse,
   repeatable,
   wholeNumber,
+  maintainedKinds,
+  type ResourcesFlag,
+  resourcesOption,
 } from '../flags.ts';
 
-interface Flags extends ClusterFlags, PlannerFlags {
+interface Flags extends ClusterFlags, PlannerFlags, ResourcesFlag {
   readonly scope: Settings['scope'];
-  readonly resources: readonly string[];
   readonly namespace?: readonly string[];
   readonly nodes: boolean;
   readonly dryRun?: boolean;
@@ -57,9 +59,7 @@ export function define(command: Command): void {
         .choices(['annotated', 'all'])
         .default('annotated'),
     )
-    .addOption(
-      parsed('--resources <kinds>', 'which kinds to maintain', resources, 'endpoints,endpointslices'),
-    )
+    .addOption(resourcesOption('which kinds to maintain'))
     .option('-n, --namespace <name>', 'watch only this namespace; repeatable', repeatable(namespaceName))
     .addOption(
       new Option('-A, --all-namespaces', 'watch every namespace, as by default').conflicts('namespace'),
@@ -135,8 +135,7 @@ async function run(flags: Flags): Promise<void> {
       log: createLogger(flags.logLevel, flags.logFormat ?? (process.stderr.isTTY ? 'text' : 'json')),
       settings: {
         scope: flags.scope,
-        maintainsEndpoints: flags.resources.includes('endpoints'),
-        maintainsSlices: flags.resources.includes('endpointslices'),
+        ...maintainedKinds(flags),
         maxEndpointsPerSlice: flags.maxEndpointsPerSlice,
         allowedNetworks: flags.allowNetwork,
       },
@@ -154,12 +153,6 @@ async function run(flags: Flags): Promise<void> {
     },
     stop.signal,
   );
-}
-
-function resources(text: string): string[] {
-  const kinds = text.split(',');
-  const isKnown = (kind: string): boolean => kind === 'endpoints' || kind === 'endpointslices';
-  return kinds.every(isKnown) ? kinds : refuse('endpoints, endpointslices, or both with a comma');
 }
 
 function positiveNumber(text: string): number {

@@ -1,5 +1,6 @@
 import { SelectorCache } from '../../indexes/selector-cache.ts';
 import { Store } from '../../indexes/store.ts';
+import type { Caller, Grant, Monitor } from '../../model/callers.ts';
 import type {
   NodeDetail,
   PersistentVolume,
@@ -7,21 +8,26 @@ import type {
   ServiceDetail,
   VolumeAttachment,
   VolumeClaim,
-  Workload,
 } from '../../model/details.ts';
+import type { ClusterEvent } from '../../model/event.ts';
+import { Annotation } from '../../model/keys.ts';
+import type { NetworkPolicy } from '../../model/network-policy.ts';
 import { byName, fromKey, type Named, type Service } from '../../model/objects.ts';
+import type { Manifested, Origin } from '../../model/origin.ts';
+import { type Reference, referenceKey } from '../../model/references.ts';
 import type { Selector } from '../../model/selector.ts';
+import type { WireObject } from '../../model/wire.ts';
+import type { CustomResource, Workload } from '../../model/workload.ts';
 import { assess, type Assessment } from '../../plan/assess.ts';
 import { routingOf } from '../../plan/claim.ts';
 import { statedSelector } from '../../plan/routing.ts';
-import type { AllowedNetworks, Settings } from '../../plan/world.ts';
+import type { Settings } from '../../plan/world.ts';
 import { Cluster } from '../cluster.ts';
+import { Gaps } from './gaps.ts';
 import { Owners } from './owners.ts';
 
-export interface PlanningFlags {
-  readonly allowedNetworks: AllowedNetworks;
-  readonly maxEndpointsPerSlice: number;
-}
+export type PlanningFlags = Pick<Settings, 'allowedNetworks' | 'maxEndpointsPerSlice'> &
+  Partial<Pick<Settings, 'maintainsEndpoints' | 'maintainsSlices'>>;
 
 /** What the read-only commands know: the controller's view, in more detail, and the kinds around it. */
 export class Inventory {
@@ -31,16 +37,25 @@ export class Inventory {
     claims: new Store<VolumeClaim>(),
     volumes: new Store<PersistentVolume>(),
     attachments: new Store<VolumeAttachment>(),
+    monitors: new Store<Monitor>(),
+    grants: new Store<Grant>(),
+    policies: new Store<NetworkPolicy>(),
+    events: new Store<ClusterEvent>(),
   };
   readonly owners = new Owners(this.stores.pods);
-  /** The plurals of the kinds that could not be read. */
-  readonly forbidden = new Set<string>();
+  readonly gaps = new Gaps();
+  /** By `referenceKey`. */
+  readonly manifests = new Map<string, Manifested>();
+  /** Only from manifests. */
+  readonly customResources: CustomResource[] = [];
   offline = false;
   /** Of manifests: some Pod among them has a status. */
   hasRealPods = false;
   settings: Settings;
 
   readonly #workloads = new Map<string, Store<Workload>>();
+  readonly #callers = new Map<string, Store<Caller>>();
+  readonly #ignoredCodes = new Map<string, readonly string[]>();
   readonly #selectors = new SelectorCache();
 
   constructor(flags: PlanningFlags) {
@@ -69,6 +84,33 @@ export class Inventory {
 
   workloads(namespace?: string): Workload[] {
     return [...this.#workloads.values()].flatMap((store) => store.list(namespace));
+  }
+
+  callersOf(kind: string): Store<Caller> {
+    let store = this.#callers.get(kind);
+    if (!store) this.#callers.set(kind, (store = new Store()));
+    return store;
+  }
+
+  callers(): Caller[] {
+    return [...this.#callers.values()].flatMap((store) => store.list());
+  }
+
+  /** The annotation may stand on any kind, so it is kept here and not in each projection. */
+  noteIgnoredCodes(kind: string, { metadata }: WireObject): void {
+    const codes = metadata?.annotations?.[Annotation.ignore]?.split(/[\s,]+/);
+    if (!codes && this.#ignoredCodes.size === 0) return;
+    const key = referenceKey({ kind, namespace: metadata?.namespace ?? '', name: metadata?.name ?? '' });
+    if (codes) this.#ignoredCodes.set(key, codes);
+    else this.#ignoredCodes.delete(key);
+  }
+
+  ignores(object: Reference, code: string): boolean {
+    return this.#ignoredCodes.get(referenceKey(object))?.includes(code) ?? false;
+  }
+
+  originOf(object: Reference): Origin | undefined {
+    return this.manifests.get(referenceKey(object))?.origin();
   }
 
   assess(id: Named): Assessment<PodDetail> {

@@ -6,11 +6,11 @@ import {
   projectClaim,
   projectPersistentVolume,
   projectVolumeAttachment,
-  projectWorkload,
   serviceDetail,
 } from '../../model/details.ts';
 import type { Meta } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
+import { projectWorkload } from '../../model/workload.ts';
 import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../resources.ts';
 import type { Inventory } from './inventory.ts';
 
@@ -18,10 +18,14 @@ import type { Inventory } from './inventory.ts';
 export interface Kind {
   readonly resource: Resource;
   readonly shortName?: string | undefined;
+  /** Of a custom resource, which a cluster may lack: the versions to try after the resource's own. */
+  readonly olderVersions?: readonly string[];
+  /** Its objects can refer to other namespaces than their own. */
+  readonly crossesNamespaces?: true;
   store(inventory: Inventory): Store<Meta>;
 }
 
-function kind<T extends Meta>(
+export function kind<T extends Meta>(
   resource: Resource<T>,
   store: (inventory: Inventory) => Store<T>,
   shortName?: string,
@@ -86,6 +90,12 @@ export const KINDS = {
     ({ stores }) => stores.attachments,
   ),
 };
+
+/** Takes kubectl's spellings in lower case: `ingress`, `ingresses`, `networkpolicies`. */
+export function isTypeOf(kind: string, type: string): boolean {
+  const singular = kind.toLowerCase();
+  return [singular, `${singular}s`, `${singular}es`, singular.replace(/y$/, 'ies')].includes(type);
+}
 
 /** Enough to find any pod's top owner: the others own their pods directly. */
 export const OWNER_KINDS = [WORKLOAD_KINDS.replicaSets, WORKLOAD_KINDS.deployments, WORKLOAD_KINDS.jobs];

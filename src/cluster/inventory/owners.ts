@@ -1,8 +1,9 @@
 import { MultiMap } from '../../indexes/multimap.ts';
 import type { Store } from '../../indexes/store.ts';
-import type { Owner, PodDetail, Workload } from '../../model/details.ts';
+import type { Owner, PodDetail } from '../../model/details.ts';
 import { byName } from '../../model/objects.ts';
 import { matches } from '../../model/selector.ts';
+import type { Workload } from '../../model/workload.ts';
 
 export interface ResolvedOwner extends Owner {
   /** Found by selector, not by an owner reference. */
@@ -74,6 +75,15 @@ export class Owners {
   /** A bare pod is its own owner. */
   topOwnerOf(pod: PodDetail): ResolvedOwner {
     return this.chainOf(pod).at(-1) ?? { kind: 'Pod', name: pod.name, uid: pod.uid };
+  }
+
+  childrenOf(workload: Workload): Workload[] {
+    return [...this.#children.get(identity(workload.namespace, workload))];
+  }
+
+  /** One that an operator owns has none, so it still stands for its pods. */
+  hasKnownParent({ namespace, controller }: Workload): boolean {
+    return controller !== undefined && this.#workloads.has(identity(namespace, controller));
   }
 
   podsOf(workload: Workload): PodDetail[] {

@@ -1,4 +1,4 @@
-import { ipsOfPod } from '../../model/details.ts';
+import { ipsOfPod } from '../../model/network-status.ts';
 import type { Address, Published } from '../../model/objects.ts';
 import { ipsOfAddress, podOf } from '../../model/published.ts';
 import type { Inventory } from './inventory.ts';

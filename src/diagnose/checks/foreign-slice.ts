@@ -2,7 +2,7 @@ import { Label } from '../../model/keys.ts';
 import { managerOf } from '../../plan/ownership.ts';
 import { type Check, warned } from '../check.ts';
 import { some } from '../finding.ts';
-import { publishedObjects } from '../published-objects.ts';
+import { examineObjects } from '../stale-objects.ts';
 
 export const foreignSlice: Check = {
   code: 'foreign-slice',
@@ -13,9 +13,15 @@ export const foreignSlice: Check = {
       'warning',
       'Keep one of the two: the Endpoints or the annotation.',
     );
-    for (const { object, stale, isAbandoned, deletion } of publishedObjects(subject)) {
+    for (const { object, stale, isAbandoned, deletion } of examineObjects(subject)) {
       // A slice with stale addresses has a finding already.
-      if (object.kind !== 'EndpointSlice' || object.endpoints.length === 0 || stale.length > 0) continue;
+      if (
+        object.kind !== 'EndpointSlice' ||
+        object.deleting ||
+        object.endpoints.length === 0 ||
+        stale.length > 0
+      )
+        continue;
       const manager = object.labels.get(Label.sliceManager) ?? 'no stated manager';
       const isForeign = subject.assessment.action === 'manage' && managerOf(object) === 'other';
       if (!isForeign && !isAbandoned) continue;

@@ -1,10 +1,19 @@
-import { type Check, podNames } from '../check.ts';
-import { some } from '../finding.ts';
+import { type Check, ownersOf, podNames } from '../check.ts';
+import { some, titleOf } from '../finding.ts';
 
 export const hostnameNotPublished: Check = {
   code: 'hostname-not-published',
   *find({ service, live, assessment: { world } }) {
     if (service.clusterIP !== 'None') return;
+    const anonymous = live.filter(({ pod }) => pod.subdomain === service.name && !pod.hostname);
+    if (anonymous.length > 0) {
+      yield {
+        severity: 'note',
+        message: `DNS has no name for ${podNames(anonymous)}: a subdomain is set, but no hostname.`,
+        fix: 'If clients need a name for each pod, use a StatefulSet, or set spec.hostname.',
+        culprits: ownersOf(anonymous),
+      };
+    }
     // A pod has one subdomain. If another Service answers to it, this one was not meant to.
     const nameless = live.filter(
       ({ pod }) => pod.hostname && !world.service({ namespace: pod.namespace, name: pod.subdomain }),
@@ -14,7 +23,8 @@ export const hostnameNotPublished: Check = {
     yield {
       severity: 'warning',
       message: `DNS has no name for ${podNames(nameless)}: the subdomain is ${subdomains}, not "${service.name}".`,
-      fix: `In ${some(nameless.map(({ owner }) => owner))}, set serviceName (of a StatefulSet) or subdomain to ${service.name}.`,
+      fix: `In ${some(ownersOf(nameless).map(titleOf))}, set serviceName (of a StatefulSet) or subdomain to ${service.name}.`,
+      culprits: ownersOf(nameless),
     };
   },
 };

@@ -1,16 +1,19 @@
+import { active } from '../../plan/rules/active.ts';
 import { pods } from '../../plan/sources/pods.ts';
 import { type Check, warned } from '../check.ts';
 
 export const invalidAnnotation: Check = {
   code: 'invalid-annotation',
-  find: (subject) => [
-    ...warned(subject, 'InvalidAnnotation', 'error', 'Correct the value, or remove the annotation.'),
-    ...warned(subject, 'UnknownAnnotation', 'warning', 'Correct the key, or remove it.'),
-    ...warned(
-      subject,
-      'AnnotationIgnored',
-      'warning',
-      `Remove it, or use ${pods.key} in place of spec.selector.`,
-    ),
-  ],
+  *find(subject) {
+    const { annotations, selector } = subject.service;
+    yield* warned(subject, 'InvalidAnnotation', 'error', 'Correct the value, or remove the annotation.');
+    yield* warned(subject, 'UnknownAnnotation', 'warning', 'Correct the key, or remove it.');
+    const fix = `Remove it, or use ${pods.key} in place of spec.selector.`;
+    for (const problem of warned(subject, 'AnnotationIgnored', 'warning', fix)) {
+      const effect = selector ? ' Every ready pod is getting traffic.' : '';
+      yield annotations.has(active.key)
+        ? { severity: 'error', message: problem.message + effect, fix }
+        : problem;
+    }
+  },
 };

@@ -1,11 +1,30 @@
+import { familyOf } from '../../model/ip.ts';
+import { addressesOf, ipsOfAddress } from '../../model/published.ts';
 import { addressIn } from '../../plan/backend.ts';
 import { network } from '../../plan/rules/network.ts';
 import { type Check, podNames } from '../check.ts';
+import { some } from '../finding.ts';
 
 export const ipFamilyMismatch: Check = {
   code: 'ip-family-mismatch',
-  *find({ service, assessment, live }) {
-    if (assessment.action !== 'manage') return;
+  *find({ service, assessment, live, publication }) {
+    if (assessment.action !== 'manage') {
+      const ips = publication.objects.flatMap(addressesOf).flatMap(ipsOfAddress);
+      const isUsable = (ip: string): boolean => service.families.includes(familyOf(ip));
+      if (
+        service.families.length === 0 ||
+        service.clusterIP === 'None' ||
+        ips.length === 0 ||
+        ips.some(isUsable)
+      )
+        return;
+      yield {
+        severity: 'error',
+        message: `The Service is ${service.families.join(' and ')}, but only ${some(ips)} is published.`,
+        fix: 'Set spec.ipFamilies to what the addresses are, or publish addresses of that family.',
+      };
+      return;
+    }
     const { families, annotated } = assessment;
     if (annotated && service.annotations.has(network.key)) return;
     // The API server gives a headless Service without a selector both families, whatever the cluster has.

@@ -12,7 +12,7 @@ export const nodeNotReady: Check = {
     yield {
       severity: 'warning',
       message: `Node ${nodeNames(stranded)} is not Ready, and runs ${podNames(stranded)}${risk}.`,
-      fix: `Start with: kubectl describe node ${stranded[0]?.pod.nodeName}`,
+      fix: 'Bring back its kubelet, or drain the Node so that the pods are made anew elsewhere.',
     };
   },
 };

@@ -1,27 +1,33 @@
+import { isBatch } from '../../model/workload.ts';
 import { hasReason, lacksPorts } from '../../plan/verdict.ts';
-import { type Check, isBatch, type PodVerdict } from '../check.ts';
+import { type Check, isTransient, ownersOf } from '../check.ts';
 import { some, titleOf } from '../finding.ts';
 
 export const selectsJob: Check = {
   code: 'selects-job',
   *find({ service, pods, workloads }) {
-    const isJobPod = ({ pod }: PodVerdict): boolean =>
-      pod.controller !== undefined && isBatch(pod.controller);
-    const jobPods = pods.filter(isJobPod);
-    const batch = [...jobPods.map(({ owner }) => owner), ...workloads.filter(isBatch).map(titleOf)];
-    const lasting = [
-      ...pods.filter((verdict) => !isJobPod(verdict)).map(({ owner }) => owner),
-      ...workloads.filter((workload) => !isBatch(workload)).map(titleOf),
+    const jobPods = pods.filter(isTransient);
+    const culprits = [...ownersOf(jobPods), ...workloads.filter(isBatch)];
+    const others = [
+      ...ownersOf(pods.filter((verdict) => !isTransient(verdict))),
+      ...workloads.filter((workload) => !isBatch(workload)),
     ];
-    if (batch.length === 0 || lasting.length === 0) return;
+    if (culprits.length === 0 || others.length === 0) return;
+    const [batch, lasting] = [some(culprits.map(titleOf)), some(others.map(titleOf))];
     // A pod that is still starting counts: it gets traffic as soon as it is ready.
     const takesTraffic = jobPods.some(
       (verdict) => !hasReason(verdict, 'finished') && !lacksPorts(verdict.backend, service),
     );
+    // DNS lists the pods of a headless Service, whatever their ports.
+    const isHarmless =
+      service.clusterIP !== 'None' &&
+      jobPods.length > 0 &&
+      jobPods.every(({ backend }) => lacksPorts(backend, service));
     yield {
-      severity: takesTraffic ? 'error' : 'warning',
-      message: `Beside ${some(lasting)}, the selector catches the pods of ${some(batch)}.${takesTraffic ? ' They get traffic too.' : ''}`,
-      fix: `Give the pods of ${some(batch)} other labels, or select on one that only ${some(lasting)} has.`,
+      severity: takesTraffic ? 'error' : isHarmless ? 'note' : 'warning',
+      message: `Beside ${lasting}, the selector catches the pods of ${batch}.${takesTraffic ? ' They get traffic too.' : ''}`,
+      fix: `Give the pods of ${batch} other labels, or select on one that only ${lasting} has.`,
+      culprits,
     };
   },
 };

@@ -1,20 +1,38 @@
-import { type Check, declaredPorts } from '../check.ts';
+import type { ContainerPort } from '../../model/objects.ts';
+import { type Check, declaredPorts, isTransient, listensOn, ownersOf, type Subject } from '../check.ts';
 
 export const undeclaredPort: Check = {
   code: 'undeclared-port',
-  *find({ service, live }) {
+  *find(subject) {
+    const { service, live } = subject;
     if (live.length === 0) return;
-    for (const { targetPort, protocol } of service.ports) {
-      if (typeof targetPort !== 'number') continue;
-      if (
-        live.some(({ pod }) => pod.ports.some((own) => own.port === targetPort && own.protocol === protocol))
-      )
-        continue;
+    for (const port of service.ports) {
+      const { targetPort, protocol } = port;
+      if (typeof targetPort !== 'number' || live.some(({ pod }) => listensOn(pod, port))) continue;
+      // Clients of a headless Service choose the port themselves.
+      const spare = service.clusterIP === 'None' ? undefined : untargetedPort(subject);
+      const message = `No pod declares targetPort ${targetPort}/${protocol}. They declare: ${declaredPorts(live)}.`;
       yield {
-        severity: 'note',
-        message: `No pod declares targetPort ${targetPort}/${protocol}. They declare: ${declaredPorts(live)}.`,
-        fix: 'Nothing, if the process listens there: a port need not be declared. Otherwise correct the targetPort.',
+        severity: spare ? 'warning' : 'note',
+        message: message + (spare ? ` Nothing targets ${spare.port}/${spare.protocol}.` : ''),
+        fix: spare
+          ? `If the process listens on ${spare.port}/${spare.protocol}, target that. If on ${targetPort}/${protocol}, declare it.`
+          : 'Nothing, if the process listens there: a port need not be declared. Otherwise correct the targetPort.',
+        culprits: ownersOf(live),
       };
     }
   },
 };
+
+/** A port that the pods declare and no Service targets: probably the one that was meant. */
+function untargetedPort({ live, inventory }: Subject): ContainerPort | undefined {
+  const pod = live.find((verdict) => !isTransient(verdict) && verdict.pod.ports.length > 0)?.pod;
+  if (!pod) return undefined;
+  const targets = inventory
+    .servicesSelecting(pod)
+    .flatMap((id) => inventory.cluster.service(id)?.ports ?? []);
+  return pod.ports.find(
+    ({ name, port, protocol }) =>
+      !targets.some((one) => one.protocol === protocol && [name, port].includes(one.targetPort)),
+  );
+}

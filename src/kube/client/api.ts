@@ -32,6 +32,8 @@ export interface ServerVersion {
 }
 
 /** The Kubernetes verbs. What they return is already projected. */
+export type SampleQuery = { readonly limit: number } | { readonly resourceVersion: '0' };
+
 export class Api {
   readonly #transport: Transport;
 
@@ -84,6 +86,18 @@ export class Api {
     const onItem = (item: WireObject): void => void (object = resource.project(item));
     const head = await readFirstPage(this.#transport, { ...pagesOf(resource, scope, 1), onItem, ...options });
     return { head, object };
+  }
+
+  /** Quick, and good only for hints: the first few objects, or all that the API server's cache holds. */
+  async sample<T>(resource: Resource<T>, scope: Scope, query: SampleQuery): Promise<T[]> {
+    const objects: T[] = [];
+    await readFirstPage(this.#transport, {
+      accept: acceptOf(resource),
+      message: resource.message,
+      pathFor: () => collectionPath(resource, scope, query),
+      onItem: (item) => void objects.push(resource.project(item)),
+    });
+    return objects;
   }
 
   /** Resolves when the server ends the watch in good order. */

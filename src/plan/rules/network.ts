@@ -1,6 +1,6 @@
 import { cidrContains, familyOf } from '../../model/ip.ts';
 import { Annotation } from '../../model/keys.ts';
-import { networksOf } from '../../model/network-status.ts';
+import { ipsOfPod, networksOf } from '../../model/network-status.ts';
 import type { Pod } from '../../model/objects.ts';
 import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
 import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
@@ -13,7 +13,7 @@ export const network: Rule = {
   parse(value, { allowedNetworks }) {
     const name = value.trim();
     if (!isNetworkName(name)) throw unexpected('NAMESPACE/NAME', name);
-    if (!allowedNetworks.has(name)) {
+    if (allowedNetworks !== 'any' && !allowedNetworks.has(name)) {
       throw new InvalidValue(
         `network ${name} is not allowed; the operator allows it with --allow-network ${name}=CIDR`,
       );
@@ -45,7 +45,10 @@ function keepPublishedAddresses(backend: Backend, { record, settings }: Context)
   const { pod } = backend;
   if (!pod) return;
   const allowed = settings.allowedNetworks;
-  const own = [pod.ipv4, pod.ipv6, ...[...allowed.keys()].flatMap((name) => allowedIps(pod, name, allowed))];
+  const own =
+    allowed === 'any'
+      ? ipsOfPod(pod)
+      : [pod.ipv4, pod.ipv6, ...[...allowed.keys()].flatMap((name) => allowedIps(pod, name, allowed))];
   const kept = record.ipsOf(backend).filter((ip) => own.includes(ip));
   useAddresses(backend, kept, () => 'it has no address that may be published');
 }
@@ -61,6 +64,7 @@ function claimedIps(pod: Pod, name: string): string[] {
 }
 
 function allowedIps(pod: Pod, name: string, allowed: AllowedNetworks): string[] {
+  if (allowed === 'any') return claimedIps(pod, name);
   const ranges = allowed.get(name) ?? [];
   return claimedIps(pod, name).filter((ip) => ranges.some((range) => cidrContains(range, ip)));
 }

@@ -1,22 +1,22 @@
 import { MANY_LABELS, sameLabels } from '../model/fields.ts';
-import type { Labels, Pod } from '../model/objects.ts';
+import type { Labels, Named } from '../model/objects.ts';
 import { matches, type Requirement, type Selector } from '../model/selector.ts';
 import { MultiMap } from './multimap.ts';
 import type { Store } from './store.ts';
 
-/** Pod names by label key and value. */
+/** Names by label key and value. */
 type NamespaceIndex = Map<string, MultiMap<string, string>>;
 
-/** Finds the pods that a selector matches. It holds names, so a change that keeps the labels costs nothing. */
-export class PodsByLabel<P extends Pod> {
-  readonly #pods: Store<P>;
+/** Finds the objects that a selector matches. It holds names, so a change that keeps the labels costs nothing. */
+export class LabelIndex<T extends Named & { readonly labels: Labels }> {
+  readonly #objects: Store<T>;
   readonly #namespaces = new Map<string, NamespaceIndex>();
-  /** By namespace. An entry for each of their labels would cost far more than the pods themselves. */
+  /** By namespace. An entry for each of their labels would cost far more than the objects themselves. */
   readonly #unindexed = new MultiMap<string, string>();
 
-  constructor(pods: Store<P>) {
-    this.#pods = pods;
-    pods.addIndex((before, after) => {
+  constructor(objects: Store<T>) {
+    this.#objects = objects;
+    objects.addIndex((before, after) => {
       if (before && after && sameLabels(before.labels, after.labels)) return;
       if (before) this.#remove(before);
       if (after) this.#add(after);
@@ -27,18 +27,18 @@ export class PodsByLabel<P extends Pod> {
     return this.#namespaces.size + this.#unindexed.size;
   }
 
-  matching(namespace: string, selector: Selector): P[] {
-    const pods = this.#pods.inNamespace(namespace);
-    const found: P[] = [];
+  matching(namespace: string, selector: Selector): T[] {
+    const objects = this.#objects.inNamespace(namespace);
+    const found: T[] = [];
     let verified: Labels | undefined;
     const indexed = this.#narrowest(namespace, selector);
     // A selector that only excludes has no set to start from: its answer is most of the namespace.
-    for (const names of indexed ? [...indexed, this.#unindexed.get(namespace)] : [pods.keys()]) {
+    for (const names of indexed ? [...indexed, this.#unindexed.get(namespace)] : [objects.keys()]) {
       for (const name of names) {
-        const pod = pods.get(name);
-        if (!pod || (pod.labels !== verified && !matches(selector, pod.labels))) continue;
-        verified = pod.labels;
-        found.push(pod);
+        const object = objects.get(name);
+        if (!object || (object.labels !== verified && !matches(selector, object.labels))) continue;
+        verified = object.labels;
+        found.push(object);
       }
     }
     return found;
@@ -61,7 +61,7 @@ export class PodsByLabel<P extends Pod> {
     return best;
   }
 
-  #add({ namespace, name, labels }: P): void {
+  #add({ namespace, name, labels }: T): void {
     if (labels.size > MANY_LABELS) return this.#unindexed.add(namespace, name);
     for (const [key, value] of labels) {
       let index = this.#namespaces.get(namespace);
@@ -72,7 +72,7 @@ export class PodsByLabel<P extends Pod> {
     }
   }
 
-  #remove({ namespace, name, labels }: P): void {
+  #remove({ namespace, name, labels }: T): void {
     if (labels.size > MANY_LABELS) return this.#unindexed.delete(namespace, name);
     const index = this.#namespaces.get(namespace);
     for (const [key, value] of labels) {

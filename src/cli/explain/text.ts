@@ -1,0 +1,127 @@
+// `explain` for people.
+import type { Explanation } from '../../diagnose/explain.ts';
+import { type Finding, fullTitleOf, SEVERITIES } from '../../diagnose/finding.ts';
+import type { ServiceReport } from '../../diagnose/report.ts';
+import { groupBy } from '../../model/group.ts';
+import { keyOf } from '../../model/objects.ts';
+import { plural } from '../../runtime/text.ts';
+import { columns, show, type Style, styled, type Tree, tree } from '../output.ts';
+
+const STYLES: Readonly<Record<string, Style>> = {
+  error: 'red',
+  warning: 'yellow',
+  note: 'cyan',
+  ready: 'green',
+  unready: 'yellow',
+  'left-out': 'red',
+};
+
+/** Each Service's tree, with all findings. `isPartial`: something that bears on the answer could not be read. */
+export function details({ services, others }: Explanation, isPartial: boolean): string[] {
+  const allClear = isPartial ? 'No findings in what could be checked.' : 'No findings.';
+  const reports = services.map((report) => [
+    ...tree(treeOf(report)),
+    '',
+    ...(report.findings.length > 0 ? report.findings.flatMap(findingLines) : [allClear]),
+  ]);
+  return [...blocksBySubject(others), ...reports].flatMap((lines, index) =>
+    index > 0 ? ['', ...lines] : lines,
+  );
+}
+
+/** Only errors and warnings. */
+export function overview({ services, others }: Explanation): string[] {
+  const isProblem = ({ severity }: Finding): boolean => severity !== 'note';
+  const blocks = [
+    ...services.map((report) => block(`Service ${keyOf(report)}`, report.findings.filter(isProblem))),
+    ...blocksBySubject(others.filter(isProblem)),
+  ];
+  return blocks.flatMap((lines) => (lines.length > 1 ? [...lines, ''] : []));
+}
+
+export function tally(services: number, findings: readonly Finding[]): string {
+  const counts = SEVERITIES.map((wanted) =>
+    plural(findings.filter(({ severity }) => severity === wanted).length, wanted),
+  );
+  const hint = services > 0 && findings.length > 0 ? ' Name a Service to see its pods and notes.' : '';
+  return `${plural(services, 'Service')} checked: ${counts.join(', ')}.${hint}`;
+}
+
+function blocksBySubject(findings: readonly Finding[]): string[][] {
+  return [...groupBy(findings, ({ subject }) => fullTitleOf(subject))].map(([title, group]) =>
+    block(title, group),
+  );
+}
+
+function block(title: string, findings: readonly Finding[]): string[] {
+  return [show(styled('bold', title)), ...findings.flatMap(findingLines)];
+}
+
+function findingLines({ severity, code, message, fix, file, line, template }: Finding): string[] {
+  const place = file
+    ? `  ${show(styled('dim', `${file}:${line}${template ? `, from ${template}` : ''}`))}`
+    : '';
+  return [
+    show(styled(STYLES[severity], `${severity}: ${code}`)) + place,
+    `  ${show(message)}`,
+    `  ${show(styled('dim', 'fix:'))} ${show(fix)}`,
+  ];
+}
+
+function treeOf(report: ServiceReport): Tree {
+  const branch = (label: string, lines: readonly string[]): Tree => ({
+    label: lines.length > 0 ? label : `${label}: none`,
+    children: lines.map((line) => ({ label: line })),
+  });
+  const unlessEmpty = (label: string, lines: readonly string[]): Tree[] =>
+    lines.length > 0 ? [branch(label, lines)] : [];
+  const callers = report.callers.map(({ via, port, ...caller }) => [
+    fullTitleOf(caller),
+    via,
+    port === undefined ? '' : `→ ${port}`,
+  ]);
+  const policies = report.policies.map(({ name, admits }) => [
+    name,
+    `admits ${admits.join('; ') || 'nothing'}`,
+  ]);
+  const published = report.published?.map(({ address, ports, ready, source }) => [
+    address,
+    ports.join(','),
+    styled(ready ? 'green' : 'yellow', ready ? 'ready' : 'unready'),
+    source,
+  ]);
+  return {
+    label: `${show(styled('bold', `Service ${keyOf(report)}`))}  ${show(report.selection)}`,
+    children: [
+      ...unlessEmpty('callers', columns(callers)),
+      branch('ports', portLines(report)),
+      ...unlessEmpty('network policies', columns(policies)),
+      ...(report.managed ? [branch('pods', podLines(report))] : []),
+      ...(published ? [branch('published', columns(published))] : []),
+    ],
+  };
+}
+
+function portLines({ ports, managed, findings }: ServiceReport): string[] {
+  const isBehind = findings.some(({ code }) => code === 'not-published');
+  return columns(
+    ports.map(({ name, port, protocol, targetPort, ready, published }) => [
+      name,
+      `${port}/${protocol}${managed ? ` → ${targetPort}` : ''}`,
+      managed ? styled(ready > 0 ? 'green' : 'red', `${ready} ready`) : '',
+      isBehind ? styled('red', `${published} published`) : '',
+    ]),
+  );
+}
+
+function podLines({ pods }: ServiceReport): string[] {
+  return columns(
+    pods.map(({ name, standIn, addresses, node, state, serving, reason }) => [
+      standIn ? `${name} (stand-in)` : name,
+      addresses.join(','),
+      standIn ? '' : node,
+      styled(STYLES[state], serving && state === 'unready' ? 'serving' : state.replace('-', ' ')),
+      reason,
+    ]),
+  );
+}

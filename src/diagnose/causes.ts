@@ -1,0 +1,75 @@
+import type { Inventory } from '../cluster/inventory/inventory.ts';
+import { reasonText } from '../cluster/inventory/verdict-text.ts';
+import type { PodDetail } from '../model/details.ts';
+import type { ClusterEvent } from '../model/event.ts';
+import { groupBy } from '../model/group.ts';
+import type { Meta } from '../model/objects.ts';
+import { referenceKey } from '../model/references.ts';
+import type { Workload } from '../model/workload.ts';
+import type { Verdict } from '../plan/verdict.ts';
+
+/** What the kubelet reports only in Events. The rest is in the pod's status. */
+const POD_REASONS =
+  /^(?:Unhealthy|NetworkNotReady|Failed(?:Mount|AttachVolume|CreatePodSandBox|PostStartHook))$/;
+const BALANCER_REASONS = /LoadBalancer|Allocat|DeployModel|BuildModel/;
+/** Of hints, and of the API server's repair of cluster IPs and node ports. */
+const HARMLESS_REASONS = /TopologyAwareHints|ClusterIP|IPAddress|^Port/;
+
+/** What the cluster itself says about failures, in statuses and Warning Events. */
+export class Causes {
+  readonly #inventory: Inventory;
+  /** Latest first. */
+  readonly #warnings: ReadonlyMap<string, readonly ClusterEvent[]>;
+
+  constructor(inventory: Inventory) {
+    this.#inventory = inventory;
+    const warnings = inventory.stores.events.list().filter(({ isWarning }) => isWarning);
+    this.#warnings = groupBy(
+      warnings.sort((a, b) => b.lastSeen - a.lastSeen),
+      ({ namespace, about }) => referenceKey({ ...about, namespace }),
+    );
+  }
+
+  /** A verdict's reasons, with the last failure that the kubelet reported of an unready pod. */
+  reasonFor(verdict: Verdict<PodDetail>): string {
+    const { pod } = verdict.backend;
+    const isFailing = pod && !pod.ready && !pod.finished && !pod.terminating;
+    const failure = isFailing && this.#latest('Pod', pod, (reason) => POD_REASONS.test(reason));
+    return reasonText(verdict) + (failure ? ` (${failure})` : '');
+  }
+
+  whyNoPods(workload: Workload): string | undefined {
+    return [workload, ...this.#inventory.owners.childrenOf(workload)]
+      .map((one) => one.failure || this.#latest(one.kind, one, (reason) => reason === 'FailedCreate'))
+      .find(Boolean);
+  }
+
+  /** Stock reports a failure to write Endpoints on that object, and any other on the Service. */
+  whyUnpublished(service: Meta): string | undefined {
+    const isAboutEndpoints = (reason: string): boolean =>
+      !BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason);
+    return (
+      this.#latest('Service', service, isAboutEndpoints) ??
+      this.#latest('Endpoints', { ...service, uid: '' }, isAboutEndpoints)
+    );
+  }
+
+  whyNoBalancer(service: Meta): string | undefined {
+    return this.#latest(
+      'Service',
+      service,
+      (reason) => BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason),
+    );
+  }
+
+  #latest(
+    kind: string,
+    { namespace, name, uid }: Meta,
+    fits: (reason: string) => boolean,
+  ): string | undefined {
+    // Events outlive their object, and another may have taken its name.
+    return this.#warnings
+      .get(referenceKey({ kind, namespace, name }))
+      ?.find(({ about, reason }) => (!about.uid || !uid || about.uid === uid) && fits(reason))?.text;
+  }
+}

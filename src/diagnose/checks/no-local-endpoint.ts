@@ -1,0 +1,60 @@
+import { plural } from '../../runtime/text.ts';
+import type { Check, Subject } from '../check.ts';
+import { some } from '../finding.ts';
+import { routesOf } from '../publication.ts';
+
+export const noLocalEndpoint: Check = {
+  code: 'no-local-endpoint',
+  *find(subject) {
+    const { service, live } = subject;
+    if (service.localPolicies.length === 0 || service.clusterIP === 'None') return;
+    const isGuess = live.some(({ pod }) => pod.standIn);
+    const places = isGuess ? guessedPlaces(subject) : bareNodes(subject);
+    if (!places) return;
+    if (service.localPolicies.includes('internal')) {
+      yield {
+        severity: isGuess ? 'note' : 'warning',
+        message: `internalTrafficPolicy is Local, so requests are dropped on ${places}.`,
+        fix: 'Set internalTrafficPolicy to Cluster, or run a pod on every Node that has clients.',
+      };
+    }
+    if (service.localPolicies.includes('external')) {
+      yield {
+        severity: 'note',
+        message: `externalTrafficPolicy is Local, so requests from outside are dropped on ${places}.`,
+        fix: "Nothing, if a load balancer checks the Nodes' health. Otherwise set externalTrafficPolicy to Cluster.",
+      };
+    }
+  },
+};
+
+const isDaemon = ({ live }: Subject): boolean => live.some(({ pod }) => pod.controller?.kind === 'DaemonSet');
+
+function guessedPlaces(subject: Subject): string | undefined {
+  return isDaemon(subject) ? undefined : 'every Node that runs none of the pods';
+}
+
+function bareNodes(subject: Subject): string | undefined {
+  const { assessment, publication, inventory } = subject;
+  const served = new Set(
+    assessment.action === 'manage'
+      ? assessment.verdicts.filter(({ state }) => state === 'ready').map(({ backend }) => backend.nodeName)
+      : publication.objects
+          .flatMap(routesOf)
+          .flatMap(({ ready, address }) => (ready ? address.nodeName : [])),
+  );
+  // With no endpoint at all, the policy is not what is wrong.
+  if (served.size === 0) return undefined;
+  // A DaemonSet usually keeps off the control plane, as its clients do.
+  const skipsControlPlane = isDaemon(subject);
+  const bare = inventory.stores.nodes
+    .list()
+    .filter(
+      ({ name, readiness, controlPlane }) =>
+        readiness === 'True' && !served.has(name) && !(controlPlane && skipsControlPlane),
+    )
+    .map(({ name }) => name);
+  return bare.length > 0
+    ? `${plural(bare.length, 'Node')} without a ready endpoint: ${some(bare.sort())}`
+    : undefined;
+}

@@ -1,0 +1,29 @@
+import { servesPort } from '../../plan/ports.ts';
+import { formatPort } from '../../plan/rows.ts';
+import type { Check } from '../check.ts';
+import { some, titleOf } from '../finding.ts';
+import { routesOf } from '../publication.ts';
+
+export const portNameMismatch: Check = {
+  code: 'port-name-mismatch',
+  explainsOutage: true,
+  *find({ service, assessment, publication }) {
+    const routes = assessment.action === 'manage' ? [] : publication.objects.flatMap(routesOf);
+    if (routes.length === 0) return;
+    const culprits = [...new Set(routes.map(({ object }) => object))];
+    const present = some(
+      routes.flatMap(({ ports }) => ports.map(formatPort)),
+      12,
+    );
+    for (const port of service.ports) {
+      if (routes.some((route) => servesPort(route, port))) continue;
+      const wanted = port.name ? `named "${port.name}"` : 'without a name';
+      yield {
+        severity: 'error',
+        message: `${some(culprits.map(titleOf))} has no ${port.protocol} port ${wanted}, so port ${port.port} leads nowhere. It has: ${present || 'no ports'}.`,
+        fix: 'Give the port the same name and protocol in both. They are matched by those, not by number.',
+        culprits,
+      };
+    }
+  },
+};

@@ -1,0 +1,137 @@
+// One Service's answer, in the shape of `explain -o json`.
+import type { Owner, PodDetail } from '../model/details.ts';
+import { formatRule } from '../model/network-policy.ts';
+import { byName, compareText, type Named, type ServicePort } from '../model/objects.ts';
+import type { Reference } from '../model/references.ts';
+import type { ManagedAssessment } from '../plan/assess.ts';
+import { addressIn } from '../plan/backend.ts';
+import { servesPort } from '../plan/ports.ts';
+import { formatPort } from '../plan/rows.ts';
+import type { Verdict } from '../plan/verdict.ts';
+import type { Subject } from './check.ts';
+import type { Finding } from './finding.ts';
+import { type Route, routesOf } from './publication.ts';
+
+export interface BackendReport {
+  readonly name: string;
+  /** A backend that only serves is `unready` here, with `serving` set. */
+  readonly state: Exclude<Verdict['state'], 'serving'>;
+  readonly serving: boolean;
+  readonly reason: string;
+  readonly addresses: readonly string[];
+  readonly node: string;
+  readonly owner: Pick<Owner, 'kind' | 'name'>;
+  readonly standIn: boolean;
+}
+
+export interface PortReport extends ServicePort {
+  /** How many ready backends serve it. */
+  readonly ready: number;
+  /** How many are published as ready on it. Undefined if that could not be seen. */
+  readonly published: number | undefined;
+}
+
+export interface CallerReport extends Reference {
+  readonly via: string;
+  readonly port: number | string | undefined;
+  readonly blocks: string | undefined;
+}
+
+export interface AddressReport {
+  readonly address: string;
+  readonly ports: readonly string[];
+  readonly ready: boolean;
+  /** The object that lists it, as KIND/NAME. */
+  readonly source: string;
+}
+
+export interface ServiceReport extends Named {
+  /** How the Service gets its endpoints, in a few words. */
+  readonly selection: string;
+  readonly managed: boolean;
+  readonly externalName: string | undefined;
+  readonly callers: readonly CallerReport[];
+  readonly ports: readonly PortReport[];
+  readonly pods: readonly BackendReport[];
+  /** Only for a Service whose endpoints come from elsewhere. */
+  readonly published: readonly AddressReport[] | undefined;
+  readonly policies: readonly { readonly name: string; readonly admits: readonly string[] }[];
+  readonly findings: readonly Finding[];
+}
+
+export function reportOn(subject: Subject, findings: readonly Finding[]): ServiceReport {
+  const { service, assessment, publication, callers, live, policies } = subject;
+  const managed = assessment.action === 'manage' ? assessment : undefined;
+  const verdicts = (managed?.verdicts ?? []).toSorted((a, b) => compareText(a.backend.id, b.backend.id));
+  const ready = verdicts.filter(({ state }) => state === 'ready');
+  const isAlias = service.type === 'ExternalName';
+  const publishedOn = (port: ServicePort): number =>
+    new Set(
+      publication.routes
+        .filter((route) => route.ready && servesPort(route, port))
+        .map(({ address }) => address.target?.name ?? address.ip),
+    ).size;
+  return {
+    namespace: service.namespace,
+    name: service.name,
+    selection: selectionOf(subject),
+    managed: managed !== undefined,
+    externalName: isAlias ? service.externalName : undefined,
+    callers: callers.map(({ caller: { kind, namespace, name }, call: { via, port, blocks } }) => ({
+      kind,
+      namespace,
+      name,
+      via,
+      port,
+      blocks,
+    })),
+    ports: service.ports.map((port) => ({
+      ...port,
+      ready: ready.filter(({ backend }) => servesPort(backend.ports, port)).length,
+      published: publication.kind && !isAlias ? publishedOn(port) : undefined,
+    })),
+    pods: managed ? verdicts.map((verdict) => backendReport(verdict, managed, subject)) : [],
+    published: managed || isAlias ? undefined : publication.objects.flatMap(routesOf).map(addressReport),
+    policies: [...new Set(live.flatMap(({ pod }) => policies.isolating(pod)))]
+      .sort(byName)
+      .map(({ name, rules }) => ({ name, admits: rules.map(formatRule) })),
+    findings,
+  };
+}
+
+function selectionOf({ service, assessment }: Subject): string {
+  if (service.type === 'ExternalName') return `ExternalName: a DNS alias of ${service.externalName}`;
+  if (assessment.action !== 'manage') return 'no selector in force: its endpoints come from elsewhere';
+  return assessment.routing.selections.map(({ description }) => description).join('; ');
+}
+
+function addressReport({ object, address, ports, ready }: Route): AddressReport {
+  return {
+    address: address.ip,
+    ports: ports.map(formatPort),
+    ready,
+    source: `${object.kind}/${object.name}`,
+  };
+}
+
+function backendReport(
+  verdict: Verdict<PodDetail>,
+  { service, families }: ManagedAssessment,
+  { inventory, causes }: Subject,
+): BackendReport {
+  const { backend, state } = verdict;
+  const { pod, target } = backend;
+  const { kind, name } = pod
+    ? inventory.owners.topOwnerOf(pod)
+    : (target ?? { kind: 'Service', name: service.name });
+  return {
+    name: backend.id,
+    state: state === 'serving' ? 'unready' : state,
+    serving: verdict.serving && state !== 'left-out',
+    reason: causes.reasonFor(verdict),
+    addresses: families.map((family) => addressIn(backend, family)).filter(Boolean),
+    node: backend.nodeName,
+    owner: { kind, name },
+    standIn: pod?.standIn ?? false,
+  };
+}

@@ -1,0 +1,65 @@
+import { whyStale } from '../cluster/inventory/stale.ts';
+import { verdictsById } from '../cluster/inventory/verdict-text.ts';
+import type { Published } from '../model/objects.ts';
+import { holdsState, podOf } from '../model/published.ts';
+import { managerOf } from '../plan/ownership.ts';
+import type { Subject } from './check.ts';
+import { type Route, routesOf } from './publication.ts';
+
+interface Examined {
+  readonly object: Published;
+  /** The addresses that should get no traffic, each with the reason. */
+  readonly stale: readonly string[];
+  /** A controller wrote it, and none updates it any more. */
+  readonly isAbandoned: boolean;
+  /** The command that deletes it. Undefined if that could destroy somebody's state. */
+  readonly deletion: string | undefined;
+}
+
+export function examineObjects(subject: Subject): Examined[] {
+  const { service, assessment, inventory, publication, confirm } = subject;
+  const { namespace } = service;
+  const whyUnwanted = unwantedRoutes(subject);
+  return publication.objects.map((object) => ({
+    object,
+    stale: routesOf(object).flatMap((route) => {
+      const { ip, target } = route.address;
+      const isLocal = (target?.namespace || namespace) === namespace;
+      const reason = isLocal && (whyStale(inventory, object, route.address) ?? whyUnwanted(route));
+      return reason && confirm(`stale ${object.kind} ${namespace}/${service.name} ${ip}`)
+        ? `${ip} (${reason})`
+        : [];
+    }),
+    isAbandoned: assessment.action === 'clean-up' && managerOf(object) !== 'other',
+    deletion:
+      object.kind === 'Endpoints' && holdsState(object)
+        ? undefined
+        : `kubectl delete ${object.kind.toLowerCase()} ${object.name} -n ${namespace}`,
+  }));
+}
+
+/** Why a pod that exists, and is published as ready, should not be. */
+function unwantedRoutes({
+  assessment,
+  inventory,
+  publication,
+  causes,
+}: Subject): (route: Route) => string | undefined {
+  const verdicts = verdictsById(assessment);
+  return ({ object, address, ready }) => {
+    const name = podOf(address)?.name;
+    const isControllers = object.kind === 'Endpoints' || managerOf(object) !== 'other';
+    if (
+      assessment.action !== 'manage' ||
+      object.kind !== publication.kind ||
+      !isControllers ||
+      !ready ||
+      !name
+    )
+      return;
+    const verdict = verdicts.get(name);
+    if (verdict)
+      return verdict.ready ? undefined : `pod ${name} should get no traffic: ${causes.reasonFor(verdict)}`;
+    return inventory.cluster.pod({ ...object, name })?.standIn ? undefined : `pod ${name} is not selected`;
+  };
+}

@@ -1,0 +1,45 @@
+// What can be told of an object whose schema is unknown.
+import { labelsOf } from '../model/fields.ts';
+import type { Labels } from '../model/objects.ts';
+import type { WireTemplate } from '../model/wire-details.ts';
+import { isMapping, type Manifest } from './documents.ts';
+import { fitsShape } from './shape.ts';
+import { WORKLOAD_SHAPE } from './shapes.ts';
+
+/** Any custom resource with a pod template counts. Its schema is unknown, so a misfit is no error. */
+export function customWorkload(object: Manifest['object']): Manifest['object'] | undefined {
+  const { spec } = object as { spec?: unknown };
+  const template = findTemplate(spec, 3);
+  if (!template || !isMapping(spec)) return undefined;
+  const replicas = typeof spec['replicas'] === 'number' ? spec['replicas'] : undefined;
+  const workload = { ...object, spec: { replicas, template }, status: undefined };
+  return fitsShape(workload, WORKLOAD_SHAPE) ? workload : undefined;
+}
+
+function findTemplate(value: unknown, depth: number): WireTemplate | undefined {
+  if (!isMapping(value)) return undefined;
+  const { spec } = value;
+  if (isMapping(spec) && Array.isArray(spec['containers'])) return value;
+  return depth > 0
+    ? Object.values(value)
+        .map((child) => findTemplate(child, depth - 1))
+        .find(Boolean)
+    : undefined;
+}
+
+/** Every set of labels in its spec, each laid over those of its pod template. */
+export function labelSetsIn(object: Manifest['object']): Labels[] {
+  const { spec } = object as { spec?: unknown };
+  const base = findTemplate(spec, 3)?.metadata?.labels;
+  const sets: Labels[] = [];
+  const visit = (value: unknown): void => {
+    if (typeof value !== 'object' || value === null) return;
+    for (const [key, child] of Object.entries(value)) {
+      if ((key !== 'labels' && key !== 'podLabels') || !isMapping(child)) visit(child);
+      else if (Object.values(child).every((label) => typeof label === 'string'))
+        sets.push(labelsOf({ ...base, ...(child as Record<string, string>) }));
+    }
+  };
+  visit(spec);
+  return sets;
+}

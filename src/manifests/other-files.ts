@@ -1,0 +1,53 @@
+// What gets passed for manifests, and is not: it is skipped, or refused with the command that makes manifests of it.
+import { basename, dirname } from 'node:path';
+import { UserError } from '../runtime/errors.ts';
+import { type InputFile, KUSTOMIZATION_FILES } from './files.ts';
+import type { Path } from './yaml.ts';
+
+type Mapping = Readonly<Record<string, unknown>>;
+
+/** Two of these make an object. If the third is missing, that is an error and no reason to skip it. */
+const IDENTIFYING_FIELDS = ['apiVersion', 'kind', 'metadata'];
+const INERT_KUSTOMIZATION_FIELDS = [...IDENTIFYING_FIELDS, 'resources'];
+
+/** Asked before parsing, as a folder's other files need not even be valid YAML. */
+export function mayHoldManifests({ name, source, text }: InputFile): boolean {
+  if (source !== 'folder' || KUSTOMIZATION_FILES.includes(basename(name))) return true;
+  const present = [...IDENTIFYING_FIELDS, 'items'].filter((field) =>
+    new RegExp(`\\b${field}["']?\\s*:`).test(text),
+  );
+  return present.length >= 2;
+}
+
+export function isPassedOver({ name, source }: InputFile, documents: readonly Mapping[]): boolean {
+  const [first] = documents;
+  const isKustomization =
+    KUSTOMIZATION_FILES.includes(basename(name)) ||
+    String(first?.['apiVersion']).startsWith('kustomize.config.k8s.io/');
+  if (first && isKustomization && documents.length === 1) {
+    const change = Object.keys(first).find((field) => !INERT_KUSTOMIZATION_FIELDS.includes(field));
+    if (!change) return true;
+    const folder = source === 'generated' ? 'FOLDER' : dirname(name);
+    throw new UserError(
+      `${name}: this kustomization has "${change}", so its files are not what gets applied; use -k ${folder}`,
+    );
+  }
+  const isObject = (document: Mapping): boolean =>
+    [...IDENTIFYING_FIELDS, 'items'].filter((field) => field in document).length >= 2;
+  return source === 'folder' && !documents.some(isObject);
+}
+
+export function refuseUnprocessed(document: Mapping, fail: (path: Path, cause: string) => never): void {
+  const { kind, apiVersion, objects, manifest, info } = document;
+  if (
+    kind === 'Template' &&
+    Array.isArray(objects) &&
+    /^(?:template\.openshift\.io\/)?v1$/.test(String(apiVersion))
+  )
+    fail(
+      [],
+      'this is an OpenShift Template; process it first, as in: oc process --local -f FILE | endpointer explain -f -',
+    );
+  if (kind === undefined && typeof manifest === 'string' && info)
+    fail([], 'this is a Helm release as JSON or YAML; run helm again without -o');
+}

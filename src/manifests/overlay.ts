@@ -1,0 +1,137 @@
+// `--live`: the cluster as it would be once some manifests are applied.
+import { Inventory } from '../cluster/inventory/inventory.ts';
+import type { Kind } from '../cluster/inventory/kinds.ts';
+import type { PodDetail, ServiceDetail } from '../model/details.ts';
+import { groupBy } from '../model/group.ts';
+import { compareText } from '../model/objects.ts';
+import { referenceKey } from '../model/references.ts';
+import type { Workload } from '../model/workload.ts';
+import { Loader, type PlacedManifest, readManifests, type ReadOptions } from './load.ts';
+import { StandIns, type WorkloadManifest } from './stand-ins.ts';
+import { isSameTemplate } from './templates.ts';
+
+export class Overlay {
+  /** Those of its objects, and of the Services that its cluster-scoped objects call. */
+  readonly namespaces: readonly string[];
+  readonly #manifests: readonly PlacedManifest[];
+  readonly #kinds: readonly Kind[] | undefined;
+
+  static async read(inventory: Inventory, options: ReadOptions): Promise<Overlay> {
+    const manifests: PlacedManifest[] = [];
+    for await (const manifest of readManifests(options)) manifests.push(manifest);
+    return new Overlay(new Inventory(inventory.settings), manifests, options.kinds);
+  }
+
+  /** Loads them once on their own, which refuses bad input before the cluster is read. */
+  private constructor(
+    alone: Inventory,
+    manifests: readonly PlacedManifest[],
+    kinds: readonly Kind[] | undefined,
+  ) {
+    this.#manifests = manifests;
+    this.#kinds = kinds;
+    this.#load(alone);
+    const called = alone
+      .callers()
+      .flatMap(({ namespace, calls }) => (namespace ? [] : calls.map(({ service }) => service)));
+    this.namespaces = [
+      ...new Set([...alone.manifests.values(), ...called].map(({ namespace }) => namespace)),
+    ].filter(Boolean);
+  }
+
+  /** Each manifest replaces its object, but for what the server assigns and what `kubectl apply` leaves alone. */
+  applyTo(inventory: Inventory): void {
+    const { pods, services } = inventory.stores;
+    const [livePods, liveServices] = [pods.list(), services.list()];
+    const liveWorkloads = new Map(
+      inventory.workloads().map((workload) => [referenceKey(workload), workload]),
+    );
+    const podsByOwner = groupBy(livePods, (pod) =>
+      referenceKey({ ...inventory.owners.topOwnerOf(pod), namespace: pod.namespace }),
+    );
+    const { unstarted } = this.#load(inventory);
+
+    for (const live of liveServices) {
+      const applied = services.get(live);
+      if (applied && applied !== live) services.put(withAssignments(applied, live));
+    }
+    // Of a running pod, only the labels can change.
+    const running = new Set<string>();
+    for (const live of livePods) {
+      const applied = pods.get(live);
+      if (!applied || applied === live) continue;
+      pods.put({ ...live, labels: applied.labels, resourceVersion: '' });
+      running.add(referenceKey(live));
+    }
+    const standIns = new StandIns(inventory);
+    const workloads = [...unstarted.workloads.values()];
+    standIns.checkLimit(workloads);
+    standIns.start(
+      unstarted.pods.map((pod) => standIns.forPod(pod)).filter((pod) => !running.has(referenceKey(pod))),
+    );
+    for (const manifest of workloads) {
+      const key = referenceKey(manifest.workload);
+      const [live, owned] = [liveWorkloads.get(key), podsByOwner.get(key) ?? []];
+      if (live) {
+        update(inventory, standIns, manifest, live, owned);
+        continue;
+      }
+      // Workloads of custom kinds are not read from the cluster, so their templates count as changed.
+      for (const pod of owned) pods.delete(pod);
+      standIns.start(standIns.forWorkload(manifest));
+    }
+  }
+
+  #load(inventory: Inventory): Loader {
+    const loader = new Loader(inventory, this.#kinds);
+    for (const { manifest, namespace } of this.#manifests) loader.add(manifest, namespace);
+    return loader;
+  }
+}
+
+function withAssignments(applied: ServiceDetail, live: ServiceDetail): ServiceDetail {
+  return {
+    ...applied,
+    uid: live.uid,
+    created: live.created,
+    clusterIP: applied.clusterIP || (applied.type === 'ExternalName' ? '' : live.clusterIP),
+    families: applied.families.length > 0 ? applied.families : live.families,
+    addresses: live.addresses,
+    awaitsBalancer: live.awaitsBalancer && applied.type === 'LoadBalancer',
+  };
+}
+
+function update(
+  inventory: Inventory,
+  standIns: StandIns,
+  { workload: applied, wire }: WorkloadManifest,
+  live: Workload,
+  livePods: readonly PodDetail[],
+): void {
+  // Without `replicas`, the manifest leaves the count to an autoscaler.
+  const replicas = wire.spec?.replicas == null ? live.replicas : applied.replicas;
+  const isKept = isSameTemplate(applied.template, live.template);
+  const workload = { ...applied, uid: live.uid, replicas, failure: isKept ? live.failure : '' };
+  inventory.workloadsOf(workload.kind).put(workload);
+  if (isKept && replicas === live.replicas) return;
+
+  const made = standIns.forWorkload({ workload, wire });
+  const kept = isKept
+    ? livePods
+        .filter((pod) => !pod.finished && !pod.terminating)
+        .sort(byKeepingOrder(workload))
+        .slice(0, replicas)
+    : [];
+  const keep = new Set(kept);
+  for (const pod of livePods) if (!keep.has(pod)) inventory.stores.pods.delete(pod);
+  // More of a template whose pods fail would fail too.
+  if (!isKept || live.replicas === 0 || kept.some(({ ready }) => ready))
+    standIns.start(made.slice(kept.length));
+}
+
+/** Scaling down ends a StatefulSet's highest ordinals, and otherwise unready and young pods first. */
+function byKeepingOrder({ kind }: Workload): (a: PodDetail, b: PodDetail) => number {
+  return kind === 'StatefulSet'
+    ? (a, b) => a.name.length - b.name.length || compareText(a.name, b.name)
+    : (a, b) => Number(b.ready) - Number(a.ready) || a.created - b.created || compareText(a.name, b.name);
+}

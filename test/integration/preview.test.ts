@@ -1,0 +1,132 @@
+// `--live`: manifests laid over a real cluster.
+import { expect, test } from 'vitest';
+import { service } from '../../hack/lab/objects.ts';
+import { useLab } from '../support/lab.ts';
+import { asList, ingress, kindsOf, workload } from '../support/manifests.ts';
+
+const lab = useLab();
+
+/** A Deployment with two pods, an Ingress, and an unrelated Service that is broken. */
+async function running(context) {
+  const box = await lab.sandbox(context);
+  const { namespace, kube } = box;
+  const deployment = (options, labels = { app: 'web' }) =>
+    workload('web', labels, { namespace, replicas: 2, ...options });
+  const ownedBy = ({ kind, metadata: { name, uid } }) => ({
+    ownerReferences: [{ apiVersion: 'apps/v1', kind, name, uid, controller: true }],
+  });
+  const metadata = ownedBy(await kube.create(deployment()));
+  const replicaSet = await kube.create(
+    workload('web-1', { app: 'web' }, { kind: 'ReplicaSet', namespace, metadata }),
+  );
+  for (const name of ['a', 'b']) await box.pod(name, { metadata: ownedBy(replicaSet) });
+  await Promise.all([
+    box.service(),
+    box.service('broken', { spec: { selector: { app: 'none' } } }),
+    kube.create(ingress(namespace, 'shop', 'web')),
+  ]);
+  const controller = await box.start();
+  await box.publishes(['a', 'b']);
+  const preview = (command, ...objects) =>
+    box.cli([...command.split(' '), '--live', '-f', '-'], { input: asList(objects) });
+  const changes = async (...objects) =>
+    (await preview('diff -o json', ...objects)).json.services.flatMap(({ changes }) =>
+      changes
+        .filter(({ kind }) => kind === 'EndpointSlice')
+        .map(({ action, backend }) => `${action} ${backend}`),
+    );
+  const findings = async (...objects) =>
+    kindsOf((await preview('explain -o json', ...objects)).json.findings);
+  return {
+    box,
+    controller,
+    deployment,
+    preview,
+    changes,
+    findings,
+    web: (options) => service(undefined, 'web', options),
+  };
+}
+
+test.concurrent('applying what is there changes nothing, and writes nothing', async (context) => {
+  const { box, controller, deployment, preview, findings, web } = await running(context);
+  await controller.stop();
+  const before = box.proxy.calls.length;
+  expect(await preview('diff', web(), deployment())).toMatchObject({
+    code: 0,
+    stdout: '2 Services compared, 0 would change.\n',
+  });
+  expect(await findings(web(), deployment())).toEqual([]);
+  expect(new Set(box.proxy.calls.slice(before).map(({ verb }) => verb))).toEqual(new Set(['get', 'list']));
+});
+
+test.concurrent("a selector's typo would remove every endpoint", async (context) => {
+  const { preview, changes, findings, web } = await running(context);
+  const typo = web({ spec: { selector: { app: 'wbe' } } });
+  expect(await changes(typo)).toEqual(['remove a', 'remove b']);
+  expect(await preview('diff', typo)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('No ready endpoint would be left.'),
+  });
+  expect(await findings(typo)).toEqual(['error no-matching-pods']);
+});
+
+test.concurrent("a changed template stands in for the workload's pods", async (context) => {
+  const { deployment, preview, changes, findings } = await running(context);
+  const newImage = deployment({ container: { image: 'app:2' } });
+  expect(await changes(newImage)).toEqual([
+    'remove a',
+    'remove b',
+    'add web-deployment-0',
+    'add web-deployment-1',
+  ]);
+  expect(await findings(newImage)).toEqual([]);
+  expect((await preview('plan web', newImage)).stdout).toContain('web-deployment-0 (stand-in)');
+  expect(await findings(deployment({ ports: [{ name: 'www', containerPort: 8080 }] }))).toEqual([
+    'error port-not-found',
+  ]);
+  expect(await findings(deployment({}, { app: 'shop' }))).toEqual(['error no-matching-pods']);
+});
+
+test.concurrent('scaling keeps the pods that stay', async (context) => {
+  const { deployment, changes } = await running(context);
+  expect(await changes(deployment({ replicas: 3 }))).toEqual(['add web-deployment-2']);
+  expect(await changes(deployment({ replicas: 1 }))).toEqual(['remove b']);
+  expect(await changes(deployment({ replicas: undefined }))).toEqual([]);
+});
+
+test.concurrent('it tells what would break for callers, old and new', async (context) => {
+  const { findings, web } = await running(context);
+  expect(await findings(web({ spec: { ports: [{ name: 'http', port: 81, targetPort: 'http' }] } }))).toEqual([
+    'error missing-service-port',
+  ]);
+  expect(await findings(ingress(undefined, 'new', 'billing'))).toEqual(['error missing-service']);
+  expect(await findings(ingress(undefined, 'new', 'broken'))).toEqual(['error no-matching-pods']);
+});
+
+test.concurrent(
+  'what the apply has yet to publish is no finding, but a controller that is down is',
+  async (context) => {
+    const { box, controller, changes, findings, web } = await running(context);
+    expect(await findings(service(undefined, 'second'))).toEqual([]);
+    expect(await changes(web({ ours: { active: 'sticky' } }))).toEqual(['update b']);
+    expect(await findings(web({ ours: { active: 'sticky' } }))).toEqual([]);
+    await controller.stop();
+    await box.pod('c');
+    expect(await findings(web())).toEqual(['error not-published']);
+  },
+);
+
+test.concurrent('the namespace may be new, and --live needs manifests', async (context) => {
+  const { box, preview } = await running(context);
+  const objects = [service('later', 'web'), workload('web', { app: 'web' }, { namespace: 'later' })];
+  expect(await preview('explain', ...objects)).toMatchObject({
+    code: 0,
+    stderr: '',
+    stdout: expect.stringContaining('1 Service checked: 0 errors'),
+  });
+  expect(await box.cli(['diff', '--live'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('add -f or -k'),
+  });
+});
