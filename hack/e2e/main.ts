@@ -12,6 +12,7 @@ const LOGS = 'e2e-logs';
 const CLUSTER_CONFIGS: Record<string, string> = {
   'with-stock': 'hack/e2e/kind.yaml',
   'without-stock': 'hack/e2e/kind-without-stock.yaml',
+  'broken-traffic': 'hack/e2e/kind.yaml',
 };
 
 function readArguments() {
@@ -23,7 +24,7 @@ function readArguments() {
     throw new Error(`--provider is kind or local, not "${values.provider}"`);
   const known = Object.keys(CLUSTER_CONFIGS);
   const unknown = positionals.find((suite) => !known.includes(suite));
-  if (unknown) throw new Error(`there is no suite "${unknown}", only ${known.join(' and ')}`);
+  if (unknown) throw new Error(`there is no suite "${unknown}", only ${known.join(', ')}`);
   return {
     offline: values.offline || values.provider === 'local',
     suites: positionals.length > 0 ? positionals : known,
