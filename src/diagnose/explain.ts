@@ -8,13 +8,14 @@ import { type Reference, referenceKey, serviceReference } from '../model/referen
 import type { Workload } from '../model/workload.ts';
 import { type Check, PodVerdict, type Subject } from './check.ts';
 import { CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
-import { notPublished } from './checks/not-published.ts';
 import { bySeverity, type Finding, type Problem } from './finding.ts';
 import type { Link } from './links.ts';
-import { blockedRequests } from './outage.ts';
+import { escalating } from './outage.ts';
 import { judgedKind, type Publication, publicationOf } from './publication.ts';
 import { reportOn, type ServiceReport } from './report.ts';
 import { type Confirm, type Surroundings, surroundingsOf } from './surroundings.ts';
+
+const SERVICE_CHECKS = CHECKS.map((check) => (check.explainsOutage ? escalating(check) : check));
 
 /** What is asked about. */
 export interface Focus {
@@ -50,7 +51,7 @@ export function explain(inventory: Inventory, focus: Focus, confirm: Confirm): E
     const subject = subjectOf(service, surroundings, workloadsOf, kind);
     const findings = [
       ...onManifest(referenceKey(serviceReference(service))),
-      ...onService(subject),
+      ...run(SERVICE_CHECKS, subject, serviceReference(service), inventory),
       ...onLinks(subject.callers),
     ];
     return reportOn(subject, findings.sort(bySeverity));
@@ -93,20 +94,6 @@ function subjectOf(
     publication: publicationOf(inventory, service, kind),
     callers: links.to(service),
   };
-}
-
-function onService(subject: Subject): Finding[] {
-  const escalating = (check: Check): Check => ({
-    code: check.code,
-    *find() {
-      for (const problem of check.find(subject)) {
-        const blocked = !problem.isGuess && blockedRequests(subject, check === notPublished);
-        yield blocked ? { ...problem, severity: 'error', message: `${problem.message} ${blocked}` } : problem;
-      }
-    },
-  });
-  const checks = CHECKS.map((check) => (check.explainsOutage ? escalating(check) : check));
-  return run(checks, subject, serviceReference(subject.service), subject.inventory);
 }
 
 function run<S>(

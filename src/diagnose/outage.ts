@@ -1,12 +1,26 @@
 // A Service without endpoints is worse when the API server depends on it.
 import { servesPort } from '../plan/ports.ts';
-import type { Subject } from './check.ts';
+import type { Check, Subject } from './check.ts';
+import { notPublished } from './checks/not-published.ts';
 import { some } from './finding.ts';
 import { callerTitle, isCallTo, type Link } from './links.ts';
 import { type Route, routesOf } from './publication.ts';
 
+/** The same check, whose findings are errors while they make requests of the API server fail. */
+export function escalating(check: Check): Check {
+  return {
+    code: check.code,
+    *find(subject) {
+      for (const problem of check.find(subject)) {
+        const blocked = !problem.isGuess && blockedRequests(subject, check === notPublished);
+        yield blocked ? { ...problem, severity: 'error', message: `${problem.message} ${blocked}` } : problem;
+      }
+    },
+  };
+}
+
 /** A sentence on what fails for want of a ready endpoint. Undefined if no call of the API server does. */
-export function blockedRequests(subject: Subject, isPublicationWrong: boolean): string | undefined {
+function blockedRequests(subject: Subject, isPublicationWrong: boolean): string | undefined {
   const failing = subject.callers.filter(
     (link) => link.call.blocks && !isAnswered(link, subject, isPublicationWrong),
   );

@@ -346,3 +346,19 @@ test.concurrent(
     ]);
   },
 );
+
+test.concurrent("another tenant's malformed caller does not stop the answer", async (context) => {
+  const { box } = await served(context, { metadata: { labels: { scrape: 'malformed' } } });
+  const other = await lab.sandbox(context);
+  const namespaceSelector = { matchNames: [box.namespace, 'a/b', 'default'] };
+  const selector = {
+    matchLabels: { scrape: 'malformed' },
+    matchExpressions: [{ key: 'no key!', operator: 'DoesNotExist' }],
+  };
+  await box.kube.create(monitor(other.namespace, 'odd', {}, 'http', { namespaceSelector, selector }));
+  expect(await box.cli(['explain', 'web'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('ServiceMonitor'),
+    stderr: expect.stringMatching(/failed to list .*services in default/),
+  });
+});

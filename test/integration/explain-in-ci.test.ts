@@ -87,6 +87,13 @@ test.concurrent('kubectl cluster-info dump is read, piped or as a folder', async
   const box = await lab.sandbox(context);
   // Unscheduled, so that the API server asks no kubelet for its log.
   await Promise.all([box.service(), box.pod('a', { ready: false, node: '', ips: [] })]);
+  const involvedObject = { kind: 'Pod', namespace: box.namespace, name: 'a' };
+  await box.create('Event', 'a.1', {
+    involvedObject,
+    type: 'Warning',
+    reason: 'FailedMount',
+    message: 'no such volume',
+  });
   const dumping = [
     'cluster-info',
     'dump',
@@ -100,7 +107,9 @@ test.concurrent('kubectl cluster-info dump is read, piped or as a folder', async
     await piped(await succeed(KUBECTL, [...dumping, '-o', 'yaml']), '-o', 'json'),
     await cli(['explain', '-R', '-f', folder, '-o', 'json']),
   ])
-    expect(kindsOf(json.findings)).toEqual(['error no-ready-pods']);
+    expect(json.findings).toMatchObject([
+      { code: 'no-ready-pods', message: expect.stringContaining('no such volume') },
+    ]);
 });
 
 test.concurrent('-k reads what kustomize makes, and -f on a patching overlay points there', async () => {

@@ -4,7 +4,8 @@ import { service } from '../../hack/lab/objects.ts';
 import { range } from '../../hack/lab/process.ts';
 import { FINDING_CODES } from '../../src/diagnose/checks/index.ts';
 import { cli } from '../support/cli.ts';
-import { app, CASES, running, web } from '../support/findings.ts';
+import { CASES } from '../support/findings/index.ts';
+import { app, running, web } from '../support/findings/scene.ts';
 import { asList, endpoints, ingress, onFiles, policy, webhook, workload } from '../support/manifests.ts';
 
 test.concurrent.each(CASES)('explain: %s', async (_, objects, expected, message) => {

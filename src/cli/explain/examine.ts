@@ -1,7 +1,7 @@
 // The steps of `explain`: read, check, and on a cluster look again at whatever seemed wrong.
 import { KINDS, WORKLOAD_KINDS } from '../../cluster/inventory/kinds.ts';
 import type { LiveSource, Needs } from '../../cluster/inventory/live-source.ts';
-import { PATH_KINDS } from '../../cluster/inventory/path-kinds.ts';
+import { EVENTS, PATH_KINDS } from '../../cluster/inventory/path-kinds.ts';
 import { explain, type Explanation, type Focus } from '../../diagnose/explain.ts';
 import { touchedBy, withdrawAbandoned } from '../../diagnose/preview.ts';
 import type { ServiceReport } from '../../diagnose/report.ts';
@@ -32,7 +32,7 @@ export async function examine(targets: readonly Target[], flags: SourceFlags): P
   };
   const source: Source = new Source(flags, {
     ...NEEDS,
-    deferred: isNarrow ? { kinds: BULKY_KINDS, start } : undefined,
+    deferred: isNarrow ? { kinds: [EVENTS, ...BULKY_KINDS], start } : { kinds: [EVENTS] },
   });
   const { inventory, live } = source;
   if (live?.namespaces && targets.length > 0) {

@@ -18,7 +18,7 @@ import type { Inventory } from './inventory.ts';
 export interface Kind {
   readonly resource: Resource;
   readonly shortName?: string | undefined;
-  /** Of a custom resource, which a cluster may lack: the versions to try after the resource's own. */
+  /** Set for a kind that a cluster may lack or fail to serve: the versions to try after the resource's own. */
   readonly olderVersions?: readonly string[];
   /** Its objects can refer to other namespaces than their own. */
   readonly crossesNamespaces?: true;

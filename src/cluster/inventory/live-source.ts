@@ -18,7 +18,7 @@ export interface Needs {
   /** Without these the answer is partial. */
   readonly optional: readonly Kind[];
   /** Of the above, those that the command reads by itself with `add`. `start` runs beside the first lists. */
-  readonly deferred?: { readonly kinds: readonly Kind[]; start(live: LiveSource): Promise<void> } | undefined;
+  readonly deferred?: { readonly kinds: readonly Kind[]; start?(live: LiveSource): Promise<void> };
   /** The Leases that Services name. */
   readonly leases?: true;
 }
@@ -50,7 +50,7 @@ export class LiveSource {
     this.#onObject = onObject;
     const { deferred } = this.#needs;
     await Promise.all([
-      deferred?.start(this),
+      deferred?.start?.(this),
       this.#forEachKind(async (kind) => (deferred?.kinds.includes(kind) ? undefined : this.#readWhole(kind))),
     ]);
     this.#onObject = undefined;
@@ -212,9 +212,10 @@ export class LiveSource {
     } catch (error) {
       const { gaps } = this.#inventory;
       if (hasCode(error, 403)) return gaps.add({ plural, place, cause: 'forbidden' });
-      // A custom resource can fail for the very reason that is being looked for: its conversion webhook is down.
-      if (!olderVersions || !(error instanceof ApiError)) throw error;
-      gaps.add(error.code === 404 ? { plural, cause: 'not-installed' } : { plural, place, cause: 'failed' });
+      // A custom resource fails when its conversion webhook is down, and another namespace when a caller misspells it.
+      if (!(error instanceof ApiError) || (!olderVersions && place === undefined)) throw error;
+      const isAbsent = olderVersions !== undefined && error.code === 404;
+      gaps.add(isAbsent ? { plural, cause: 'not-installed' } : { plural, place, cause: 'failed' });
     }
   }
 }

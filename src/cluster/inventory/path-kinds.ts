@@ -14,8 +14,13 @@ import {
 import { projectEvent } from '../../model/event.ts';
 import { metaOf } from '../../model/fields.ts';
 import { projectNetworkPolicy } from '../../model/network-policy.ts';
+import type { Meta } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
 import { kind, type Kind } from './kinds.ts';
+
+function pathKind<T extends Meta>(...parts: Parameters<typeof kind<T>>): Kind {
+  return { ...kind(...parts), olderVersions: [] };
+}
 
 function caller(
   apiVersion: string,
@@ -25,7 +30,7 @@ function caller(
 ): Kind {
   const plural = name.toLowerCase() + (name.endsWith('s') ? 'es' : 's');
   const project = (wire: WireObject): Caller => ({ ...metaOf(wire), kind: name, calls: callsOf(wire) });
-  return kind(
+  return pathKind(
     { apiVersion, kind: name, plural, project },
     (inventory) => inventory.callersOf(name),
     shortName,
@@ -53,7 +58,7 @@ export const CALLER_KINDS: readonly Kind[] = [
   clusterScoped(caller('apiextensions.k8s.io/v1', 'CustomResourceDefinition', conversionCalls, 'crd')),
   clusterScoped(caller('apiregistration.k8s.io/v1', 'APIService', apiServiceCalls)),
   {
-    ...kind(
+    ...pathKind(
       {
         apiVersion: 'monitoring.coreos.com/v1',
         kind: 'ServiceMonitor',
@@ -63,13 +68,12 @@ export const CALLER_KINDS: readonly Kind[] = [
       ({ stores }) => stores.monitors,
       'smon',
     ),
-    olderVersions: [],
     crossesNamespaces: true,
   },
 ];
 
 export const GRANTS: Kind = {
-  ...kind(
+  ...pathKind(
     {
       apiVersion: `${GATEWAY_GROUP}/v1`,
       kind: 'ReferenceGrant',
@@ -81,7 +85,7 @@ export const GRANTS: Kind = {
   olderVersions: ['v1beta1'],
 };
 
-export const POLICIES = kind(
+export const POLICIES = pathKind(
   {
     apiVersion: 'networking.k8s.io/v1',
     kind: 'NetworkPolicy',
@@ -91,9 +95,9 @@ export const POLICIES = kind(
   ({ stores }) => stores.policies,
 );
 
-export const EVENTS = kind(
+export const EVENTS = pathKind(
   { apiVersion: 'v1', kind: 'Event', plural: 'events', project: projectEvent },
   ({ stores }) => stores.events,
 );
 
-export const PATH_KINDS = [...CALLER_KINDS, GRANTS, POLICIES];
+export const PATH_KINDS = [...CALLER_KINDS, GRANTS, POLICIES, EVENTS];
