@@ -3,7 +3,7 @@ import type { PodDetail, ServiceDetail } from '../model/details.ts';
 import type { ServicePort } from '../model/objects.ts';
 import type { Manifested } from '../model/origin.ts';
 import type { Reference } from '../model/references.ts';
-import { isBatch, type Workload } from '../model/workload.ts';
+import { isBatch, runsToCompletion, type Workload } from '../model/workload.ts';
 import type { Assessment } from '../plan/assess.ts';
 import { Verdict } from '../plan/verdict.ts';
 import type { Warning } from '../plan/world.ts';
@@ -79,7 +79,7 @@ export function listensOn(pod: PodDetail, { targetPort, protocol }: ServicePort)
 
 /** It runs to completion, so no advice may send traffic to it. */
 export function isTransient({ pod }: PodVerdict): boolean {
-  return pod.isHook || (pod.controller !== undefined && isBatch(pod.controller));
+  return runsToCompletion(pod);
 }
 
 export function isIdleByDesign({ workloads }: Subject): boolean {

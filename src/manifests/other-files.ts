@@ -10,13 +10,14 @@ type Mapping = Readonly<Record<string, unknown>>;
 const IDENTIFYING_FIELDS = ['apiVersion', 'kind', 'metadata'];
 const INERT_KUSTOMIZATION_FIELDS = [...IDENTIFYING_FIELDS, 'resources'];
 
+function looksLikeObject(has: (field: string) => boolean): boolean {
+  return [...IDENTIFYING_FIELDS, 'items'].filter(has).length >= 2;
+}
+
 /** Asked before parsing, as a folder's other files need not even be valid YAML. */
 export function mayHoldManifests({ name, source, text }: InputFile): boolean {
   if (source !== 'folder' || KUSTOMIZATION_FILES.includes(basename(name))) return true;
-  const present = [...IDENTIFYING_FIELDS, 'items'].filter((field) =>
-    new RegExp(`\\b${field}["']?\\s*:`).test(text),
-  );
-  return present.length >= 2;
+  return looksLikeObject((field) => new RegExp(`\\b${field}["']?\\s*:`).test(text));
 }
 
 export function isPassedOver({ name, source }: InputFile, documents: readonly Mapping[]): boolean {
@@ -32,9 +33,7 @@ export function isPassedOver({ name, source }: InputFile, documents: readonly Ma
       `${name}: this kustomization has "${change}", so its files are not what gets applied; use -k ${folder}`,
     );
   }
-  const isObject = (document: Mapping): boolean =>
-    [...IDENTIFYING_FIELDS, 'items'].filter((field) => field in document).length >= 2;
-  return source === 'folder' && !documents.some(isObject);
+  return source === 'folder' && !documents.some((document) => looksLikeObject((field) => field in document));
 }
 
 export function refuseUnprocessed(document: Mapping, fail: (path: Path, cause: string) => never): void {

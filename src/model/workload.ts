@@ -1,4 +1,4 @@
-import { controllerOf, type Owner } from './details.ts';
+import { controllerOf, type Owner, type PodDetail } from './details.ts';
 import { conditionOf, labelsOf, metaOf } from './fields.ts';
 import { labelSelector } from './label-selector.ts';
 import type { Labels, Meta } from './objects.ts';
@@ -50,4 +50,8 @@ export function projectWorkload(kind: string, wire: WireWorkload): Workload {
 
 export function isBatch({ kind }: { kind: string }): boolean {
   return kind === 'Job' || kind === 'CronJob';
+}
+
+export function runsToCompletion({ isHook, controller }: PodDetail): boolean {
+  return isHook || (controller !== undefined && isBatch(controller));
 }

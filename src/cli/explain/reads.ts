@@ -129,9 +129,8 @@ export async function readNearMisses(
   services: readonly Service[],
 ): Promise<void> {
   const idle = services.flatMap((service) => {
-    const selector = inventory.selectorOf(service);
-    const isIdle = selector && inventory.cluster.podsMatching(service.namespace, selector).length === 0;
-    return isIdle ? { ...service, labelSelector: formatSelector(selector) } : [];
+    const selector = inventory.idleSelectorOf(service);
+    return selector ? { ...service, labelSelector: formatSelector(selector) } : [];
   });
   const cached = { resourceVersion: '0' } as const;
   const search = async (labelSelector: string): Promise<void> => {

@@ -120,8 +120,7 @@ function meantFor(name: string, selectable: readonly Named[], inventory: Invento
   return [...namespaces]
     .flatMap((namespace) => inventory.stores.services.list(namespace))
     .filter((service) => {
-      const selector = inventory.selectorOf(service);
-      if (!selector || inventory.cluster.podsMatching(service.namespace, selector).length > 0) return false;
-      return nearMisses.nearest(service, selector)?.candidate.name === name;
+      const selector = inventory.idleSelectorOf(service);
+      return selector && nearMisses.nearest(service, selector)?.candidate.name === name;
     });
 }

@@ -122,6 +122,14 @@ export class Inventory {
     return routing && statedSelector(routing);
   }
 
+  /** Its selector, if that matches no pod. */
+  idleSelectorOf(service: Service): Selector | undefined {
+    const selector = this.selectorOf(service);
+    return selector && this.cluster.podsMatching(service.namespace, selector).length === 0
+      ? selector
+      : undefined;
+  }
+
   servicesSelecting(pod: Pick<PodDetail, 'namespace' | 'labels'>): Named[] {
     return this.#selectors.selecting(pod).map(fromKey).sort(byName);
   }

@@ -7,7 +7,7 @@ import { compareText, keyOf, type Labels, type Named } from '../../model/objects
 import { type Reference, referenceKey } from '../../model/references.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';
 import { Vocabulary } from '../../model/spelling.ts';
-import { type CustomResource, isBatch } from '../../model/workload.ts';
+import { type CustomResource, isBatch, runsToCompletion } from '../../model/workload.ts';
 
 /** A top owner that has lasting pods with these labels, or would have. */
 export interface Candidate extends Reference {
@@ -132,7 +132,7 @@ function collect(inventory: Inventory): Candidate[] {
     candidates.set(id, { kind, namespace, name, labels, isServed });
   };
   for (const pod of stores.pods.list()) {
-    const isLasting = !pod.finished && !pod.isHook && !(pod.controller && isBatch(pod.controller));
+    const isLasting = !pod.finished && !runsToCompletion(pod);
     if (isLasting) add(deploymentOr(owners.topOwnerOf(pod), pod.labels), pod.namespace, pod.labels);
   }
   for (const workload of inventory.workloads()) {
