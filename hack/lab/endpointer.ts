@@ -3,11 +3,13 @@ import type { Json } from './client.ts';
 import { eventually, Process } from './process.ts';
 
 export const BIN = fileURLToPath(new URL('../../dist/endpointer.mjs', import.meta.url));
+const DIAL_LOOPBACK = new URL('dial-loopback.js', import.meta.url);
 
 /** The built `endpointer run`, started as users start it. */
 export class Controller extends Process {
   constructor(kubeconfig: string, args: string[], nodeArgs: string[] = [], bin = BIN) {
     super(process.execPath, [
+      ...(args.some((arg) => /^--allow-(nodes|addresses)/.test(arg)) ? [`--import=${DIAL_LOOPBACK}`] : []),
       ...nodeArgs,
       bin,
       'run',

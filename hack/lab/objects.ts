@@ -33,11 +33,13 @@ export function pod(namespace: string, name: string, options: Json = {}): Json {
   };
 }
 
-/** It selects `app=web`; by annotation, if there are `annotations` under endpointer.dev/. */
+/** It selects `app=web`; by annotation, if there is `ours`, where null leaves one out. */
 export function service(namespace: string, name: string, { ours, spec, metadata }: Json = {}): Json {
   const annotations =
     ours &&
-    Object.entries({ selector: 'app=web', ...ours }).map(([key, value]) => [`endpointer.dev/${key}`, value]);
+    Object.entries({ selector: 'app=web', ...ours })
+      .filter(([, value]) => value !== null)
+      .map(([key, value]) => [`endpointer.dev/${key}`, value]);
   return {
     apiVersion: 'v1',
     kind: 'Service',
@@ -56,6 +58,29 @@ export function node(name: string, zone?: string, cpu = '4'): Json {
     kind: 'Node',
     metadata: { name, labels: zone ? { 'topology.kubernetes.io/zone': zone } : {} },
     status: { allocatable: { cpu }, capacity: { cpu }, conditions: [{ type: 'Ready', status: 'True' }] },
+  };
+}
+
+export const nodeStatus = (ips: string[], ready = true) => ({
+  addresses: [
+    { type: 'ExternalIP', address: '198.51.100.1' },
+    ...ips.map((address) => ({ type: 'InternalIP', address })),
+  ],
+  conditions: [{ type: 'Ready', status: ready ? 'True' : 'Unknown' }],
+});
+
+/** A Node to be published. As part of the control plane, it counts for no zone's capacity. */
+export function hostNode(
+  name: string,
+  ips: string[],
+  { labels = { pool: 'a' }, ready = true, metadata }: Json = {},
+): Json {
+  const role = { 'node-role.kubernetes.io/control-plane': '' };
+  return {
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name, labels: { ...role, ...labels }, ...metadata },
+    status: nodeStatus(ips, ready),
   };
 }
 

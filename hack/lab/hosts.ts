@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+
+/** HTTP servers that stand for hosts outside the cluster, all on one port. dial-loopback.js leads to them. */
+export class Hosts {
+  port!: number;
+  /** How many connections each address has had. */
+  readonly dialled = new Map<string, number>();
+  readonly #servers = new Map<string, Server>();
+  readonly #statuses = new Map<string, number | 'silence'>();
+
+  static async start() {
+    const hosts = new Hosts();
+    // It keeps the port from anyone who would listen on every address.
+    const anchor = createServer().listen(0, '127.0.0.1');
+    await once(anchor, 'listening');
+    hosts.#servers.set('', anchor);
+    hosts.port = (anchor.address() as AddressInfo).port;
+    return hosts;
+  }
+
+  passes(ip: string, protocol: string) {
+    return protocol === 'tcp'
+      ? this.#servers.has(ip)
+      : this.#servers.has(ip) && this.#statuses.get(ip) === 200;
+  }
+
+  async up(ip: string, status: number | 'silence' = 200) {
+    this.#statuses.set(ip, status);
+    if (this.#servers.has(ip)) return;
+    const server = createServer((_, response) => {
+      const answer = this.#statuses.get(ip);
+      if (typeof answer === 'number') response.writeHead(answer).end();
+    });
+    this.#servers.set(
+      ip,
+      server.on('connection', () => this.dialled.set(ip, (this.dialled.get(ip) ?? 0) + 1)),
+    );
+    await once(server.listen(this.port, ip.replace(/^\d+/, '127')), 'listening');
+  }
+
+  down(ip: string) {
+    this.#servers.get(ip)?.close().closeAllConnections();
+    this.#servers.delete(ip);
+  }
+
+  close() {
+    for (const ip of this.#servers.keys()) this.down(ip);
+  }
+}
