@@ -16,7 +16,7 @@ serviceAccount:
   name: '' # default: the Deployment's
   annotations: {}
 
-# annotated: only Services with endpointer.dev/selector, beside the stock controllers.
+# annotated: only Services that opt in by annotation, beside the stock controllers.
 # all: every Service, in their place. It needs stockControllersAreOff, unless it is a dry run.
 scope: annotated
 stockControllersAreOff: false
@@ -32,6 +32,10 @@ watchNodes: true
 readLeases: false
 # Secondary networks that Services may publish, each as NAMESPACE/NAME=CIDR.
 allowNetworks: []
+# Namespaces whose Services may publish and probe Nodes; '*' is all of them.
+allowNodes: []
+# Ranges that Services may publish and probe, each as NAMESPACE=CIDR or '*=CIDR'.
+allowAddresses: []
 logLevel: info
 # Further flags of `endpointer run`.
 extraArgs: []

@@ -48,6 +48,8 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     maintainsSlices: true,
     maxEndpointsPerSlice: 100,
     allowedNetworks: new Map(),
+    allowedNodes: [],
+    allowedAddresses: new Map(),
   };
   const triggers = new Triggers(cluster, settings);
   let version = 0;

@@ -1,5 +1,5 @@
 import type { Published } from '../model/objects.ts';
-import { toWire } from '../model/published.ts';
+import { addressesOf, podOf, toWire } from '../model/published.ts';
 import { byRow, rowsOf } from '../plan/rows.ts';
 import { show, styled, table } from './output.ts';
 
@@ -34,7 +34,7 @@ export function desiredTable(
     'ADDRESS',
     'PORTS',
     'CONDITIONS',
-    'POD',
+    objects.flatMap(addressesOf).every(podOf) ? 'POD' : 'BACKEND',
     'HOSTNAME',
     'NODE',
     'ZONE',

@@ -3,7 +3,7 @@ import { type Cidr, parseCidr } from '../model/ip.ts';
 import { isDnsLabel, parseSelector } from '../model/selector-parser.ts';
 import type { Selector } from '../model/selector.ts';
 import { isNetworkName } from '../plan/rules/network.ts';
-import type { NetworkRanges, Settings } from '../plan/world.ts';
+import { EVERY_NAMESPACE, type Ranges, type Settings } from '../plan/world.ts';
 import { messageOf } from '../runtime/errors.ts';
 
 export function refuse(expected: string): never {
@@ -38,13 +38,19 @@ export function namespaceName(text: string): string {
   return isDnsLabel(text) ? text : refuse('a namespace name: lower-case letters, digits and "-"');
 }
 
-function allowNetwork(text: string, previous: NetworkRanges): NetworkRanges {
-  const [name = '', ranges = '', ...rest] = text.split('=');
-  const cidrs = ranges.split(',').map(parseCidr);
-  if (!isNetworkName(name) || rest.length > 0 || cidrs.includes(undefined)) {
-    refuse('NAMESPACE/NAME=CIDR, such as default/storage=10.10.0.0/16');
-  }
-  return new Map(previous).set(name, [...(previous.get(name) ?? []), ...(cidrs as Cidr[])]);
+const isNamespaceOrAll = (text: string): boolean => text === EVERY_NAMESPACE || isDnsLabel(text);
+
+/** Reads `KEY=CIDR,CIDR`. */
+function rangesBy(
+  isKey: (key: string) => boolean,
+  expected: string,
+): (text: string, previous: Ranges) => Ranges {
+  return (text, previous) => {
+    const [key = '', ranges = '', ...rest] = text.split('=');
+    const cidrs = ranges.split(',').map(parseCidr);
+    if (!isKey(key) || rest.length > 0 || cidrs.includes(undefined)) refuse(expected);
+    return new Map(previous).set(key, [...(previous.get(key) ?? []), ...(cidrs as Cidr[])]);
+  };
 }
 
 export function addClusterFlags(command: Command): Command {
@@ -57,20 +63,45 @@ export function addClusterFlags(command: Command): Command {
 }
 
 export interface PlannerFlags {
-  readonly allowNetwork: NetworkRanges;
+  readonly allowNetwork: Ranges;
+  readonly allowNodes: readonly string[];
+  readonly allowAddresses: Ranges;
   readonly maxEndpointsPerSlice: number;
 }
 
-export function addPlannerFlags(command: Command, networksRemark = ''): Command {
+export function addPlannerFlags(command: Command, allowanceRemark = ''): Command {
+  const allowance = <T>(
+    flags: string,
+    what: string,
+    parse: (text: string, previous: T) => T,
+    none: T,
+  ): Option =>
+    new Option(flags, `${what}; repeatable${allowanceRemark}`).argParser(parse).default(none, 'none');
   return command
     .option('--max-endpoints-per-slice <count>', 'the size of a full slice', wholeNumber(1, 1000), 100)
     .addOption(
-      new Option(
+      allowance(
         '--allow-network <namespace/name=cidr>',
-        `a secondary network that Services may publish; repeatable${networksRemark}`,
-      )
-        .argParser(allowNetwork)
-        .default(new Map(), 'none'),
+        'a secondary network that Services may publish',
+        rangesBy(isNetworkName, 'NAMESPACE/NAME=CIDR, such as default/storage=10.10.0.0/16'),
+        new Map(),
+      ),
+    )
+    .addOption(
+      allowance(
+        '--allow-nodes <namespace>',
+        'Services there, or with * anywhere, may publish and probe Nodes',
+        repeatable((text) => (isNamespaceOrAll(text) ? text : refuse("a namespace's name, or '*'"))),
+        [],
+      ),
+    )
+    .addOption(
+      allowance(
+        '--allow-addresses <namespace=cidr>',
+        'Services there, or with * anywhere, may publish and probe that range',
+        rangesBy(isNamespaceOrAll, "NAMESPACE=CIDR, such as shop=192.168.5.0/24 or '*=192.168.5.0/24'"),
+        new Map(),
+      ),
     );
 }
 

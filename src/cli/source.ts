@@ -3,11 +3,15 @@ import { type Command, Option } from 'commander';
 import { Inventory } from '../cluster/inventory/inventory.ts';
 import { KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
 import { LiveSource, type Needs } from '../cluster/inventory/live-source.ts';
+import { some } from '../diagnose/finding.ts';
 import type { Api } from '../kube/client/api.ts';
 import { loadManifests, type ReadOptions } from '../manifests/load.ts';
 import { Overlay } from '../manifests/overlay.ts';
 import type { ServiceDetail } from '../model/details.ts';
-import { byName } from '../model/objects.ts';
+import { byName, keyOf, type Named } from '../model/objects.ts';
+import { needsPolling } from '../plan/assess.ts';
+import { probe } from '../plan/rules/probe.ts';
+import { addresses } from '../plan/sources/addresses.ts';
 import { UserError } from '../runtime/errors.ts';
 import {
   addConnectionFlags,
@@ -76,7 +80,7 @@ export class Source {
   #isNamespaceMissing = false;
 
   constructor(flags: SourceFlags, needs: Needs) {
-    const { allowNetwork, maxEndpointsPerSlice, resources } = flags;
+    const { allowNetwork, allowNodes, allowAddresses, maxEndpointsPerSlice, resources } = flags;
     const hasManifests = flags.filename !== undefined || flags.kustomize !== undefined;
     if (flags.live && !hasManifests)
       throw new UserError('--live needs manifests to lay over the cluster: add -f or -k');
@@ -87,6 +91,8 @@ export class Source {
     this.#manifestNamespace = flags.namespace ?? 'default';
     this.inventory = new Inventory({
       allowedNetworks: allowNetwork.size > 0 ? allowNetwork : 'any',
+      allowedNodes: allowNodes.length > 0 ? allowNodes : 'any',
+      allowedAddresses: allowAddresses.size > 0 ? allowAddresses : 'any',
       maxEndpointsPerSlice,
       ...(resources && maintainedKinds({ resources })),
     });
@@ -147,6 +153,21 @@ export class Source {
     if (forbidden.length > 0)
       remark(`Partial answer: you are forbidden to read ${forbidden.join(', ')}.${zones}`);
     if (failed.length > 0) remark(`Partial answer: the API server failed to list ${failed.join(', ')}.`);
+  }
+
+  /** For the Services that an answer is about. */
+  remarkOnPolling(services: readonly Named[]): void {
+    const polled = services.filter((id) => {
+      const annotations = this.inventory.cluster.service(id)?.annotations;
+      return (
+        (annotations?.has(addresses.key) || annotations?.has(probe.key)) &&
+        needsPolling(this.inventory.assess(id))
+      );
+    });
+    if (polled.length > 0)
+      remark(
+        `This command neither resolves names nor probes, so it goes by what is published for ${some(polled.map(keyOf))}.`,
+      );
   }
 
   /** Without those that were read only because something calls them. */

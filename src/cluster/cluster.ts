@@ -13,8 +13,10 @@ import {
   type Service,
   type Slice,
 } from '../model/objects.ts';
-import type { Selector } from '../model/selector.ts';
+import type { ProbeResult, Resolution } from '../model/polling.ts';
+import { matches, type Selector } from '../model/selector.ts';
 import { type ZoneCapacity, zoneCapacity } from '../model/zones.ts';
+import { type Answer, answerId } from './polling/answer.ts';
 
 /** The key of the Service that a published object belongs to; none for a slice without the label. */
 export function serviceKeysOf(object: Published): string[] {
@@ -32,9 +34,12 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
     slices: new Store<Slice>(),
     /** Only those that Services name. */
     leases: new Store<Named & LeaseState>(),
+    resolutions: new Store<Answer<Resolution>>(),
+    probeResults: new Store<Answer<ProbeResult>>(),
   };
   readonly podsByNode = indexBy(this.stores.pods, ({ nodeName }) => [nodeName]);
   knowsNodes = true;
+  polls = false;
 
   readonly #podsByLabel = new LabelIndex(this.stores.pods);
   readonly #slicesByService = indexBy(this.stores.slices, serviceKeysOf);
@@ -79,11 +84,23 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
     return this.stores.nodes.inNamespace('').get(name);
   }
 
+  nodesMatching(selector: Selector): N[] {
+    return this.stores.nodes.list().filter(({ labels }) => matches(selector, labels));
+  }
+
   zoneCapacity(): ZoneCapacity {
     return (this.#zoneCapacity ??= zoneCapacity(this.stores.nodes.list()));
   }
 
   lease(id: Named): LeaseState {
     return this.stores.leases.get(id) ?? { status: 'unknown' };
+  }
+
+  resolution(service: Named, queryId: string): Resolution | undefined {
+    return this.stores.resolutions.get(answerId(service, queryId))?.value;
+  }
+
+  probeResult(service: Named, queryId: string): ProbeResult | undefined {
+    return this.stores.probeResults.get(answerId(service, queryId))?.value;
   }
 }

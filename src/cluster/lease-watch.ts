@@ -1,8 +1,8 @@
 import { Store } from '../indexes/store.ts';
 import type { Connection } from '../kube/connection.ts';
 import { LEASES, type Scope } from '../kube/resource.ts';
+import { leaseStateAt, type Sightings } from '../model/lease-expiry.ts';
 import type { Lease, LeaseState, Named } from '../model/objects.ts';
-import { leaseExpiry, leaseStateAt } from '../model/project.ts';
 import type { Cancel, Clock } from '../runtime/clock.ts';
 import type { Cache } from './cache.ts';
 import type { Caches } from './caches.ts';
@@ -19,7 +19,7 @@ export class LeaseWatch {
   readonly #expiryTimers = new Map<string, Cancel>();
   /** Leases that look expired, while the watch catches up. */
   readonly #doubtful = new Set<string>();
-  /** Every renewal made before this wall time has been seen. */
+  /** Every renewal made before this time has been seen. */
   #caughtUpTo: number;
 
   /** `onChange` gets the names to read again; none if that is all of them. */
@@ -31,7 +31,7 @@ export class LeaseWatch {
   ) {
     this.#clock = clock;
     this.#onChange = onChange;
-    this.#caughtUpTo = clock.wallTime();
+    this.#caughtUpTo = clock.now();
     this.#cache = caches.start(LEASES, scope, this.#leases, 'some');
     this.#cache.subscribe(onChange);
     this.#cache.stopped.addEventListener('abort', () => this.#expiryTimers.forEach((cancel) => cancel()));
@@ -46,13 +46,15 @@ export class LeaseWatch {
     return this.#cache.isComplete && !this.refusal;
   }
 
-  read(id: Named): LeaseState {
+  /** The sightings outlive a watch, as another may take over from it. */
+  read(id: Named, sightings: Sightings): LeaseState {
     const { refusal } = this;
     if (!this.isReadable) return { status: 'unknown', ...(refusal && { refusal }) };
-    const [lease, now] = [this.#leases.get(id), this.#clock.wallTime()];
-    const state = leaseStateAt(lease, now);
-    if (lease && state.status === 'held') this.#changeAfter(id.name, leaseExpiry(lease) - now);
-    if (!lease || state.status !== 'expired' || leaseExpiry(lease) <= this.#caughtUpTo) return state;
+    const now = this.#clock.now();
+    const sighting = sightings.note(id, this.#leases.get(id), now, this.#clock.wallTime());
+    const state = leaseStateAt(sighting, now);
+    if (sighting && 'holder' in state) this.#changeAfter(id.name, sighting.expires - now);
+    if (!sighting || state.status !== 'expired' || sighting.expires <= this.#caughtUpTo) return state;
     if (this.#doubtful.size === 0) void this.#catchUp(now);
     this.#doubtful.add(id.name);
     return { status: 'unknown' };

@@ -58,7 +58,11 @@ const CONTAINER: Schema<WireContainer> = {
   ports: [6, { name: [1, 'string'], containerPort: [3, 'int32'], protocol: [4, 'string'] }, 'repeated'],
   restartPolicy: [24, 'string'],
 };
-const CONTAINER_STATUS: Schema<WireContainerStatus> = { name: [1, 'string'], ready: [4, 'bool'] };
+const CONTAINER_STATUS: Schema<WireContainerStatus> = {
+  name: [1, 'string'],
+  state: [2, { waiting: [1, { reason: [1, 'string'] }], terminated: [3, { exitCode: [1, 'int32'] }] }],
+  ready: [4, 'bool'],
+};
 const CONDITION: Schema<WireCondition> = {
   type: [1, 'string'],
   status: [2, 'string'],
@@ -72,6 +76,7 @@ export const POD = defineMessage<Body<WirePod>>('Pod', {
     {
       containers: [2, CONTAINER, 'repeated'],
       nodeName: [10, 'string'],
+      hostNetwork: [11, 'bool'],
       hostname: [16, 'string'],
       subdomain: [17, 'string'],
       initContainers: [20, CONTAINER, 'repeated'],
@@ -119,7 +124,14 @@ export const SERVICE = defineMessage<Body<WireService>>('Service', {
 
 export const NODE = defineMessage<Body<WireNode>>('Node', {
   metadata: [1, META],
-  status: [3, { allocatable: [2, { string: [1, 'string'] }, 'map'], conditions: [4, CONDITION, 'repeated'] }],
+  status: [
+    3,
+    {
+      allocatable: [2, { string: [1, 'string'] }, 'map'],
+      conditions: [4, CONDITION, 'repeated'],
+      addresses: [5, { type: [1, 'string'], address: [2, 'string'] }, 'repeated'],
+    },
+  ],
 });
 
 const TARGET: Schema<WireTarget> = {

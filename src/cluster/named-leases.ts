@@ -3,6 +3,7 @@ import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import type { Store } from '../indexes/store.ts';
 import type { Connection } from '../kube/connection.ts';
 import { onlyNamed, type Scope } from '../kube/resource.ts';
+import { Sightings } from '../model/lease-expiry.ts';
 import { keyOf, type LeaseState, type Named, type Service } from '../model/objects.ts';
 import { leasesOf } from '../plan/claim.ts';
 import type { Settings } from '../plan/world.ts';
@@ -49,6 +50,7 @@ class NamespaceLeases {
   readonly #states: LeaseStates;
   readonly #names = new Set<string>();
   readonly #singles = new Map<string, LeaseWatch>();
+  readonly #sightings = new Sightings();
   #shared: LeaseWatch | undefined;
   #isArranging = false;
 
@@ -72,7 +74,9 @@ class NamespaceLeases {
 
   delete(name: string): void {
     this.#names.delete(name);
-    this.#states.delete({ namespace: this.#namespace, name });
+    const id = { namespace: this.#namespace, name };
+    this.#sightings.forget(id);
+    this.#states.delete(id);
     this.#arrangeSoon();
   }
 
@@ -119,7 +123,7 @@ class NamespaceLeases {
     const id = { namespace: this.#namespace, name };
     const watch = this.#shared?.isReadable ? this.#shared : (this.#singles.get(name) ?? this.#shared);
     const unknown = { ...id, status: 'unknown' } as const;
-    const state = watch ? { ...id, ...watch.read(id) } : unknown;
+    const state = watch ? { ...id, ...watch.read(id, this.#sightings) } : unknown;
     if (!isDeepStrictEqual(state, this.#states.get(id) ?? unknown)) this.#states.put(state);
   }
 }

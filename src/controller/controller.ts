@@ -1,6 +1,7 @@
 // Starts the controller's parts in order, and stops them.
 import { Caches } from '../cluster/caches.ts';
 import { LiveCluster, type WatchScope } from '../cluster/live-cluster.ts';
+import type { PollingOptions } from '../cluster/polling/polling.ts';
 import { NODES } from '../cluster/resources.ts';
 import { Api } from '../kube/client/api.ts';
 import type { Context } from '../kube/client/kubeconfig.ts';
@@ -23,6 +24,7 @@ export interface ControllerOptions {
   readonly settings: Omit<Settings, 'stockLabelsEndpoints'>;
   readonly watch: WatchScope;
   readonly pacing: Pacing;
+  readonly polling: PollingOptions;
   readonly listen: ListenAddress;
   readonly election: Election | undefined;
   readonly dryRun: DesiredPrinter | undefined;
@@ -36,7 +38,7 @@ const PLUGIN_GRACE_MS = 3_000;
 
 /** Runs until `stop` aborts. Throws when it cannot start. */
 export async function runController(options: ControllerOptions, stop: AbortSignal): Promise<void> {
-  const { context, log, pacing, election } = options;
+  const { context, log, pacing, polling, election } = options;
   const cluster = new LiveCluster();
   const { coverage } = cluster;
   const metrics = new Metrics(options.settings.maxEndpointsPerSlice, coverage);
@@ -74,7 +76,13 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
     hasStarted = true;
     const { pods, services } = cluster.stores;
     log.info('caches synced', { pods: pods.list().length, services: services.list().length });
-    await operate({ connection, cluster, settings, pacing, metrics }, triggers, leadership, options, stop);
+    await operate(
+      { connection, cluster, settings, pacing, polling, metrics },
+      triggers,
+      leadership,
+      options,
+      stop,
+    );
   } catch (error) {
     // A signal during start-up cancels whatever was under way.
     if (hasStarted || !stop.aborted) throw error;

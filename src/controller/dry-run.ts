@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { fromKey, namespaceOf, type Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
-import { assess, type Assessment } from '../plan/assess.ts';
+import { assess, type Assessment, needsPolling } from '../plan/assess.ts';
 import { desiredObjects } from '../plan/desired.ts';
 import { driftOf } from '../plan/drift.ts';
 import { messageOf } from '../runtime/errors.ts';
@@ -87,6 +87,10 @@ export class DryRun implements Worker {
     if (isNew(this.#warned, key, warnings)) {
       for (const { reason, message } of warnings) connection.log.warn(message, { service: key, reason });
     }
+    if (needsPolling(assessment) && !this.#printed.has(key))
+      connection.log.info('a dry run neither resolves names nor probes, so it goes by what is published', {
+        service: key,
+      });
     if (isNew(this.#printed, key, objects.map(toWire))) this.#print(key, objects);
   }
 }

@@ -4,9 +4,9 @@ import { sameLabels } from '../model/fields.ts';
 import type { Meta, Pod } from '../model/objects.ts';
 
 /** Compares whole projections. A hand-kept list of fields is how a controller comes to miss a change. */
-export function differs<T extends Meta>(a: T, b: T, except?: keyof T): boolean {
+export function differs<T extends Meta>(a: T, b: T, ...except: (keyof T)[]): boolean {
   for (const field in a) {
-    if (field === 'resourceVersion' || field === except || a[field] === b[field]) continue;
+    if (a[field] === b[field] || field === 'resourceVersion' || except.includes(field)) continue;
     if (typeof a[field] !== 'object' || !isDeepStrictEqual(a[field], b[field])) return true;
   }
   return false;

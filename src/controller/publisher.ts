@@ -1,5 +1,6 @@
 import type { LiveCluster } from '../cluster/live-cluster.ts';
 import type { MutationCache } from '../cluster/mutation-cache.ts';
+import { Polling, type PollingOptions } from '../cluster/polling/polling.ts';
 import { ENDPOINTS, SERVICES, SLICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
 import { EventRecorder } from '../kube/events.ts';
@@ -37,6 +38,7 @@ export interface Parts {
   readonly cluster: LiveCluster;
   readonly settings: Settings;
   readonly pacing: Pacing;
+  readonly polling: PollingOptions;
   readonly metrics: Metrics;
 }
 
@@ -57,6 +59,7 @@ export class Publisher implements Worker {
   readonly #permit: Permit;
   readonly #events: EventRecorder;
   readonly #limiter: RateLimiter;
+  readonly #polling: Polling;
   readonly #queues: Record<Kind, Workqueue>;
   readonly #states = new Map<string, ServiceState>();
 
@@ -69,6 +72,7 @@ export class Publisher implements Worker {
       signal: permit.ended,
     });
     this.#limiter = new RateLimiter(connection.clock, pacing.qps, pacing.burst);
+    this.#polling = new Polling(connection.clock, cluster, parts.polling, permit.ended);
     const { slices, endpoints } = cluster.mutations;
     this.#queues = {
       EndpointSlice: this.#queueFor('EndpointSlice', SLICES, slices, {
@@ -152,6 +156,7 @@ export class Publisher implements Worker {
       settings,
       writer: new Writer({ ...common, resource, mutations, limiter: this.#limiter }),
       events: this.#events,
+      polling: this.#polling,
       degraded: this.#parts.metrics.degraded,
       requeue: (dependent, key, triggerTime) => this.#enqueue(dependent, key, Priority.change, triggerTime),
     });

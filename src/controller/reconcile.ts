@@ -1,5 +1,6 @@
 // One sync of one kind of one Service, from top to bottom.
 import type { Cluster } from '../cluster/cluster.ts';
+import type { Polling } from '../cluster/polling/polling.ts';
 import { SERVICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
 import { isConflict, retryAfterOf } from '../kube/errors.ts';
@@ -18,6 +19,7 @@ import type { DegradedServices } from './metrics/degraded-services.ts';
 import type { KindMetrics } from './metrics/metrics.ts';
 import { sizeOf } from './metrics/stock-metrics.ts';
 import { differs } from './pod-diff.ts';
+import { RouteEvents } from './route-events.ts';
 import {
   type Kind,
   type KindState,
@@ -35,6 +37,7 @@ export interface ReconcilerOptions<T extends Published> {
   readonly writer: Writer<T>;
   readonly metrics: KindMetrics;
   readonly degraded: DegradedServices;
+  readonly polling: Polling;
   readonly connection: Connection;
   readonly cluster: Cluster;
   readonly settings: Settings;
@@ -127,17 +130,25 @@ export class Reconciler<T extends Published> {
     }
     own.dispute?.synced(landed > 0);
     this.#reportSuccess(state, planned);
+    if (!plan.partial && !isNamespaceGoing) this.#reportRoute(state, planned);
     return {
       cooldownMs: planned.cooldownMs,
       recheckMs: isNamespaceGoing ? NAMESPACE_GOING_RECHECK_MS : undefined,
     };
   }
 
+  /** The kind that is the rules' memory says when traffic moves. */
+  get #reportsRoute(): boolean {
+    const { kind, settings } = this.#options;
+    return kind === (settings.maintainsSlices ? 'EndpointSlice' : 'Endpoints');
+  }
+
   /** The assessment is as large as the Service, so it is not held while anything is awaited. */
   #plan(key: string, state: ServiceState, { triggerTime }: PendingChange): Planned<T> {
-    const { kind, connection, cluster, settings, events, degraded } = this.#options;
+    const { kind, connection, cluster, settings, events, degraded, polling } = this.#options;
     const assessment = state.assessmentFor(kind, connection.clock.now(), () => {
       const made = assess(fromKey(key), cluster, settings);
+      polling.follow(made);
       degraded.assessed(key, made.warnings);
       if (made.service)
         for (const { reason, message } of made.warnings) events.warn(made.service, reason, message);
@@ -145,6 +156,7 @@ export class Reconciler<T extends Published> {
     });
     const { service } = assessment;
     const isKnown = state.kinds[kind].syncedUid === service?.uid;
+    if (this.#reportsRoute) state.route = RouteEvents.planned(assessment, state.route);
     const plan = this.#options.plan(assessment, isKnown ? triggerTime : (service?.created ?? 0));
     return {
       service,
@@ -222,6 +234,11 @@ export class Reconciler<T extends Published> {
     }
     own.syncedUid = managed?.uid ?? '';
     if (managed) metrics.synced(managed, plan);
+  }
+
+  #reportRoute({ route }: ServiceState, { managed }: Planned<T>): void {
+    const { events, metrics } = this.#options;
+    if (this.#reportsRoute && managed && route?.announce(events, managed)) metrics.activeChanged();
   }
 
   #reportFailure(key: string, own: KindState, error: unknown): void {

@@ -6,6 +6,7 @@ import type { Named, Published } from '../model/objects.ts';
 import type { Assessment } from '../plan/assess.ts';
 import type { Dispute } from './contention.ts';
 import type { ServiceSize } from './metrics/stock-metrics.ts';
+import type { RouteEvents } from './route-events.ts';
 
 export type Kind = Published['kind'];
 
@@ -85,6 +86,8 @@ export class ServiceState {
   readonly kinds = { Endpoints: new KindState(), EndpointSlice: new KindState() };
   /** The families that have Auto hints. Undefined before the first sync of the slices. */
   hintedFamilies: readonly Family[] | undefined;
+  /** Only while the Service has a rule that moves its traffic. */
+  route: RouteEvents | undefined;
   size: ServiceSize | undefined;
   /** That its namespace takes no new objects has been logged. */
   isNamespaceGoing = false;

@@ -1,8 +1,10 @@
 import { serviceKeysOf } from '../cluster/cluster.ts';
 import type { LiveCluster } from '../cluster/live-cluster.ts';
 import { servicesByLease } from '../cluster/named-leases.ts';
-import type { KeyedIndex } from '../indexes/keyed-index.ts';
+import type { Answer } from '../cluster/polling/answer.ts';
+import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
+import { NONE } from '../model/fields.ts';
 import {
   fromKey,
   keyOf,
@@ -12,9 +14,10 @@ import {
   type Published,
   type Service,
 } from '../model/objects.ts';
-import { claimService } from '../plan/claim.ts';
+import { matches, type Selector } from '../model/selector.ts';
+import { claimService, servicesFollowedBy } from '../plan/claim.ts';
 import { managerOf } from '../plan/ownership.ts';
-import { watchedSelectors } from '../plan/routing.ts';
+import { watchedNodes, watchedSelectors } from '../plan/routing.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
 import type { Settings } from '../plan/world.ts';
 import { affectedServices, differs, readyTransition } from './pod-diff.ts';
@@ -33,15 +36,19 @@ export class Triggers {
   readonly #settings: Settings;
   readonly #selectors = new SelectorCache();
   readonly #byLease: KeyedIndex<Service>;
+  /** By the key of the Service that they follow. */
+  readonly #followers: KeyedIndex<Service>;
+  readonly #nodeSelectors = new Map<string, Selector>();
   /** Their hints depend on every Node, not only on those of their pods. */
   readonly #autoHinted = new Set<string>();
   readonly #listeners = new Set<Listener>();
 
   constructor(cluster: LiveCluster, settings: Settings) {
-    const { pods, services, nodes, leases, endpoints, slices } = cluster.stores;
+    const { pods, services, nodes, leases, endpoints, slices, resolutions, probeResults } = cluster.stores;
     this.#cluster = cluster;
     this.#settings = settings;
     this.#byLease = servicesByLease(services, settings);
+    this.#followers = indexBy(services, (service) => servicesFollowedBy(service, settings).map(keyOf));
     services.addIndex((before, after) => {
       const service = changed(before, after);
       if (service) this.#follow(service, after);
@@ -64,8 +71,7 @@ export class Triggers {
       if (service) this.#tell(() => [keyOf(service)]);
     });
     nodes.subscribe((before, after) => {
-      const node = changed(before, after);
-      if (node) this.#tell(() => this.#servicesOn(node));
+      if (changed(before, after)) this.#tell(() => this.#servicesOfNode(before, after));
     });
     let { knowsNodes } = cluster;
     cluster.coverage.subscribe(() => {
@@ -75,6 +81,18 @@ export class Triggers {
     leases.subscribe(
       (_, lease) => lease && this.#tell(() => [...this.#byLease.get(keyOf(lease))].map(keyOf)),
     );
+    for (const answers of [resolutions, probeResults]) {
+      answers.subscribe(
+        (_: unknown, answer: Answer<unknown> | undefined) =>
+          answer && this.#tell(() => [keyOf(answer.service)]),
+      );
+    }
+    // Our own writes too: they are the memory of a Service's active backend.
+    for (const store of [endpoints, slices]) {
+      store.subscribe((before: Published | undefined, after: Published | undefined) => {
+        if (this.#followers.size > 0) this.#tell(() => this.#followersOf(keysOfChange(before, after)));
+      });
+    }
     for (const mutations of Object.values(cluster.mutations)) {
       mutations.subscribeToOthers((before: Published | undefined, after: Published | undefined) =>
         this.#tell(
@@ -100,6 +118,9 @@ export class Triggers {
     ];
     const isFollowed = routing && (action === 'manage' || published().some(isOurs));
     this.#selectors.set(id, isFollowed ? watchedSelectors(routing) : []);
+    const nodeSelector = isFollowed ? watchedNodes(routing) : undefined;
+    if (nodeSelector) this.#nodeSelectors.set(keyOf(id), nodeSelector);
+    else this.#nodeSelectors.delete(keyOf(id));
     this.#autoHinted[service && action === 'manage' && wantsAutoHints(service) ? 'add' : 'delete'](keyOf(id));
   }
 
@@ -109,12 +130,31 @@ export class Triggers {
     tell = (listener: Listener, key: string): void => listener.serviceChanged(key),
   ): void {
     if (this.#listeners.size === 0) return;
-    for (const key of keys()) for (const listener of this.#listeners) tell(listener, key);
+    const direct = [...keys()];
+    const followers = this.#followers.size > 0 ? this.#followersOf(direct) : NONE;
+    for (const listener of this.#listeners) {
+      for (const key of direct) tell(listener, key);
+      for (const key of followers) listener.serviceChanged(key);
+    }
   }
 
-  #servicesOn({ name }: Node): Set<string> {
-    const keys = new Set(this.#autoHinted);
-    for (const pod of this.#cluster.podsByNode.get(name)) {
+  /** With theirs in turn. */
+  #followersOf(keys: readonly string[]): Set<string> {
+    const followersOf = (key: string): string[] => [...this.#followers.get(key)].map(keyOf);
+    const found = new Set(keys.flatMap(followersOf));
+    for (const key of found) for (const follower of followersOf(key)) found.add(follower);
+    return found;
+  }
+
+  #servicesOfNode(before: Node | undefined, after: Node | undefined): Set<string> {
+    const keys = new Set<string>();
+    for (const [key, selector] of this.#nodeSelectors) {
+      if ([before, after].some((node) => node && matches(selector, node.labels))) keys.add(key);
+    }
+    // Those fields matter only where the Node itself is published.
+    if (before && after && !differs(before, after, 'labels', 'deleting', 'ipv4', 'ipv6')) return keys;
+    for (const key of this.#autoHinted) keys.add(key);
+    for (const pod of this.#cluster.podsByNode.get((after ?? before)?.name ?? '')) {
       for (const key of this.#selectors.selecting(pod)) keys.add(key);
     }
     return keys;

@@ -14,6 +14,8 @@ const POD_REASONS =
 const BALANCER_REASONS = /LoadBalancer|Allocat|DeployModel|BuildModel/;
 /** Of hints, and of the API server's repair of cluster IPs and node ports. */
 const HARMLESS_REASONS = /TopologyAwareHints|ClusterIP|IPAddress|^Port/;
+/** They tell of an effect, and would hide its cause. */
+const EFFECT_REASONS = /^(?:NoActivePod|FallbackChanged|FailingOpen)$/;
 
 /** What the cluster itself says about failures, in statuses and Warning Events. */
 export class Causes {
@@ -49,8 +51,13 @@ export class Causes {
     const isAboutEndpoints = (reason: string): boolean =>
       !BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason);
     return (
-      this.#latest('Service', service, isAboutEndpoints) ??
-      this.#latest('Endpoints', { ...service, uid: '' }, isAboutEndpoints)
+      this.#latest(
+        'Service',
+        service,
+        (reason) => isAboutEndpoints(reason) && !EFFECT_REASONS.test(reason),
+      ) ??
+      this.#latest('Endpoints', { ...service, uid: '' }, isAboutEndpoints) ??
+      this.#latest('Service', service, (reason) => reason === 'NoActivePod')
     );
   }
 

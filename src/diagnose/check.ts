@@ -1,10 +1,12 @@
 // What a check of `explain` is, and what it is given.
 import type { PodDetail, ServiceDetail } from '../model/details.ts';
+import { groupBy } from '../model/group.ts';
 import type { ServicePort } from '../model/objects.ts';
 import type { Manifested } from '../model/origin.ts';
 import type { Reference } from '../model/references.ts';
 import { isBatch, runsToCompletion, type Workload } from '../model/workload.ts';
 import type { Assessment } from '../plan/assess.ts';
+import { titleOfBackend } from '../plan/backend.ts';
 import { Verdict } from '../plan/verdict.ts';
 import type { Warning } from '../plan/world.ts';
 import { type Problem, some, titleOf } from './finding.ts';
@@ -28,9 +30,13 @@ export class PodVerdict extends Verdict<PodDetail> {
 export interface Subject extends Surroundings {
   readonly service: ServiceDetail;
   readonly assessment: Assessment<PodDetail>;
+  /** Without those of fallbacks. */
   readonly pods: readonly PodVerdict[];
   /** The pods that have not finished. */
   readonly live: readonly PodVerdict[];
+  readonly fallbacks: readonly PodVerdict[];
+  /** Nodes, addresses, and names that have given none. */
+  readonly hosts: readonly Verdict<PodDetail>[];
   /** The workloads whose pods the selector would match. */
   readonly workloads: readonly Workload[];
   readonly publication: Publication;
@@ -49,6 +55,33 @@ export type ManifestCheck = Check<Manifested>;
 
 export function podNames(pods: readonly PodVerdict[]): string {
   return some(pods.map(({ pod }) => pod.name));
+}
+
+/** A sentence for each of the first few reasons, with the backends that share it. */
+export function byReason(verdicts: readonly Verdict<PodDetail>[], { causes }: Subject): string {
+  const titleOfOne = ({ backend }: Verdict): string => backend.pod?.name ?? titleOfBackend(backend);
+  const groups = groupBy(verdicts, (verdict) => causes.reasonFor(verdict));
+  return some(
+    [...groups].map(([reason, group]) => `${some(group.map(titleOfOne))}: ${reason}.`),
+    3,
+    ' ',
+  );
+}
+
+export function isReady({ state }: Verdict): boolean {
+  return state === 'ready';
+}
+
+/** What would be an outage is no more than a warning while another source or a fallback takes the traffic. */
+export function unlessCovered({ hosts, fallbacks }: Subject, problem: Problem): Problem {
+  const cover = fallbacks.find(isReady) ?? hosts.find(isReady);
+  if (!cover) return problem;
+  const { tier } = cover.backend;
+  return {
+    ...problem,
+    severity: problem.severity === 'error' ? 'warning' : problem.severity,
+    message: `${problem.message} ${tier > 0 ? `Fallback ${tier}` : 'Another source'} gets the traffic.`,
+  };
 }
 
 export function nodeNames(pods: readonly PodVerdict[]): string {

@@ -18,14 +18,15 @@ export interface ServiceDiff extends Named {
 
 export function withReasons(assessment: Assessment<PodDetail>, differences: readonly Difference[]): Change[] {
   const verdicts = verdictsById(assessment);
-  const reasonFor = ({ backend }: Difference): string => {
+  const reasonFor = ({ backend, pod }: Difference): string => {
     if (!assessment.service) return 'the Service is gone';
     if (assessment.action === 'keep-off')
       return 'hand-written Endpoints are in the way, so slices are only kept up';
     if (assessment.action !== 'manage') return 'the Service has no selector in force';
     if (backend === '') return 'the object is missing; it would be empty';
     const verdict = verdicts.get(backend);
-    return verdict ? reasonText(verdict) : 'no selected pod has this address';
+    if (verdict) return reasonText(verdict);
+    return pod ? 'no selected pod has this address' : 'no source gives this address';
   };
   return differences.map((difference) => ({ ...difference, reason: reasonFor(difference) }));
 }

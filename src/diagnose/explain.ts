@@ -5,6 +5,7 @@ import type { ServiceDetail } from '../model/details.ts';
 import { groupBy } from '../model/group.ts';
 import { byName, compareText, keyOf } from '../model/objects.ts';
 import { type Reference, referenceKey, serviceReference } from '../model/references.ts';
+import { matches } from '../model/selector.ts';
 import type { Workload } from '../model/workload.ts';
 import { type Check, PodVerdict, type Subject } from './check.ts';
 import { CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
@@ -76,7 +77,8 @@ function subjectOf(
   const { inventory, links } = surroundings;
   const assessment = inventory.assess(service);
   const isManaged = assessment.action === 'manage';
-  const pods = (isManaged ? assessment.verdicts : [])
+  const verdicts = isManaged ? assessment.verdicts : [];
+  const allPods = verdicts
     .flatMap((verdict) => {
       const { pod } = verdict.backend;
       return pod
@@ -84,12 +86,17 @@ function subjectOf(
         : [];
     })
     .sort((a, b) => compareText(a.pod.name, b.pod.name));
+  const pods = allPods.filter(({ backend }) => backend.tier === 0);
   return {
     ...surroundings,
     service,
     assessment,
     pods,
     live: pods.filter(({ pod }) => !pod.finished),
+    fallbacks: allPods.filter(({ backend }) => backend.tier > 0),
+    hosts: verdicts
+      .filter(({ backend }) => !backend.pod)
+      .sort((a, b) => compareText(a.backend.id, b.backend.id)),
     workloads: isManaged ? [...workloadsOf.get(keyOf(service))].sort(byName) : [],
     publication: publicationOf(inventory, service, kind),
     callers: links.to(service),
@@ -134,7 +141,12 @@ function workloadsByService(inventory: Inventory): MultiMap<string, Workload> {
       namespace: workload.namespace,
       labels: workload.podLabels,
     });
-    for (const service of services) byService.add(keyOf(service), workload);
+    for (const id of services) {
+      const service = inventory.cluster.service(id);
+      const selector = service && inventory.selectorOf(service);
+      // Else it is only a fallback.
+      if (selector && matches(selector, workload.podLabels)) byService.add(keyOf(id), workload);
+    }
   }
   return byService;
 }

@@ -1,7 +1,8 @@
 import { whyStale } from '../cluster/inventory/stale.ts';
 import { verdictsById } from '../cluster/inventory/verdict-text.ts';
 import type { Published } from '../model/objects.ts';
-import { holdsState, podOf } from '../model/published.ts';
+import { holdsState, identityOf, podOf } from '../model/published.ts';
+import { titleOfBackend } from '../plan/backend.ts';
 import { managerOf } from '../plan/ownership.ts';
 import type { Subject } from './check.ts';
 import { type Route, routesOf } from './publication.ts';
@@ -38,7 +39,7 @@ export function examineObjects(subject: Subject): Examined[] {
   }));
 }
 
-/** Why a pod that exists, and is published as ready, should not be. */
+/** Why a backend that exists, and is published as ready, should not be. */
 function unwantedRoutes({
   assessment,
   inventory,
@@ -48,18 +49,19 @@ function unwantedRoutes({
   const verdicts = verdictsById(assessment);
   return ({ object, address, ready }) => {
     const name = podOf(address)?.name;
-    const isControllers = object.kind === 'Endpoints' || managerOf(object) !== 'other';
-    if (
-      assessment.action !== 'manage' ||
-      object.kind !== publication.kind ||
-      !isControllers ||
-      !ready ||
-      !name
-    )
+    const isControllers =
+      managerOf(object) !== 'other' || (object.kind === 'Endpoints' && name !== undefined);
+    if (assessment.action !== 'manage' || object.kind !== publication.kind || !isControllers || !ready)
       return;
-    const verdict = verdicts.get(name);
+    const id = identityOf(address);
+    const title = titleOfBackend({ id, target: address.target });
+    const verdict = verdicts.get(id);
     if (verdict)
-      return verdict.ready ? undefined : `pod ${name} should get no traffic: ${causes.reasonFor(verdict)}`;
-    return inventory.cluster.pod({ ...object, name })?.standIn ? undefined : `pod ${name} is not selected`;
+      return verdict.ready && !verdict.backend.exclusion
+        ? undefined
+        : `${title} should get no traffic: ${causes.reasonFor(verdict)}`;
+    return name && inventory.cluster.pod({ ...object, name })?.standIn
+      ? undefined
+      : `${title} is not selected`;
   };
 }

@@ -1,6 +1,6 @@
 // Pods that a selector catches by mistake.
 import { groupBy } from '../model/group.ts';
-import { lacksPorts } from '../plan/verdict.ts';
+import { lacksPorts } from '../plan/backend.ts';
 import { isTransient, listensOn, type PodVerdict, type Subject } from './check.ts';
 import { titleOf } from './finding.ts';
 

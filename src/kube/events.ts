@@ -16,6 +16,8 @@ const EVENTS: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', pr
 const REPEAT_MS = 10 * 60_000;
 /** For one object and reason in that period. Further ones wait for the next. */
 const MESSAGES_PER_PERIOD = 5;
+/** Likewise for changes, of which further ones are only logged. */
+const CHANGES_PER_PERIOD = 25;
 const MAX_SERIES = 4_096;
 /** In one namespace. Further ones are only logged. */
 const MAX_WAITING = 1_000;
@@ -61,16 +63,22 @@ export class EventRecorder {
     this.#record({ subject, type, reason, message }, true);
   }
 
+  /** The state has ended, so the same warning is news again. */
+  forget(subject: Meta, reason: string): void {
+    this.#series.get(`${subject.uid} ${reason}`)?.said.clear();
+  }
+
   #record(notice: Notice, isNews: boolean): void {
     const { subject, type, reason } = notice;
     const message = notice.message.slice(0, MAX_MESSAGE_LENGTH);
     const series = this.#seriesOf(`${subject.uid} ${reason}`);
     series.count++;
-    if ((!isNews && series.said.has(message)) || series.sent >= MESSAGES_PER_PERIOD) return;
-    series.said.add(message);
-    series.sent++;
+    if (!isNews && (series.said.has(message) || series.sent >= MESSAGES_PER_PERIOD)) return;
     const fields = { [this.#subjects.kind.toLowerCase()]: keyOf(subject), reason };
     this.#connection.log[type === 'Warning' ? 'warn' : 'info'](message, fields);
+    if (series.sent >= CHANGES_PER_PERIOD) return;
+    series.said.add(message);
+    series.sent++;
     if (this.#limiter.waitingIn(subject.namespace) < MAX_WAITING)
       void this.#send({ ...notice, message }, series);
   }

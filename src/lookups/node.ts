@@ -44,7 +44,7 @@ export function reportNode(inventory: Inventory, graph: NodeGraph, name: string)
 function drainEffect(inventory: Inventory, id: Named, nodeName: string): DrainEffect[] {
   const assessment = inventory.assess(id);
   if (assessment.action !== 'manage') return [];
-  const isHere = ({ backend }: Verdict): boolean => backend.nodeName === nodeName;
+  const isHere = ({ backend }: Verdict): boolean => backend.pod?.nodeName === nodeName;
   const isReady = ({ state }: Verdict): boolean => state === 'ready';
   // The pods of a Node that has been deleted still show which Services it served.
   const here = assessment.verdicts.filter(

@@ -1,5 +1,6 @@
 import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { isTypeOf, type Kind, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
+import { verdictsById } from '../cluster/inventory/verdict-text.ts';
 import type { PodDetail } from '../model/details.ts';
 import { byName } from '../model/objects.ts';
 import { matches, type Selector } from '../model/selector.ts';
@@ -24,6 +25,8 @@ export interface PodQuery {
   readonly bySelector: boolean;
   readonly selector: Selector;
   readonly node: string | undefined;
+  /** Those that get a named Service's traffic; else those that are Ready. */
+  readonly ready: boolean;
 }
 
 /** Takes kubectl's spellings: `deploy/web`, `deployments/web`, `Deployment.apps/web`. */
@@ -48,10 +51,34 @@ export function findPods(inventory: Inventory, query: PodQuery): FoundPod[] {
       : (owned ?? narrowest(inventory, query));
   const ownedSet = new Set(owned);
   const summarise = podSummariser(inventory);
+  const isReady = readinessTest(inventory, target);
   return pods
     .filter((pod) => matches(selector, pod.labels) && (node === undefined || pod.nodeName === node))
+    .filter((pod) => !query.ready || isReady(pod))
     .sort(byName)
     .map((pod) => ({ ...summarise(pod), ...(query.bySelector && { owned: ownedSet.has(pod) }) }));
+}
+
+export function isService(target: Target | undefined): target is Target {
+  return target !== undefined && isTypeOf('Service', target.type);
+}
+
+function readinessTest(inventory: Inventory, target: Target | undefined): (pod: PodDetail) => boolean {
+  if (!isService(target)) return ({ ready, terminating, finished }) => ready && !terminating && !finished;
+  const routed = new Map<string, ReadonlySet<PodDetail | undefined>>();
+  return (pod) => {
+    const { namespace } = pod;
+    if (!routed.has(namespace)) {
+      const verdicts = [...verdictsById(inventory.assess({ namespace, name: target.name })).values()];
+      // As kube-proxy does.
+      const wanted = verdicts.some(({ state }) => state === 'ready') ? 'ready' : 'serving';
+      routed.set(
+        namespace,
+        new Set(verdicts.filter(({ state }) => state === wanted).map(({ backend }) => backend.pod)),
+      );
+    }
+    return routed.get(namespace)?.has(pod) ?? false;
+  };
 }
 
 function narrowest({ cluster, stores }: Inventory, { namespace, selector, node }: PodQuery): PodDetail[] {
@@ -72,13 +99,19 @@ export function workloadsNamed(
 
 export function ownedPods(inventory: Inventory, target: Target, namespace: string | undefined): PodDetail[] {
   const { type, kind, name } = target;
+  if (isTypeOf('Service', type)) {
+    return inventory.stores.services
+      .list(namespace)
+      .filter((service) => service.name === name)
+      .flatMap((service) => [...verdictsById(inventory.assess(service)).values()])
+      .flatMap(({ backend: { pod } }) => (pod && !pod.finished ? pod : []));
+  }
   const workloads = workloadsNamed(inventory, target, namespace);
   // A file may just not hold the workload. On a cluster, one that was listed and not found owns nothing.
   const isAuthoritative = kind && !inventory.offline && !inventory.gaps.hides(kind.resource.plural);
   if (workloads.length > 0 || isAuthoritative)
     return workloads.flatMap((workload) => inventory.owners.podsOf(workload));
   return inventory.stores.pods.list(namespace).filter((pod) => {
-    if (isTypeOf('Service', type)) return inventory.servicesServedBy(pod).includes(name);
     const chain = [{ kind: 'Pod', name: pod.name }, ...inventory.owners.chainOf(pod)];
     return chain.some((owner) => owner.name === name && isTypeOf(owner.kind, kind?.resource.plural ?? type));
   });

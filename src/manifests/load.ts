@@ -2,7 +2,7 @@ import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { type Kind, KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
 import { Annotation } from '../model/keys.ts';
 import { keyOf, type Lease } from '../model/objects.ts';
-import { leaseStateAt, projectLease } from '../model/project.ts';
+import { projectLease } from '../model/project.ts';
 import { referenceKey } from '../model/references.ts';
 import type { WirePodDetail } from '../model/wire-details.ts';
 import { projectWorkload } from '../model/workload.ts';
@@ -183,9 +183,13 @@ function refuseMisspeltKind({ object: { apiVersion, kind }, fail }: Manifest): v
   );
 }
 
-function addLease(inventory: Inventory, lease: Lease): void {
+function addLease(inventory: Inventory, { namespace, name, holder }: Lease): void {
   // A dump's age is unknown, so its Leases are taken as they stood.
-  inventory.stores.leases.put({ namespace: lease.namespace, name: lease.name, ...leaseStateAt(lease, 0) });
+  inventory.stores.leases.put({
+    namespace,
+    name,
+    ...(holder ? { status: 'held', holder } : { status: 'released' }),
+  });
 }
 
 /** With its name and namespace filled in. A later manifest of the same object always replaces an earlier one. */

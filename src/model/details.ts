@@ -26,7 +26,6 @@ export interface Owner {
 
 export interface PodDetail extends Pod {
   readonly phase: string;
-  readonly hostNetwork: boolean;
   readonly controller: Owner | undefined;
   /** '' for a Ready pod. */
   readonly whyUnready: string;
@@ -83,7 +82,6 @@ export function podDetail(wire: WirePodDetail): PodDetail {
   return {
     ...pod,
     phase: shared(wire.status?.phase),
-    hostNetwork: wire.spec?.hostNetwork === true,
     controller: controllerOf(wire),
     whyUnready: pod.ready ? '' : whyUnready(wire),
     probedPorts: probedPorts(longRunningContainers(wire)),

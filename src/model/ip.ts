@@ -30,6 +30,11 @@ export function familyOf(canonical: string): Family {
   return canonical.includes(':') ? 'IPv6' : 'IPv4';
 }
 
+/** The first address of that family, or ''. */
+export function firstOf(family: Family, canonicals: readonly string[]): string {
+  return canonicals.find((ip) => ip !== '' && familyOf(ip) === family) ?? '';
+}
+
 const UNPUBLISHABLE = /^(?:127\.|169\.254\.|224\.0\.0\.|0\.0\.0\.0$|::1?$|fe[89ab][\da-f]:|ff[\da-f]2:)/;
 
 /** The API refuses a whole object for one loopback, link-local or unspecified address. */
@@ -45,9 +50,9 @@ export function parseCidr(text: string): Cidr | undefined {
   return rest.length === 0 && ipaddr.isValidCIDR(canonical) ? ipaddr.parseCIDR(canonical) : undefined;
 }
 
-export function cidrContains([base, bits]: Cidr, canonical: string): boolean {
+export function isInRanges(ranges: readonly Cidr[], canonical: string): boolean {
   const address = ipaddr.parse(canonical);
-  return address.kind() === base.kind() && address.match(base, bits);
+  return ranges.some(([base, bits]) => address.kind() === base.kind() && address.match(base, bits));
 }
 
 /** Reads an address as logs print it: with a port, in brackets, with a zone. '' if there is none. */

@@ -12,6 +12,10 @@ export const OUR_PREFIX = 'endpointer.dev/';
 export const Annotation = {
   /** Only `explain` reads it. */
   ignore: `${OUR_PREFIX}ignore`,
+  /** On a published object: the DNS names that its addresses came from. */
+  resolved: `${OUR_PREFIX}resolved`,
+  /** On a published object: its Nodes and addresses are ready only because the Service fails open. */
+  failingOpen: `${OUR_PREFIX}failing-open`,
   helmHook: 'helm.sh/hook',
   argoHook: 'argocd.argoproj.io/hook',
   topologyMode: 'service.kubernetes.io/topology-mode',

@@ -56,6 +56,8 @@ export interface ContainerPort {
 export interface Container {
   readonly name: string;
   readonly ready: boolean;
+  /** It waits to be started, or has exited. */
+  readonly stopped: boolean;
 }
 
 /** It is its own target. */
@@ -64,6 +66,8 @@ export interface Pod extends Meta {
   readonly labels: Labels;
   readonly created: number;
   readonly terminating: boolean;
+  /** Its phase. A container may have stopped all the same. */
+  readonly running: boolean;
   /** Succeeded or Failed. */
   readonly finished: boolean;
   readonly ready: boolean;
@@ -75,6 +79,7 @@ export interface Pod extends Meta {
   readonly nodeName: string;
   readonly hostname: string;
   readonly subdomain: string;
+  readonly hostNetwork: boolean;
   readonly ports: readonly ContainerPort[];
   readonly containers: readonly Container[];
   /** Unparsed: read it with `networksOf`. */
@@ -82,6 +87,12 @@ export interface Pod extends Meta {
 }
 
 export interface Node extends Meta {
+  readonly labels: Labels;
+  readonly created: number;
+  readonly deleting: boolean;
+  /** The first InternalIP of each family. */
+  readonly ipv4: string;
+  readonly ipv6: string;
   readonly zone: string;
   /** The status of the Ready condition: True, False, Unknown, or '' before the first report. */
   readonly readiness: string;
@@ -164,9 +175,12 @@ export interface Lease extends Meta {
   readonly durationSeconds: number;
 }
 
-/** What a Lease that a Service names says right now. `unknown`: it could not be read yet. */
+/**
+ * What a Lease that a Service names says right now. `overdue`: by its own times it expired a short while before it
+ * was first seen, which a slow clock would explain too. `unknown`: it could not be read yet.
+ */
 export type LeaseState =
-  | { readonly status: 'held'; readonly holder: string }
+  | { readonly status: 'held' | 'overdue'; readonly holder: string }
   | { readonly status: 'missing' | 'released' | 'expired' }
   | { readonly status: 'unknown'; readonly refusal?: string };
 

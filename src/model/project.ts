@@ -1,19 +1,10 @@
 // Projections of the planner's inputs. They also apply the API server's defaults, which manifests lack.
 import { conditionOf, labelsOf, metaOf, milliOf, NO_LABELS, secondsOf } from './fields.ts';
 import { Interner, shared } from './intern.ts';
-import { canonicalIp, familyOf } from './ip.ts';
+import { canonicalIp, firstOf } from './ip.ts';
 import { Annotation, Label, OUR_PREFIX } from './keys.ts';
 import { boundedNetworkStatus } from './network-status.ts';
-import type {
-  Container,
-  ContainerPort,
-  Lease,
-  LeaseState,
-  Node,
-  Pod,
-  Service,
-  ServicePort,
-} from './objects.ts';
+import type { Container, ContainerPort, Lease, Node, Pod, Service, ServicePort } from './objects.ts';
 import { selectorFromPairs } from './selector.ts';
 import type { WireContainer, WireLease, WireNode, WirePod, WireService, WireServicePort } from './wire.ts';
 
@@ -36,17 +27,19 @@ export function projectPod(pod: WirePod): Pod {
     labels: labelsOf(metadata?.labels),
     created: secondsOf(metadata?.creationTimestamp),
     terminating: Boolean(metadata?.deletionTimestamp),
+    running: status?.phase === 'Running',
     finished: status?.phase === 'Succeeded' || status?.phase === 'Failed',
     ready: ready?.status === 'True',
     readyChanged: secondsOf(ready?.lastTransitionTime),
     gated: isGated(pod),
-    ipv4: ips.find((ip) => ip !== '' && familyOf(ip) === 'IPv4') ?? '',
-    ipv6: ips.find((ip) => familyOf(ip) === 'IPv6') ?? '',
+    ipv4: firstOf('IPv4', ips),
+    ipv6: firstOf('IPv6', ips),
     nodeName: shared(spec?.nodeName),
     hostname: spec?.hostname ?? '',
     subdomain: shared(spec?.subdomain),
+    hostNetwork: spec?.hostNetwork === true,
     ports: containerPorts(running),
-    containers: containerReadiness(running, pod),
+    containers: containerStates(running, pod),
     networkStatus: boundedNetworkStatus(metadata?.annotations?.[Annotation.networkStatus]),
   };
 }
@@ -68,10 +61,13 @@ function containerPorts(containers: readonly WireContainer[]): readonly Containe
   return portLists.get(JSON.stringify(ports), () => ports);
 }
 
-function containerReadiness(running: readonly WireContainer[], { status }: WirePod): readonly Container[] {
+function containerStates(running: readonly WireContainer[], { status }: WirePod): readonly Container[] {
   const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
-  const ready = new Set(statuses.filter((container) => container.ready).map(({ name }) => name));
-  const containers = running.map(({ name }) => ({ name: name ?? '', ready: ready.has(name) }));
+  const byName = new Map(statuses.map((container) => [container.name, container]));
+  const containers = running.map(({ name }) => {
+    const { ready, state } = byName.get(name) ?? {};
+    return { name: name ?? '', ready: ready === true, stopped: Boolean(state?.waiting ?? state?.terminated) };
+  });
   return containerLists.get(JSON.stringify(containers), () => containers);
 }
 
@@ -125,10 +121,17 @@ function servicePort({
 
 export function projectNode(node: WireNode): Node {
   const labels = node.metadata?.labels ?? {};
+  const internal = (node.status?.addresses ?? []).filter(({ type }) => type === 'InternalIP');
+  const ips = internal.map(({ address }) => canonicalIp(address ?? ''));
   return {
     ...metaOf(node),
     // The same string as in its pods, so that a lookup need not compare characters.
     name: shared(node.metadata?.name),
+    labels: labelsOf(labels),
+    created: secondsOf(node.metadata?.creationTimestamp),
+    deleting: Boolean(node.metadata?.deletionTimestamp),
+    ipv4: firstOf('IPv4', ips),
+    ipv6: firstOf('IPv6', ips),
     zone: shared(labels[Label.zone]),
     readiness: shared(conditionOf(node.status?.conditions, 'Ready')?.status),
     controlPlane:
@@ -144,15 +147,4 @@ export function projectLease(lease: WireLease): Lease {
     renewed: secondsOf(lease.spec?.renewTime ?? lease.spec?.acquireTime),
     durationSeconds: lease.spec?.leaseDurationSeconds ?? 0,
   };
-}
-
-/** In milliseconds since the epoch. A Lease that states no duration or no time never expires. */
-export function leaseExpiry({ renewed, durationSeconds }: Lease): number {
-  return renewed > 0 && durationSeconds > 0 ? (renewed + durationSeconds) * 1000 : Infinity;
-}
-
-export function leaseStateAt(lease: Lease | undefined, now: number): LeaseState {
-  if (!lease) return { status: 'missing' };
-  if (lease.holder === '') return { status: 'released' };
-  return now < leaseExpiry(lease) ? { status: 'held', holder: lease.holder } : { status: 'expired' };
 }

@@ -12,7 +12,6 @@ import type {
   WireFullMeta,
   WireFullObject,
   WireNode,
-  WireNodeStatus,
   WirePod,
   WirePodSpec,
   WirePodStatus,
@@ -71,7 +70,6 @@ export type WirePodSpecDetail = Extend<
     containers: readonly WireContainerDetail[];
     initContainers: readonly WireContainerDetail[];
     ephemeralContainers: readonly WireContainerDetail[];
-    hostNetwork: boolean;
     serviceAccountName: string;
     imagePullSecrets: readonly NameRef[];
     volumes: readonly WireVolume[];
@@ -98,7 +96,6 @@ export type WireNodeDetail = Extend<
   WireNode,
   {
     spec: Loose<{ configSource: Loose<{ configMap: NamespacedRef }> }>;
-    status: Extend<WireNodeStatus, { addresses: List<{ type: string; address: string }> }>;
   }
 >;
 

@@ -79,7 +79,11 @@ export type WireContainer = Loose<{
   ports: List<{ name: string; containerPort: number; protocol: string }>;
 }>;
 
-export type WireContainerStatus = Loose<{ name: string; ready: boolean }>;
+export type WireContainerStatus = Loose<{
+  name: string;
+  ready: boolean;
+  state: Loose<{ waiting: Loose<{ reason: string }>; terminated: Loose<{ exitCode: number }> }>;
+}>;
 export type WireCondition = Loose<{ type: string; status: string; lastTransitionTime: Time }>;
 
 export type WirePodSpec = Loose<{
@@ -88,6 +92,7 @@ export type WirePodSpec = Loose<{
   nodeName: string;
   hostname: string;
   subdomain: string;
+  hostNetwork: boolean;
   readinessGates: List<{ conditionType: string }>;
 }>;
 
@@ -104,6 +109,7 @@ export type WirePod = Extend<WireObject, { spec: WirePodSpec; status: WirePodSta
 
 export type WireNodeStatus = Loose<{
   allocatable: Readonly<Record<string, Quantity>>;
+  addresses: List<{ type: string; address: string }>;
   conditions: readonly WireCondition[];
 }>;
 

@@ -1,7 +1,7 @@
 // The first half of planning: claim, sources, backends, rules, verdicts.
 import type { Named, Pod, Service } from '../model/objects.ts';
+import type { Queries } from '../model/polling.ts';
 import type { Context } from './annotation.ts';
-import type { Reason } from './backend.ts';
 import { type Claim, claimService, type Managed } from './claim.ts';
 import { dropUnusableAddresses, type Families, familiesOf } from './families.ts';
 import { PublishedRecord } from './record.ts';
@@ -22,12 +22,11 @@ interface Judgement<P extends Pod> {
   readonly families: Families;
   /** The verdicts rest on what is published, so a write can change them. */
   readonly readsPublished: boolean;
+  readonly queries: Queries;
 }
 
 export type ManagedAssessment<P extends Pod = Pod> = Basis<P> & Managed & Judgement<P>;
 export type Assessment<P extends Pod = Pod> = ManagedAssessment<P> | (Basis<P> & Exclude<Claim, Managed>);
-
-const FROZEN: Reason = { code: 'frozen', text: 'no pod is added while an annotation is invalid' };
 
 /** Both kinds are planned from its result, and the dry run and the read-only commands report from it. */
 export function assess<P extends Pod>(id: Named, world: World<P>, settings: Settings): Assessment<P> {
@@ -36,7 +35,7 @@ export function assess<P extends Pod>(id: Named, world: World<P>, settings: Sett
   if (claim.action !== 'manage') return { id, world, settings, warnings, ...claim };
 
   const { action, service, annotated, routing } = claim;
-  const { verdicts, families, readsPublished } = judge(service, routing, world, settings, warnings);
+  const { verdicts, families, readsPublished, queries } = judge(service, routing, world, settings, warnings);
   return {
     id,
     world,
@@ -49,14 +48,31 @@ export function assess<P extends Pod>(id: Named, world: World<P>, settings: Sett
     verdicts,
     families,
     readsPublished,
+    queries,
   };
 }
 
-/** For a Service that is not managed they are worked out here, on demand: few have objects that need them. */
-export function verdictsOf(assessment: Assessment): readonly Verdict[] {
-  if (assessment.action === 'manage') return assessment.verdicts;
+/** For a Service that is not managed it is worked out here, on demand: few have objects that need it. */
+function judgementOf(assessment: Assessment): Judgement<Pod> | undefined {
+  if (assessment.action === 'manage') return assessment;
   const { service, routing, world, settings } = assessment;
-  return service && routing ? judge(service, routing, world, settings, []).verdicts : [];
+  return service && routing && judge(service, routing, world, settings, []);
+}
+
+export function verdictsOf(assessment: Assessment): readonly Verdict[] {
+  return judgementOf(assessment)?.verdicts ?? [];
+}
+
+/** Also while hand-written Endpoints are in the way, as dead addresses must still leave our slices. */
+export function queriesOf(assessment: Assessment): Queries | undefined {
+  return assessment.action === 'hand-over' ? undefined : judgementOf(assessment)?.queries;
+}
+
+/** Its verdicts rest on DNS or on probes. */
+export function needsPolling(assessment: Assessment): boolean {
+  return (
+    assessment.action === 'manage' && assessment.queries.names.length + assessment.queries.probes.length > 0
+  );
 }
 
 function judge<P extends Pod>(
@@ -67,19 +83,27 @@ function judge<P extends Pod>(
   warnings: Warning[],
 ): Judgement<P> {
   const record = new PublishedRecord(world, service, settings);
-  const context: Context<P> = { service, world, settings, record, warnings };
+  const queries = { names: [], probes: [] };
+  const context: Context<P> = {
+    service,
+    world,
+    settings,
+    record,
+    warnings,
+    queries,
+    assess: (name) => assess({ namespace: service.namespace, name }, world, settings),
+  };
   const backends = routing.selections
     .map((selection) => selection.backends(context))
     .reduce((all, more) => all.concat(more));
 
-  if (routing.frozen) {
-    for (const backend of backends) if (record.ipsOf(backend).length === 0) backend.exclusion ??= FROZEN;
-  }
+  for (const effect of routing.effects) effect.enlist?.(backends, context);
+  if (routing.frozen) record.freeze(backends);
   for (const effect of routing.effects) for (const backend of backends) effect.adjust?.(backend, context);
   const families = familiesOf(service, backends);
   dropUnusableAddresses(backends, families, warnings);
   for (const effect of routing.effects) effect.choose?.(backends, context);
 
   const verdicts = backends.map((backend) => new Verdict(backend, service));
-  return { verdicts, families, readsPublished: record.wasRead };
+  return { verdicts, families, readsPublished: record.wasRead, queries };
 }

@@ -6,6 +6,7 @@ import type { Selector } from '../model/selector.ts';
 import {
   ignoredKeyWarnings,
   namedLeases,
+  namedServices,
   optsIn,
   parseRouting,
   type Routing,
@@ -60,7 +61,7 @@ export function claimService(
     return { action: 'manage', service, annotated: false, routing };
   }
   if (!optsIn(service)) {
-    warnings.push(...ignoredKeyWarnings(service, `${SOURCE_KEYS.join(' or ')} is not set`));
+    warnings.push(...ignoredKeyWarnings(service, `none of ${SOURCE_KEYS.join(', ')} is set`));
     return { action: 'clean-up', service };
   }
   if (endpoints && isHandWritten(endpoints)) {
@@ -89,6 +90,12 @@ export function routingOf(service: Service | undefined, settings: Settings): Rou
 export function leasesOf(service: Service | undefined, settings: Settings): Named[] {
   const routing = routingOf(service, settings);
   return service && routing ? namedLeases(routing, service) : [];
+}
+
+/** The Services that this one's verdicts rest on directly. */
+export function servicesFollowedBy(service: Service | undefined, settings: Settings): Named[] {
+  const routing = routingOf(service, settings);
+  return service && routing ? namedServices(routing, service) : [];
 }
 
 function isHandWritten(endpoints: Endpoints): boolean {

@@ -10,6 +10,7 @@ import {
   type Target,
 } from '../model/objects.ts';
 import { identityOf } from '../model/published.ts';
+import { sameMemos } from './memos.ts';
 import { portSet } from './ports.ts';
 
 export function byAddress(a: Address, b: Address): number {
@@ -71,7 +72,7 @@ function sameSubsets(a: readonly Subset[], b: readonly Subset[]): boolean {
 }
 
 export function sameContent(a: Published, b: Published): boolean {
-  return sameLabels(a.labels, b.labels) && sameRouting(a, b);
+  return sameLabels(a.labels, b.labels) && sameMemos(a.annotations, b.annotations) && sameRouting(a, b);
 }
 
 /** Admission may add labels, and change those that it added before. */
@@ -81,7 +82,7 @@ export function wasStoredAsSent(sent: Published, stored: Published): boolean {
   return [...sent.labels].every(isKept) && sameRouting(sent, stored);
 }
 
-/** All of the content but the labels. */
+/** All of the content but the labels and memos. */
 export function sameRouting(a: Published, b: Published): boolean {
   if (a.kind === 'Endpoints') {
     const truncation = Annotation.overCapacity;

@@ -42,6 +42,11 @@ export function dropUnusableAddresses(
       text: problem || `it has no ${families.join(' or ')} address`,
     };
   }
+  warnOfRefused(refused, warnings);
+}
+
+/** One warning for all of them, so that its Event stays short. */
+export function warnOfRefused(refused: string[], warnings: Warning[]): void {
   if (refused.length === 0) return;
   const others = refused.length > 1 ? `, and ${refused.length - 1} more like it` : '';
   warnings.push({ reason: 'UnpublishableAddress', message: `Not published: ${refused.sort()[0]}${others}.` });

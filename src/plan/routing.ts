@@ -3,7 +3,7 @@ import { closest } from 'fastest-levenshtein';
 import { Annotation, OUR_PREFIX } from '../model/keys.ts';
 import type { Named, Service } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
-import type { Effect, Selection, ServiceAnnotation } from './annotation.ts';
+import { type Effect, invalidAnnotation, type Selection, type ServiceAnnotation } from './annotation.ts';
 import { RULES } from './rules/index.ts';
 import { SOURCES } from './sources/index.ts';
 import type { Settings, Warning } from './world.ts';
@@ -48,11 +48,10 @@ function readAnnotations(service: Service, settings: Settings, warnings: Warning
   const read = <T>(annotation: ServiceAnnotation<T>): T[] => {
     const value = service.annotations.get(annotation.key);
     try {
-      return value === undefined ? [] : [annotation.parse(value, settings)];
+      return value === undefined ? [] : [annotation.parse(value, settings, service.namespace)];
     } catch (error) {
       // Whatever was thrown: this also runs in the Service watch, which all tenants share.
-      const message = `${annotation.key}: ${(error as Error).message}. No pod is added until this is fixed.`;
-      warnings.push({ reason: 'InvalidAnnotation', message });
+      warnings.push(invalidAnnotation(annotation.key, (error as Error).message));
       frozen = true;
       return [annotation.whileInvalid];
     }
@@ -63,6 +62,10 @@ function readAnnotations(service: Service, settings: Settings, warnings: Warning
 
 export function isExclusive(routing: Routing | undefined): boolean {
   return routing?.effects.some(({ exclusive }) => exclusive) ?? false;
+}
+
+export function isGapless({ effects }: Routing): boolean {
+  return effects.some(({ gapless }) => gapless);
 }
 
 /** Every pod that can affect the Service matches one of these. */
@@ -79,6 +82,14 @@ export function namedLeases({ selections, effects }: Routing, { namespace }: Nam
   return [...selections, ...effects].flatMap(({ leases = [] }) =>
     leases.map((name) => ({ namespace, name })),
   );
+}
+
+export function watchedNodes({ selections }: Routing): Selector | undefined {
+  return selections.find(({ nodeSelector }) => nodeSelector)?.nodeSelector;
+}
+
+export function namedServices({ effects }: Routing, { namespace }: Named): Named[] {
+  return effects.flatMap(({ services = [] }) => services.map((name) => ({ namespace, name })));
 }
 
 export function unknownKeyWarnings(service: Service): Warning[] {

@@ -14,6 +14,8 @@ interface Judge {
   readonly verdictOn: (address: Address) => Verdict | undefined;
   /** An address that gets no traffic may begin to. */
   readonly mayPromote: boolean;
+  /** It is a fallback that must stay ready, as nothing ahead of it is published as ready yet. */
+  readonly bridges: (verdict: Verdict) => boolean;
 }
 
 /** The objects that change, as they should be. `objects` must be all of one kind that we answer for. */
@@ -30,13 +32,15 @@ export function keptUp<T extends Published>(
     const ip = canonicalIp(address.ip);
     return target?.uid === address.target?.uid && (ip === ipv4 || ip === ipv6) ? verdict : undefined;
   };
-  const keepsTraffic = (address: Address): boolean => {
-    const verdict = verdictOn(address);
-    return verdict !== undefined && (verdict.ready || verdict.serving);
-  };
-  const awaitsWithdrawal =
-    isExclusive(assessment.routing) && !objects.flatMap(routedAddressesOf).every(keepsTraffic);
-  const judge = { verdictOn, mayPromote: mayPromote && !awaitsWithdrawal };
+  const routed = objects.flatMap(routedAddressesOf).map(verdictOn);
+  const tierInUse = [...verdicts.values()].find(({ state }) => state === 'ready')?.backend.tier ?? Infinity;
+  const isHandedOver = routed.some((verdict) => verdict?.state === 'ready');
+  const bridges = ({ backend: { tier, healthy, terminating } }: Verdict): boolean =>
+    !isHandedOver && tier > tierInUse && healthy && !terminating;
+  const keepsTraffic = (verdict: Verdict | undefined): boolean =>
+    verdict !== undefined && (verdict.ready || verdict.serving || bridges(verdict));
+  const awaitsWithdrawal = isExclusive(assessment.routing) && !routed.every(keepsTraffic);
+  const judge = { verdictOn, mayPromote: mayPromote && !awaitsWithdrawal, bridges };
 
   return objects.flatMap((object) => {
     const addresses =
@@ -53,6 +57,7 @@ function keptEndpoints(endpoints: readonly Endpoint[], ports: readonly Port[], j
   return endpoints.flatMap((endpoint) => {
     const verdict = judge.verdictOn(endpoint);
     if (!verdict?.inSlices) return [];
+    if (endpoint.ready && judge.bridges(verdict)) return [endpoint];
     const mayPromote = judge.mayPromote && verdict.backend.ports.key === key;
     const ready = verdict.ready && (endpoint.ready || mayPromote);
     const serving = verdict.serving && (endpoint.serving || mayPromote);
@@ -61,7 +66,7 @@ function keptEndpoints(endpoints: readonly Endpoint[], ports: readonly Port[], j
   });
 }
 
-function keptSubset(subset: Subset, { verdictOn, mayPromote }: Judge): Subset[] {
+function keptSubset(subset: Subset, { verdictOn, mayPromote, bridges }: Judge): Subset[] {
   const hasPorts = ({ backend }: Verdict): boolean => {
     const served = new Set(backend.ports.ports.map(portId));
     return subset.ports.every((port) => served.has(portId(port)));
@@ -71,7 +76,9 @@ function keptSubset(subset: Subset, { verdictOn, mayPromote }: Judge): Subset[] 
     for (const address of wasReady ? subset.ready : subset.notReady) {
       const verdict = verdictOn(address);
       if (!verdict?.inEndpoints) continue;
-      const isReady = verdict.ready && (wasReady || (mayPromote && hasPorts(verdict)));
+      const isReady = wasReady
+        ? verdict.ready || bridges(verdict)
+        : verdict.ready && mayPromote && hasPorts(verdict);
       (isReady ? ready : notReady).push(address);
     }
   }

@@ -1,9 +1,8 @@
 // "Does it get traffic?" is answered here, and nowhere else.
 import type { Family } from '../model/ip.ts';
 import type { Endpoint, Pod, Service } from '../model/objects.ts';
-import { addressIn, type Backend, type Reason } from './backend.ts';
+import { addressIn, type Backend, LACKS_PORTS, lacksPorts, type Reason } from './backend.ts';
 
-const NO_PORTS: Reason = { code: 'no-ports', text: "it has none of the Service's ports" };
 const TERMINATING: Reason = { code: 'terminating', text: 'it is terminating' };
 const UNHEALTHY: Reason = { code: 'unhealthy', text: 'it is not healthy' };
 
@@ -54,11 +53,12 @@ export class Verdict<P extends Pod = Pod> {
 function whyLeftOut({ backend, service, inSlices }: Verdict): Reason | undefined {
   if (backend.exclusion) return backend.exclusion;
   if (!inSlices) return { code: 'node-missing', text: `its Node ${backend.nodeName} does not exist` };
-  return lacksPorts(backend, service) ? NO_PORTS : undefined;
+  return lacksPorts(backend, service) ? LACKS_PORTS : undefined;
 }
 
-export function lacksPorts({ ports }: Backend, service: Service): boolean {
-  return service.ports.length > 0 && ports.ports.length === 0;
+/** It is healthy, and gets traffic as things stand. publishNotReadyAddresses alone does not make it so. */
+export function isAvailable(backend: Backend, service: Service): boolean {
+  return backend.healthy && !backend.terminating && new Verdict(backend, service).state === 'ready';
 }
 
 export function hasReason({ reasons }: Verdict, code: Reason['code']): boolean {

@@ -1,5 +1,6 @@
 import type { Cidr } from '../model/ip.ts';
 import type { Endpoints, LeaseState, Named, Node, Pod, Published, Service, Slice } from '../model/objects.ts';
+import type { ProbeResult, Resolution } from '../model/polling.ts';
 import type { Selector } from '../model/selector.ts';
 import type { ZoneCapacity } from '../model/zones.ts';
 
@@ -7,6 +8,8 @@ import type { ZoneCapacity } from '../model/zones.ts';
 export interface World<P extends Pod = Pod> {
   /** When false, pods are published without zones, and none is dropped for a missing Node. */
   readonly knowsNodes: boolean;
+  /** When false, nobody resolves names or probes, and what is published stands in for both. */
+  readonly polls: boolean;
   service(id: Named): Service | undefined;
   endpoints(id: Named): Endpoints | undefined;
   /** Every slice labelled with the Service's name, whoever manages it. */
@@ -15,22 +18,35 @@ export interface World<P extends Pod = Pod> {
   pod(id: Named): P | undefined;
   podsMatching(namespace: string, selector: Selector): readonly P[];
   node(name: string): Node | undefined;
+  nodesMatching(selector: Selector): readonly Node[];
   zoneCapacity(): ZoneCapacity;
   lease(id: Named): LeaseState;
+  /** Undefined until the query has been tried once. */
+  resolution(service: Named, queryId: string): Resolution | undefined;
+  /** Likewise. */
+  probeResult(service: Named, queryId: string): ProbeResult | undefined;
 }
 
-export type NetworkRanges = ReadonlyMap<string, readonly Cidr[]>;
+export type Ranges = ReadonlyMap<string, readonly Cidr[]>;
 
-/** `any` is for the read-only commands, which need not know the controller's flags. */
-export type AllowedNetworks = NetworkRanges | 'any';
+export const EVERY_NAMESPACE = '*';
 
-export interface Settings {
+/** What the operator allows. `any` is for the read-only commands, which need not know the controller's flags. */
+export interface Allowances {
+  /** By network. */
+  readonly allowedNetworks: Ranges | 'any';
+  /** Namespaces. */
+  readonly allowedNodes: readonly string[] | 'any';
+  /** By namespace. */
+  readonly allowedAddresses: Ranges | 'any';
+}
+
+export interface Settings extends Allowances {
   readonly scope: 'annotated' | 'all';
   readonly maintainsEndpoints: boolean;
   readonly maintainsSlices: boolean;
   readonly maxEndpointsPerSlice: number;
   readonly stockLabelsEndpoints: boolean;
-  readonly allowedNetworks: AllowedNetworks;
 }
 
 export function maintains(settings: Settings, kind: Published['kind']): boolean {
@@ -49,6 +65,9 @@ export const WARNING_REASONS = [
   'ForeignEndpoints',
   'UnpublishableAddress',
   'LeaseUnreadable',
+  'NameUnresolved',
+  'NoActivePod',
+  'FailingOpen',
 ] as const;
 
 /** Something that the Service's author should hear about. `reason` is the Event's. */

@@ -34,7 +34,7 @@ export interface Plan<T extends Published = Published> {
   readonly autoHints?: readonly AutoHints[];
 }
 
-export const Stage = { create: 0, update: 1, release: 2, leftover: 3 } as const;
+export const Stage = { create: 0, update: 1, release: 2, withdrawal: 3, leftover: 4 } as const;
 
 export function writeOf<T extends Published>(
   verb: Write['verb'],

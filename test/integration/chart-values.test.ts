@@ -124,6 +124,8 @@ test.concurrent.for([
   ['fullnameOverride=My App', 'fullnameOverride'],
   ['extraEnv[0].value=1', 'name'],
   ['scope=all', 'stockControllersAreOff=true'],
+  ['allowNodes={a},watchNodes=false', 'allowNodes needs watchNodes'],
+  ['allowAddresses={10.0.0.0/8}', 'allowAddresses'],
 ])('%s is refused', async ([value, cause]) => {
   await expect(render(value)).rejects.toThrow(new RegExp(`Error: .*${cause}`, 's'));
 });

@@ -33,6 +33,7 @@ test.concurrent.for([
       'watchNodes=false',
       'readLeases=true',
       'allowNetworks={a/b=10.0.0.0/8}',
+      'allowAddresses={*=10.9.0.0/16,a=fd09::/64}',
     ],
   ],
 ])(

@@ -251,6 +251,9 @@ test.concurrent(
     await controller.idle();
     await sleep(1000);
     expect(box.proxy.writes.filter(({ status }) => status === 403).length).toBeLessThanOrEqual(4);
-    expect(controller.logs.filter(({ service }) => service)).toHaveLength(1);
+    expect(controller.logs.filter(({ service }) => service).map(({ message }) => message)).toEqual([
+      expect.stringContaining('Now pod a is active'),
+      expect.stringContaining('the namespace is being deleted'),
+    ]);
   },
 );

@@ -103,7 +103,8 @@ test.concurrent(
     await inParallel(range(200), 8, (n) => box.service(`web-${n}`, byLease(`lock-${n}`)));
     await box.create('Lease', 'lock-199', held('a'));
     const controller = box.launch(['--leader-elect=false'], proxy.kubeconfig);
-    await eventually(async () => (await controller.metric('endpointer_degraded_services')) === 200);
+    const degraded = (reason) => controller.metric(`endpointer_degraded_services{reason="${reason}"`);
+    await eventually(async () => (await degraded('LeaseUnreadable')) === 200);
     const leaseCalls = () => proxy.calls.filter(({ resource }) => resource === 'leases');
     await sleep(2000);
     const [before, since] = [leaseCalls().length, performance.now()];
@@ -112,7 +113,8 @@ test.concurrent(
 
     await account.grant(box.namespace, READ_LEASES);
     await box.publishes(['a'], 'web-199');
-    await eventually(async () => (await controller.metric('endpointer_degraded_services')) === 0);
+    await eventually(async () => (await degraded('LeaseUnreadable')) === 0);
+    await eventually(async () => (await degraded('NoActivePod')) === 199);
     await sleep(2000);
     proxy.calls.length = 0;
     proxy.endWatches(/^leases$/);

@@ -108,11 +108,11 @@ export class Sandbox {
     return this.kube.get('Endpoints', this.namespace, name);
   }
 
-  /** Pod names, sorted; `!name` when not ready. Undefined when there is no object. */
+  /** The names of pods and Nodes, or else IPs, sorted; `!name` when not ready. Undefined when there is no object. */
   async published(name = 'web') {
     const [slices, endpoints] = [await this.slices(name), await this.endpoints(name)];
     const names = (list: Json[] | undefined, mark: (entry: Json) => string) =>
-      (list ?? []).map((entry) => mark(entry) + entry.targetRef?.name);
+      (list ?? []).map((entry) => mark(entry) + (entry.targetRef?.name ?? entry.ip ?? entry.addresses[0]));
     const inSlices = slices.flatMap((slice) =>
       names(slice.endpoints, ({ conditions }) => (conditions.ready ? '' : '!')),
     );

@@ -22,7 +22,7 @@ export async function startPublishing(connection: Json, namespace: string, overr
     await endTerm();
     const ended = new AbortController();
     const publisher = new Publisher(
-      { connection, cluster, settings, pacing, metrics },
+      { connection, cluster, settings, pacing, polling: { probePeriodMs: 5000 }, metrics },
       permitUntil(ended.signal),
     );
     const subscriptions = [

@@ -1,14 +1,16 @@
 import type { Json } from '../../hack/lab/client.ts';
 import * as objects from '../../hack/lab/objects.ts';
 import { Cluster } from '../../src/cluster/cluster.ts';
+import { answerId } from '../../src/cluster/polling/answer.ts';
 import { projectNode, projectPod, projectService } from '../../src/model/project.ts';
 import { identityOf } from '../../src/model/published.ts';
-import { assess } from '../../src/plan/assess.ts';
+import { assess, queriesOf } from '../../src/plan/assess.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import type { Settings } from '../../src/plan/world.ts';
 import type { Write } from '../../src/plan/write.ts';
 
 export const WEB = { namespace: 'ns', name: 'web' };
+export const NOTHING_ALLOWED = { allowedNetworks: new Map(), allowedNodes: [], allowedAddresses: new Map() };
 
 /** The planner's inputs for one Service, and its plans carried out on them. */
 export class Scene {
@@ -23,7 +25,8 @@ export class Scene {
       maxEndpointsPerSlice: 100,
       stockLabelsEndpoints: true,
     };
-    this.settings = { scope: 'all', allowedNetworks: new Map(), ...defaults, ...settings };
+    this.settings = { scope: 'all', ...NOTHING_ALLOWED, ...defaults, ...settings };
+    this.cluster.polls = true;
     this.node('node-a', 'a');
   }
 
@@ -33,9 +36,27 @@ export class Scene {
     return this;
   }
 
-  service(options: Json = {}) {
+  host(name: string, ips: string[], options?: Json) {
+    const node = objects.hostNode(name, ips, options);
+    this.cluster.stores.nodes.put(
+      projectNode({ ...node, metadata: { uid: `uid-${name}`, ...node.metadata } }),
+    );
+    return this;
+  }
+
+  /** Answers the queries that begin so, as a leader would. Undefined forgets the answers. */
+  answer(kind: 'names' | 'probes', start: string, value: Json) {
+    const store: Json = this.cluster.stores[kind === 'names' ? 'resolutions' : 'probeResults'];
+    for (const { id } of queriesOf(this.assess())![kind].filter(({ id }) => id.startsWith(start))) {
+      if (value) store.put({ ...answerId(WEB, id), service: WEB, value });
+      else store.delete(answerId(WEB, id));
+    }
+    return this;
+  }
+
+  service(options: Json = {}, name = 'web') {
     const metadata = { uid: 'service-1', ...options.metadata };
-    this.cluster.stores.services.put(projectService(objects.service('ns', 'web', { ...options, metadata })));
+    this.cluster.stores.services.put(projectService(objects.service('ns', name, { ...options, metadata })));
     return this;
   }
 
@@ -60,6 +81,10 @@ export class Scene {
 
   assess() {
     return assess(WEB, this.cluster, this.settings);
+  }
+
+  get warnings() {
+    return this.assess().warnings.map(({ reason, message }) => `${reason}: ${message}`);
   }
 
   writes() {

@@ -6,12 +6,13 @@ import { node, pod, service } from '../../hack/lab/objects.ts';
 import { Inventory } from '../../src/cluster/inventory/inventory.ts';
 import { MAX_INPUT_BYTES } from '../../src/manifests/files.ts';
 import { loadManifests } from '../../src/manifests/load.ts';
+import { NOTHING_ALLOWED } from '../support/scene.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 async function loadPath(path, recursive = false) {
-  const inventory = new Inventory({ allowedNetworks: new Map(), maxEndpointsPerSlice: 100 });
+  const inventory = new Inventory({ ...NOTHING_ALLOWED, maxEndpointsPerSlice: 100 });
   await loadManifests(inventory, { paths: [path], recursive, namespace: 'fallback', standIns: true });
   return inventory.stores;
 }

@@ -20,11 +20,11 @@ function setUp() {
     cluster.stores.services.put(projectService(service(namespace, name, { ours: { active } })));
     return api.clock.advance();
   };
-  const renew = (holderIdentity, name = 'lock') => {
+  const renew = (holderIdentity, name = 'lock', skewMs = 0) => {
     const spec = {
       holderIdentity,
       leaseDurationSeconds: 10,
-      renewTime: new Date(api.clock.wallTime()).toISOString(),
+      renewTime: new Date(api.clock.wallTime() + skewMs).toISOString(),
     };
     return api.put({ kind: 'Lease', metadata: { namespace: 'ns', name }, spec });
   };
@@ -63,12 +63,37 @@ test('a Lease expires on time, with no event', async () => {
   expect(reported).toEqual(['a', 'unknown', 'expired']);
 });
 
+test.each([
+  ['an hour fast', 3_600_000, 'held'],
+  ['a minute slow', -60_000, 'overdue'],
+  ['an hour slow', -3_600_000, 'expired'],
+])(
+  'a holder whose clock is %s holds its Lease for as long as it renews it',
+  async (_, skewMs, atFirstSight) => {
+    const { clock, cluster, annotate, renew } = setUp();
+    const status = () => cluster.lease({ namespace: 'ns', name: 'lock' }).status;
+    renew('a', 'lock', skewMs);
+    await annotate('web', 'lease/lock');
+    const seen = [status()];
+    for (let renewals = 0; renewals < 3; renewals++) {
+      await clock.advance(9_000);
+      renew('a', 'lock', skewMs);
+      await clock.advance(900);
+      seen.push(status());
+    }
+    // A shared watch takes over, which is no renewal.
+    await annotate('other', 'lease/other');
+    await clock.advance(9_200);
+    expect([...seen, status()]).toEqual([atFirstSight, 'held', 'held', 'held', 'expired']);
+  },
+);
+
 test('a lagging watch is no expiry, and its old events do not undo a list', async () => {
   const { api, clock, reported, annotate, renew } = setUp();
   renew('a');
   await annotate('web', 'lease/lock');
   api.lagging = true;
-  for (const holder of ['a', 'a', 'b', 'b']) {
+  for (const holder of ['a', 'a', 'a', 'b', 'b', 'b']) {
     await clock.advance(6000);
     renew(holder);
   }

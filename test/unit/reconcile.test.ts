@@ -67,15 +67,15 @@ async function setUp(options, readiness = [true, true], settings = {}) {
 const both = (names) => ({ slices: names, endpoints: names });
 
 test.each([
-  ['a plain', {}],
-  ['an annotated', { ours: {} }],
-  ['a sticky', STICKY],
-])('one pod change on %s Service costs one assessment and two syncs', async (_, options) => {
+  ['a plain', {}, []],
+  ['an annotated', { ours: {} }, []],
+  ['a sticky', STICKY, ['create Event']],
+])('one pod change on %s Service costs one assessment and two syncs', async (_, options, events) => {
   const { pod, cost, ready } = await setUp(options);
   expect(await cost(() => pod(1, { ready: false }))).toEqual({
     assessments: 1,
     syncs: 2,
-    calls: ['update EndpointSlice', 'update Endpoints'],
+    calls: ['update EndpointSlice', 'update Endpoints', ...events],
   });
   expect(ready()).toEqual(both('p2'));
 });

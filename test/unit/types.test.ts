@@ -25,7 +25,7 @@ test.each([
   [
     'a new field of the read-only commands',
     DETAILS,
-    'hostNetwork: boolean;',
+    'serviceAccountName: string;',
     '$& hostPID: boolean;',
     [SHAPES],
   ],

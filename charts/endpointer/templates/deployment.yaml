@@ -3,6 +3,9 @@
 {{- if and $replacesStock (not .Values.stockControllersAreOff) }}
 {{- fail "scope=all replaces the endpoints and endpointslice controllers of kube-controller-manager. Turn them off, then set stockControllersAreOff=true. To only compare, set dryRun=true." }}
 {{- end }}
+{{- if and .Values.allowNodes (not .Values.watchNodes) }}
+{{- fail "allowNodes needs watchNodes=true." }}
+{{- end }}
 {{- $hostNetwork := or (eq (toString .Values.hostNetwork) "true") (and $replacesStock (eq (toString .Values.hostNetwork) "auto")) }}
 apiVersion: apps/v1
 kind: Deployment
@@ -68,6 +71,12 @@ spec:
             {{- end }}
             {{- range .Values.allowNetworks }}
             - {{ printf "--allow-network=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.allowNodes }}
+            - {{ printf "--allow-nodes=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.allowAddresses }}
+            - {{ printf "--allow-addresses=%s" . | quote }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}

@@ -33,6 +33,7 @@ async function diff(names: string[], flags: SourceFlags & { output: Format }): P
   });
   await source.read({ standIns: true });
   const diffs = await (flags.live ? effectOfApply(source, names) : drift(source, names));
+  source.remarkOnPolling(diffs);
   const drifting = diffs.filter(differs);
   if (drifting.length > 0) process.exitCode = 1;
   if (flags.output !== 'table') return printData({ services: diffs }, flags.output);

@@ -33,6 +33,7 @@ async function plan(names: string[], flags: SourceFlags & { output: Format }): P
       remark(`Service ${keyOf(service)} has no selector in force.`);
     return { service, objects: desiredObjects(assessment), verdicts: verdictsById(assessment) };
   });
+  source.remarkOnPolling(planned.map(({ service }) => service));
   if (inventory.stores.pods.list().some(({ standIn }) => standIn)) {
     remark(
       'Pods are stand-ins made from the manifests. Their addresses, from the documentation ranges, are not real.',

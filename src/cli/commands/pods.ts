@@ -1,18 +1,20 @@
 import type { Command } from 'commander';
 import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
-import { findPods, parseTarget } from '../../lookups/pods.ts';
+import { findPods, isService, parseTarget, type Target } from '../../lookups/pods.ts';
 import type { Selector } from '../../model/selector.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { type Format, labelSelector, outputOption } from '../flags.ts';
 import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
-import { table } from '../output.ts';
+import { suggestion } from '../missing.ts';
+import { show, table } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
 
 interface Flags extends SourceFlags {
   readonly selector?: Selector;
   readonly node?: string;
   readonly bySelector?: boolean;
-  readonly output: Format;
+  readonly ready?: boolean;
+  readonly output: Format | 'name';
   readonly watch?: boolean;
 }
 
@@ -21,17 +23,24 @@ const HEADINGS = ['NAMESPACE', 'NAME', 'STATUS', 'IP', 'NODE', 'OWNER', 'SERVICE
 export function define(command: Command): void {
   command
     .description('list pods with their owners and the Services that they serve')
-    .argument('[type/name]', 'only the pods that this workload owns, such as deploy/web')
+    .argument(
+      '[type/name]',
+      'only the pods that a workload owns, or those behind a Service: deploy/web, svc/web',
+    )
+    .option(
+      '--ready',
+      "only the pods that get the Service's traffic; without a Service, those that are Ready",
+    )
     .option('--by-selector', "go by the workload's selector, and mark the pods that it does not own")
     .option('-l, --selector <selector>', 'only pods with these labels', labelSelector)
     .option('--node <name>', 'only pods on this Node')
     .addOption(watchOption())
-    .addOption(outputOption());
+    .addOption(outputOption('output format', 'name'));
   addSourceFlags(command).action(run);
 }
 
 async function run(argument: string | undefined, flags: Flags): Promise<void> {
-  const { selector = [], node, bySelector = false } = flags;
+  const { selector = [], node, bySelector = false, ready = false } = flags;
   const target = argument === undefined ? undefined : parseTarget(argument);
   if (bySelector && !target) throw new UserError('--by-selector needs a workload, such as deploy/web');
   const optional = [...ROUTING_KINDS, ...OWNER_KINDS, ...(target?.kind ? [target.kind] : [])];
@@ -43,17 +52,29 @@ async function run(argument: string | undefined, flags: Flags): Promise<void> {
       bySelector,
       selector,
       node,
+      ready,
     });
     const rows = pods.map((pod) => [
       ...[pod.namespace, pod.name, pod.status, pod.ips.join(','), pod.node, ownerLabel(pod.owner)],
       servicesLabel(pod.traffic),
       pod.owned === false ? 'not owned' : '',
     ]);
+    const names = flags.output === 'name' ? pods.map(({ name }) => `pod/${name}`) : undefined;
     return {
       data: { pods },
-      lines: () => (rows.length > 0 ? table(HEADINGS, rows) : []),
-      facts: () => rows.map(asFact),
-      misses: pods.length === 0 ? ['No pod matches.'] : [],
+      lines: () => names?.map(show) ?? (rows.length > 0 ? table(HEADINGS, rows) : []),
+      facts: () => names ?? rows.map(asFact),
+      misses: pods.length === 0 ? [whyNone(source, target, ready)] : [],
     };
   });
+}
+
+function whyNone(source: Source, target: Target | undefined, ready: boolean): string {
+  if (!isService(target) || source.inventory.gaps.hides(KINDS.services.resource.plural))
+    return 'No pod matches.';
+  const { name } = target;
+  const known = source.ownServices.map((service) => service.name);
+  if (!known.includes(name))
+    return `There is no Service "${name}" in ${source.place}.${suggestion(name, known)}`;
+  return ready ? `No pod matches. To see why, run: endpointer explain ${name}` : 'No pod matches.';
 }

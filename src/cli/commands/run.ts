@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import { type Command, Option } from 'commander';
 import type { ListenAddress } from '../../controller/health.ts';
@@ -6,6 +7,7 @@ import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
 import { checkTimings } from '../../kube/elector.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import type { Settings } from '../../plan/world.ts';
+import { UserError } from '../../runtime/errors.ts';
 import { keepHeapSmall } from '../../runtime/heap.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
 import {
@@ -34,6 +36,8 @@ interface Flags extends ClusterFlags, PlannerFlags, ResourcesFlag {
   readonly kubeApiQps: number;
   readonly kubeApiBurst: number;
   readonly batchPeriod: number;
+  readonly dnsServer?: string;
+  readonly probePeriod: number;
   readonly leaderElect: boolean;
   readonly leaderElectNamespace?: string;
   readonly leaderElectResourceName: string;
@@ -71,6 +75,12 @@ export function define(command: Command): void {
     .option('--kube-api-qps <rate>', 'writes a second', positiveNumber, 200)
     .option('--kube-api-burst <count>', 'writes in a burst', wholeNumber(1, 1_000_000), 400)
     .addOption(parsed('--batch-period <duration>', 'gather pod changes for this long', duration, '0s'))
+    .option(
+      '--dns-server <host:port>',
+      "resolves the names in Services' addresses; default: the system's",
+      dnsServer,
+    )
+    .addOption(parsed('--probe-period <duration>', 'time between two probes of a backend', probePeriod, '5s'))
     .addOption(
       parsed('--leader-elect [true|false]', 'write only while holding a Lease', boolean, 'true').preset(
         'true',
@@ -111,6 +121,8 @@ async function run(flags: Flags): Promise<void> {
     retryPeriodMs: flags.leaderElectRetryPeriod,
   };
   checkTimings(timings);
+  if (flags.allowNodes.length > 0 && !flags.nodes)
+    throw new UserError('--allow-nodes needs the Nodes that --no-nodes turns off');
   const stop = new AbortController();
   // A second signal finds no handler, and so ends the process at once.
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
@@ -138,6 +150,8 @@ async function run(flags: Flags): Promise<void> {
         ...maintainedKinds(flags),
         maxEndpointsPerSlice: flags.maxEndpointsPerSlice,
         allowedNetworks: flags.allowNetwork,
+        allowedNodes: flags.allowNodes,
+        allowedAddresses: flags.allowAddresses,
       },
       watch: { namespaces: [...new Set(flags.namespace)], nodes: flags.nodes },
       pacing: {
@@ -146,6 +160,7 @@ async function run(flags: Flags): Promise<void> {
         burst: flags.kubeApiBurst,
         batchPeriodMs: flags.batchPeriod,
       },
+      polling: { dnsServer: flags.dnsServer, probePeriodMs: flags.probePeriod },
       listen: flags.listen,
       election: flags.leaderElect ? { lease, identity, ...timings } : undefined,
       // Loaded on demand: a controller that writes has no use for tables.
@@ -167,8 +182,22 @@ function leaseName(text: string): string {
   return isDnsName(text) ? text : refuse('a name of lower-case letters, digits, "-" and "."');
 }
 
-function listenAddress(text: string): ListenAddress {
+function probePeriod(text: string): number {
+  return duration(text) >= 100 ? duration(text) : refuse('100ms or more');
+}
+
+function hostAndPort(text: string): ListenAddress | undefined {
   const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65_535) refuse('HOST:PORT, such as 127.0.0.1:8080 or :8080');
-  return { host: bracketed ?? plain ?? '', port: Number(port) };
+  return Number(port) <= 65_535 ? { host: bracketed ?? plain ?? '', port: Number(port) } : undefined;
+}
+
+function listenAddress(text: string): ListenAddress {
+  return hostAndPort(text) ?? refuse('HOST:PORT, such as 127.0.0.1:8080 or :8080');
+}
+
+function dnsServer(text: string): string {
+  const server = hostAndPort(text);
+  return server?.port && isIP(server.host)
+    ? text
+    : refuse('an IP and a port, such as 10.0.0.2:53 or [fd00::2]:53');
 }

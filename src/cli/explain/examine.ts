@@ -44,6 +44,7 @@ export async function examine(targets: readonly Target[], flags: SourceFlags): P
     ? await onCluster(source, live, targets)
     : explain(inventory, resolve(targets, source), () => true);
   await source.remarkOnGaps();
+  source.remarkOnPolling(explanation.services);
   for (const miss of resolve(targets, source).misses) source.miss(miss);
   if (live && targets.length === 0 && source.ownServices.length === 0) source.remarkOnNoService();
   return { ...explanation, source };

@@ -96,7 +96,9 @@ function treeOf(report: ServiceReport): Tree {
       ...unlessEmpty('callers', columns(callers)),
       branch('ports', portLines(report)),
       ...unlessEmpty('network policies', columns(policies)),
-      ...(report.managed ? [branch('pods', podLines(report))] : []),
+      ...(report.managed
+        ? [branch(report.pods.some(({ name }) => name.includes('/')) ? 'backends' : 'pods', podLines(report))]
+        : []),
       ...(published ? [branch('published', columns(published))] : []),
     ],
   };

@@ -20,13 +20,14 @@ import type { WireObject } from '../../model/wire.ts';
 import type { CustomResource, Workload } from '../../model/workload.ts';
 import { assess, type Assessment } from '../../plan/assess.ts';
 import { routingOf } from '../../plan/claim.ts';
-import { statedSelector } from '../../plan/routing.ts';
-import type { Settings } from '../../plan/world.ts';
+import { statedSelector, watchedSelectors } from '../../plan/routing.ts';
+import type { Allowances, Settings } from '../../plan/world.ts';
 import { Cluster } from '../cluster.ts';
 import { Gaps } from './gaps.ts';
 import { Owners } from './owners.ts';
 
-export type PlanningFlags = Pick<Settings, 'allowedNetworks' | 'maxEndpointsPerSlice'> &
+export type PlanningFlags = Allowances &
+  Pick<Settings, 'maxEndpointsPerSlice'> &
   Partial<Pick<Settings, 'maintainsEndpoints' | 'maintainsSlices'>>;
 
 /** What the read-only commands know: the controller's view, in more detail, and the kinds around it. */
@@ -67,9 +68,11 @@ export class Inventory {
       ...flags,
     };
     this.stores.services.addIndex((before, after) => {
-      const selector = after && this.selectorOf(after);
+      const routing = routingOf(after, this.settings);
       const service = after ?? before;
-      if (service) this.#selectors.set(service, selector ? [selector] : []);
+      // The empty selector stands for one that is malformed.
+      const selectors = routing ? watchedSelectors(routing).filter(({ length }) => length > 0) : [];
+      if (service) this.#selectors.set(service, selectors);
     });
   }
 
@@ -130,6 +133,7 @@ export class Inventory {
       : undefined;
   }
 
+  /** Those that have it as a fallback too. */
   servicesSelecting(pod: Pick<PodDetail, 'namespace' | 'labels'>): Named[] {
     return this.#selectors.selecting(pod).map(fromKey).sort(byName);
   }

@@ -2,8 +2,8 @@ import type { SampleQuery } from '../../kube/client/api.ts';
 import type { Connection } from '../../kube/connection.ts';
 import { ApiError, hasCode, ignoreForbidden } from '../../kube/errors.ts';
 import { LEASES, type Resource, type Scope } from '../../kube/resource.ts';
+import { leaseStateAt, Sightings } from '../../model/lease-expiry.ts';
 import type { Meta, Named, Service } from '../../model/objects.ts';
-import { leaseStateAt } from '../../model/project.ts';
 import { leasesOf } from '../../plan/claim.ts';
 import { stockLabelsEndpoints } from '../../plan/world.ts';
 import { Caches } from '../caches.ts';
@@ -31,6 +31,7 @@ export class LiveSource {
   readonly #inventory: Inventory;
   readonly #needs: Needs;
   readonly #listed = new Map<Kind, Scope[]>();
+  readonly #sightings = new Sightings();
   #onObject: (() => void) | undefined;
 
   constructor(connection: Connection, inventory: Inventory, namespace: string | undefined, needs: Needs) {
@@ -191,8 +192,10 @@ export class LiveSource {
 
   async #readLease({ namespace, name }: Named): Promise<void> {
     const id = { namespace, name };
-    const lease = await this.#connection.api.get(LEASES, id);
-    this.#inventory.stores.leases.put({ ...id, ...leaseStateAt(lease, this.#connection.clock.wallTime()) });
+    const { api, clock } = this.#connection;
+    const lease = await api.get(LEASES, id);
+    const sighting = this.#sightings.note(id, lease, clock.now(), clock.wallTime());
+    this.#inventory.stores.leases.put({ ...id, ...leaseStateAt(sighting, clock.now()) });
   }
 
   async #forEachKind(load: (kind: Kind) => Promise<void>): Promise<void> {

@@ -4,7 +4,7 @@ import type { Reason } from '../../plan/backend.ts';
 import type { Verdict } from '../../plan/verdict.ts';
 
 /** A verdict's reasons, with the details of the pod that the controller does not hold. */
-export function reasonText({ backend: { pod }, state, reasons }: Verdict<PodDetail>): string {
+export function reasonText({ backend: { pod, note }, state, reasons }: Verdict<PodDetail>): string {
   const trouble = (text: string): string =>
     text && state === 'ready' ? `publishNotReadyAddresses is set, though ${text}` : text;
   const sentences = reasons.flatMap(({ code, text }: Reason) => {
@@ -14,7 +14,9 @@ export function reasonText({ backend: { pod }, state, reasons }: Verdict<PodDeta
       case 'no-address':
         return [text, pod?.whyUnready];
       case 'unhealthy':
-        return trouble(pod?.whyUnready ?? text);
+        return trouble(pod?.whyUnready ?? (note && state !== 'ready' ? '' : text));
+      case 'failing-open':
+        return [text, pod?.whyUnready];
       case 'terminating':
         return trouble(text);
       default:

@@ -8,7 +8,7 @@ export class DegradedServices {
   constructor(registry: Registry) {
     const gauge: Gauge = new Gauge({
       name: 'endpointer_degraded_services',
-      help: 'Services that are not published as their authors asked, by the reason of their Warning Event.',
+      help: 'Services that are not published as their authors would want, by the reason of their Warning Event.',
       labelNames: ['reason'],
       registers: [registry],
       collect: () => {

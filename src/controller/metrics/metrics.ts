@@ -21,6 +21,7 @@ export interface KindMetrics extends WorkqueueObserver {
   synced(service: Service, plan: Plan): void;
   failed(result: 'stale' | 'error'): void;
   published(latencyMs: number): void;
+  activeChanged(): void;
 }
 
 /** The present leader's state, which gauges read when they are scraped. */
@@ -57,6 +58,10 @@ export class Metrics {
     'endpointer_change_to_write_seconds',
     'From seeing a change to its write.',
     'kind',
+  );
+  readonly #activeChanges = this.#counter(
+    'endpointer_active_changes_total',
+    'Times that another backend became active.',
   );
   readonly #adds = this.#counter('workqueue_adds_total', 'Keys added.', 'name');
   readonly #retries = this.#counter('workqueue_retries_total', 'Keys put back after a failure.', 'name');
@@ -149,6 +154,7 @@ export class Metrics {
         stock?.failed(result);
       },
       published: (latencyMs) => latency.observe(latencyMs / 1000),
+      activeChanged: () => this.#activeChanges.inc(),
     };
   }
 

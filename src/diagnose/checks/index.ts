@@ -1,5 +1,7 @@
 import type { Check, LinkCheck, ManifestCheck } from '../check.ts';
 import { externalName } from './external-name.ts';
+import { failingOpen } from './failing-open.ts';
+import { fallbackUnready } from './fallback-unready.ts';
 import { foreignSlice } from './foreign-slice.ts';
 import { headlessPortMismatch } from './headless-port-mismatch.ts';
 import { hintsWithheld } from './hints-withheld.ts';
@@ -14,6 +16,7 @@ import { networkPolicyBlocks } from './network-policy-blocks.ts';
 import { noEndpoints } from './no-endpoints.ts';
 import { noLocalEndpoint } from './no-local-endpoint.ts';
 import { noMatchingPods } from './no-matching-pods.ts';
+import { noReadyHosts } from './no-ready-hosts.ts';
 import { noReadyPods } from './no-ready-pods.ts';
 import { nodeMissing } from './node-missing.ts';
 import { nodeNotReady } from './node-not-ready.ts';
@@ -35,6 +38,9 @@ export const CHECKS: readonly Check[] = [
   unpublishableAddress,
   noMatchingPods,
   noReadyPods,
+  noReadyHosts,
+  failingOpen,
+  fallbackUnready,
   noEndpoints,
   notPublished,
   portNotFound,

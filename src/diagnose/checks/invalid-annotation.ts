@@ -8,6 +8,9 @@ export const invalidAnnotation: Check = {
     const { annotations, selector } = subject.service;
     yield* warned(subject, 'InvalidAnnotation', 'error', 'Correct the value, or remove the annotation.');
     yield* warned(subject, 'UnknownAnnotation', 'warning', 'Correct the key, or remove it.');
+    const { assessment } = subject;
+    if (assessment.action === 'manage' && assessment.annotated)
+      return yield* warned(subject, 'AnnotationIgnored', 'warning', 'Remove it.');
     const fix = `Remove it, or use ${pods.key} in place of spec.selector.`;
     for (const problem of warned(subject, 'AnnotationIgnored', 'warning', fix)) {
       const effect = selector ? ' Every ready pod is getting traffic.' : '';

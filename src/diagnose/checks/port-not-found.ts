@@ -9,12 +9,19 @@ export const portNotFound: Check = {
   code: 'port-not-found',
   explainsOutage: true,
   *find(subject) {
-    const { service, live, callers } = subject;
+    const { service, live, hosts, callers } = subject;
     // Pods that are caught by mistake have findings of their own, and must not be given the port.
     const strangers = strangersIn(subject);
     const lasting = live.filter((verdict) => !isTransient(verdict) && !strangers.has(verdict));
     const pods = lasting.length > 0 ? lasting : live;
     for (const port of service.ports) {
+      if (hosts.length > 0 && typeof port.targetPort === 'string') {
+        yield {
+          severity: live.some(({ backend }) => servesPort(backend.ports, port)) ? 'warning' : 'error',
+          message: `Port ${port.port} has the targetPort "${port.targetPort}", but Nodes and addresses have no named ports.`,
+          fix: `Give port ${port.port} a number as its targetPort.`,
+        };
+      }
       const lacking = pods.filter(({ backend }) => !servesPort(backend.ports, port));
       if (lacking.length === 0) continue;
       const users = callers.filter(({ call }) => isCallTo(call, port));

@@ -1,5 +1,6 @@
 import { isBatch } from '../../model/workload.ts';
-import { hasReason, lacksPorts } from '../../plan/verdict.ts';
+import { lacksPorts } from '../../plan/backend.ts';
+import { hasReason } from '../../plan/verdict.ts';
 import { type Check, isTransient, ownersOf } from '../check.ts';
 import { some, titleOf } from '../finding.ts';
 

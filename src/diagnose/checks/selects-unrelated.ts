@@ -1,4 +1,4 @@
-import { lacksPorts } from '../../plan/verdict.ts';
+import { lacksPorts } from '../../plan/backend.ts';
 import { type Check, declaredPorts, isTransient, ownersOf } from '../check.ts';
 import { some, titleOf } from '../finding.ts';
 import { strangersIn } from '../strangers.ts';

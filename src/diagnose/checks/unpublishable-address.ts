@@ -6,7 +6,12 @@ import { some, titleOf } from '../finding.ts';
 export const unpublishableAddress: Check = {
   code: 'unpublishable-address',
   *find(subject) {
-    yield* warned(subject, 'UnpublishableAddress', 'warning', 'Check what the network plugin assigns.');
+    yield* warned(
+      subject,
+      'UnpublishableAddress',
+      'warning',
+      'Check what the network plugin assigns, or what the name resolves to.',
+    );
     for (const object of subject.publication.objects) {
       const refused = addressesOf(object)
         .flatMap(ipsOfAddress)

@@ -1,6 +1,6 @@
 // Chooses a proxy by Go's rules, which kubectl follows. The npm packages for this know no CIDR in NO_PROXY.
 import { urlToHttpOptions } from 'node:url';
-import { canonicalIp, cidrContains, parseCidr } from '../../model/ip.ts';
+import { canonicalIp, isInRanges, parseCidr } from '../../model/ip.ts';
 import { UserError } from '../../runtime/errors.ts';
 
 /** The kubeconfig's `proxy-url`, or else what the environment says for this server. */
@@ -29,7 +29,7 @@ function covers(entry: string, host: string, port: string): boolean {
   if (entry === '*') return true;
   const isIp = canonicalIp(host) !== '';
   const cidr = parseCidr(entry);
-  if (cidr) return isIp && cidrContains(cidr, host);
+  if (cidr) return isIp && isInRanges([cidr], host);
   const [, name = entry, onlyPort = port] =
     /^\[(.+)\]:(\d+)$/.exec(entry) ?? /^([^:]+):(\d+)$/.exec(entry) ?? [];
   if (name === '' || onlyPort !== port) return false;

@@ -3,6 +3,7 @@ import type { Endpoints } from '../../model/objects.ts';
 import { addressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { byAddress, sameContent } from '../compare.ts';
+import { memoriser } from '../memos.ts';
 import {
   blankMeta,
   controllerSlices,
@@ -81,7 +82,9 @@ function build(
     ...meta,
     kind: 'Endpoints',
     labels: withInjected(endpointsLabels(assessment, assessment.settings), meta),
-    annotations,
+    annotations: memoriser(assessment)(annotations, () =>
+      subsets.flatMap(({ ready, notReady }) => [...ready, ...notReady]),
+    ),
     subsets: inPublishedOrder(subsets, before).map(({ ports, ready, notReady }) => ({
       ports,
       ready: ready.toSorted(byAddress),

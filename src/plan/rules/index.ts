@@ -1,7 +1,19 @@
 import type { Rule } from '../annotation.ts';
 import { active } from './active.ts';
+import { failOpen } from './fail-open.ts';
+import { fallback } from './fallback.ts';
 import { network } from './network.ts';
+import { probe } from './probe.ts';
 import { readyContainers } from './ready-containers.ts';
+import { standbysOf } from './standbys-of.ts';
 
 /** In the order in which they apply. */
-export const RULES: readonly Rule[] = [network, readyContainers, active];
+export const RULES: readonly Rule[] = [
+  network,
+  readyContainers,
+  standbysOf,
+  probe,
+  active,
+  failOpen,
+  fallback,
+];

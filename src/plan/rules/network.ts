@@ -1,11 +1,13 @@
-import { cidrContains, familyOf } from '../../model/ip.ts';
+import { firstOf, isInRanges } from '../../model/ip.ts';
 import { Annotation } from '../../model/keys.ts';
 import { ipsOfPod, networksOf } from '../../model/network-status.ts';
 import type { Pod } from '../../model/objects.ts';
 import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
 import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
 import type { Backend } from '../backend.ts';
-import type { AllowedNetworks } from '../world.ts';
+import type { Allowances } from '../world.ts';
+
+type AllowedNetworks = Allowances['allowedNetworks'];
 
 /** Swaps a pod's own addresses for those that it has on a secondary network. */
 export const network: Rule = {
@@ -66,11 +68,11 @@ function claimedIps(pod: Pod, name: string): string[] {
 function allowedIps(pod: Pod, name: string, allowed: AllowedNetworks): string[] {
   if (allowed === 'any') return claimedIps(pod, name);
   const ranges = allowed.get(name) ?? [];
-  return claimedIps(pod, name).filter((ip) => ranges.some((range) => cidrContains(range, ip)));
+  return claimedIps(pod, name).filter((ip) => isInRanges(ranges, ip));
 }
 
 function useAddresses(backend: Backend, ips: readonly string[], whyNone: () => string): void {
-  backend.ipv4 = ips.find((ip) => familyOf(ip) === 'IPv4') ?? '';
-  backend.ipv6 = ips.find((ip) => familyOf(ip) === 'IPv6') ?? '';
+  backend.ipv4 = firstOf('IPv4', ips);
+  backend.ipv6 = firstOf('IPv6', ips);
   if (ips.length === 0) backend.exclusion ??= { code: 'unusable-address', text: whyNone() };
 }

@@ -1,7 +1,7 @@
 import type { Node, Pod } from '../../model/objects.ts';
 import { isDnsLabel } from '../../model/selector-parser.ts';
 import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
-import type { Backend } from '../backend.ts';
+import { type Backend, isDown } from '../backend.ts';
 
 const MAX_NAMES = 64;
 
@@ -22,6 +22,11 @@ export const readyContainers: Rule = {
 function judgeByContainers(backend: Backend, names: readonly string[], whenReady: string): void {
   const { pod, node } = backend;
   if (!pod) return;
+  const named = pod.containers.filter(({ name }) => names.includes(name));
+  const hasAll = named.length === names.length;
+  // A fallback is often another program, such as a maintenance page.
+  if (!hasAll && backend.tier > 0) return;
+  backend.running = hasAll && pod.running && !isDown(node) && !named.some(({ stopped }) => stopped);
   const obstacle = staleStatusReason(pod, node) ?? unreadyContainerReason(pod, names);
   backend.healthy = obstacle === undefined;
   backend.note = { code: 'health-rule', text: obstacle ?? whenReady };
@@ -45,7 +50,7 @@ function unreadyContainerReason(pod: Pod, names: readonly string[]): string | un
 
 /** Only the kubelet updates container statuses, so they stay "ready" for ever once it is out of reach. */
 function staleStatusReason(pod: Pod, node: Node | undefined): string | undefined {
-  if (node?.readiness === 'Unknown' || node?.readiness === 'False') return `Node ${node.name} is not Ready`;
+  if (isDown(node)) return `Node ${pod.nodeName} is not Ready`;
   // The node controller clears the pod's Ready condition and nothing else. This also works without Nodes.
   const overruled = !pod.ready && !pod.gated && pod.containers.every(({ ready }) => ready);
   return overruled

@@ -2,17 +2,17 @@ import { hash } from 'node:crypto';
 import { sameLabels } from '../../model/fields.ts';
 import type { Family } from '../../model/ip.ts';
 import { byName, type Service, type Slice } from '../../model/objects.ts';
-import { identityOf, routedAddressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
+import { memoriser, sameMemos } from '../memos.ts';
 import { blankMeta, sliceLabels, stampedAnnotations, withInjected } from '../ownership.ts';
-import { isExclusive } from '../routing.ts';
 import { keptUp } from '../upkeep.ts';
 import { endpointOf } from '../verdict.ts';
 import { type AutoHints, type Plan, planOf, removal, Stage, type Write, writeOf } from '../write.ts';
 import { addHints, wantsAutoHints } from './hints.ts';
 import { answeredSlices, isCurrent, leftoverWrites } from './leftovers.ts';
 import { type Bin, pack, type Wanted } from './packing.ts';
+import { switchesActive, withoutGap } from './switches.ts';
 
 export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice> {
   if (assessment.action !== 'manage' || !assessment.settings.maintainsSlices)
@@ -20,7 +20,7 @@ export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice>
   const current = currentSlices(assessment);
   const plan = planFrom(assessment, current, triggerTime);
   // Writes to several slices are not atomic. So first withdraw the old backend, and add the new one next time.
-  const withdrawals = switchesBackend(assessment, plan) ? sliceUpkeep(assessment, false) : [];
+  const withdrawals = switchesActive(assessment, plan) ? sliceUpkeep(assessment, false) : [];
   return withdrawals.length > 0 ? { objects: current, writes: withdrawals, partial: true } : plan;
 }
 
@@ -58,6 +58,12 @@ function planFrom(
 ): Plan<Slice> {
   const { service, world, settings } = assessment;
   const labels = sliceLabels(assessment);
+  const memorise = memoriser(assessment);
+  const hasItsMemos = ({ annotations, endpoints }: Slice): boolean =>
+    sameMemos(
+      annotations,
+      memorise(annotations, () => endpoints),
+    );
   const objects: Slice[] = [];
   const writes: Write<Slice>[] = [];
   const autoHints: AutoHints[] = [];
@@ -68,7 +74,8 @@ function planFrom(
       const published = existing.some(({ endpoints }) => endpoints.some(({ forZone }) => forZone !== ''));
       autoHints.push({ family, published, withheld });
     }
-    const isOutdated = (slice: Slice): boolean => !sameLabels(slice.labels, withInjected(labels, slice));
+    const isOutdated = (slice: Slice): boolean =>
+      !sameLabels(slice.labels, withInjected(labels, slice)) || !hasItsMemos(slice);
     const { kept, dropped } = pack(wanted, existing, settings.maxEndpointsPerSlice, isOutdated);
     const isTaken = (name: string): boolean =>
       world.slice({ namespace: service.namespace, name }) !== undefined;
@@ -85,7 +92,7 @@ function planFrom(
     }
     for (const { existing, releases } of dropped) if (existing) writes.push(...removal(existing, releases));
   }
-  return { ...planOf(objects, writes.concat(leftoverWrites(assessment))), autoHints };
+  return { ...planOf(objects, withoutGap(assessment, writes).concat(leftoverWrites(assessment))), autoHints };
 }
 
 function wantedEndpoints(
@@ -111,6 +118,7 @@ function sliceBuilder(
 ): (bin: Bin) => Slice {
   const { namespace, name, uid } = assessment.service;
   const names = freeNames(assessment.service, family, isTaken);
+  const memorise = memoriser(assessment);
   // A Service from a manifest has no UID yet, and the API refuses an owner without one.
   const owners = uid
     ? [{ apiVersion: 'v1', kind: 'Service', name, uid, controller: true, blockOwnerDeletion: true }]
@@ -121,7 +129,7 @@ function sliceBuilder(
       ...meta,
       kind: 'EndpointSlice',
       labels: withInjected(sliceLabels(assessment), meta),
-      annotations: stampedAnnotations(meta.annotations, triggerTime),
+      annotations: memorise(stampedAnnotations(meta.annotations, triggerTime), () => endpoints),
       addressType: family,
       ports: ports.ports,
       endpoints,
@@ -140,14 +148,4 @@ function* freeNames(
     const candidate = `${name}-${identity}-${family.toLowerCase()}-${ordinal}`;
     if (!isTaken(candidate)) yield candidate;
   }
-}
-
-function switchesBackend(assessment: ManagedAssessment, plan: Plan<Slice>): boolean {
-  if (plan.writes.length < 2 || !isExclusive(assessment.routing)) return false;
-  const routed = (slices: readonly Slice[]): Set<string> =>
-    new Set(
-      slices.flatMap(routedAddressesOf).map((address) => `${identityOf(address)} ${address.target?.uid}`),
-    );
-  const before = routed(answeredSlices(assessment));
-  return before.size > 0 && [...routed(plan.objects)].some((backend) => !before.has(backend));
 }

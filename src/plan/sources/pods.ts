@@ -2,7 +2,7 @@ import type { Pod } from '../../model/objects.ts';
 import { parseSelector } from '../../model/selector-parser.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';
 import type { Context, Selection, Source } from '../annotation.ts';
-import type { Backend, Reason } from '../backend.ts';
+import { type Backend, isDown, type Reason } from '../backend.ts';
 import { portResolver } from '../ports.ts';
 
 export const pods: Source = {
@@ -12,13 +12,7 @@ export const pods: Source = {
     description: 'malformed selector: keeps the pods that are published',
     // The empty selector: any pod of the namespace may be among those still published.
     podSelectors: [[]],
-    backends(context) {
-      const { service, world, record } = context;
-      const published = record.podNames.flatMap(
-        (name) => world.pod({ namespace: service.namespace, name }) ?? [],
-      );
-      return backendsOf(published, context);
-    },
+    backends: (context) => publishedPods(context).map((backend) => ({ ...backend, presumed: true })),
   },
 };
 
@@ -41,6 +35,14 @@ export class PodSelection implements Selection {
   }
 }
 
+export function publishedPods<P extends Pod>(context: Context<P>): Backend<P>[] {
+  const { service, world, record } = context;
+  const published = record
+    .namesOf('Pod')
+    .flatMap((name) => world.pod({ namespace: service.namespace, name }) ?? []);
+  return backendsOf(published, context);
+}
+
 const FINISHED: Reason = { code: 'finished', text: 'it has finished' };
 const NO_IP: Reason = { code: 'no-address', text: 'it has no IP yet' };
 
@@ -59,9 +61,11 @@ function backendsOf<P extends Pod>(selected: readonly P[], { service, world }: C
       nodeMissing: world.knowsNodes && !node,
       ports: portsOf(pod.ports),
       terminating: pod.terminating,
+      tier: 0,
       ipv4: pod.ipv4,
       ipv6: pod.ipv6,
       healthy: pod.ready,
+      running: pod.running && !isDown(node) && !pod.containers.some(({ stopped }) => stopped),
       standby: false,
       exclusion: pod.finished ? FINISHED : pod.ipv4 || pod.ipv6 ? undefined : NO_IP,
       note: undefined,

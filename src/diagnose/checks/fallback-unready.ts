@@ -1,0 +1,23 @@
+import { fallback } from '../../plan/rules/fallback.ts';
+import { byReason, type Check, ownersOf } from '../check.ts';
+
+export const fallbackUnready: Check = {
+  code: 'fallback-unready',
+  *find(subject) {
+    const { service, assessment, fallbacks, inventory } = subject;
+    if (assessment.action !== 'manage' || !assessment.annotated || assessment.routing.frozen) return;
+    const value = service.annotations.get(fallback.key);
+    const canTakeOver = fallbacks.some(
+      ({ state, backend }) => state !== 'left-out' && backend.healthy && !backend.terminating,
+    );
+    if (value === undefined || canTakeOver) return;
+    const isEmpty = fallbacks.length === 0;
+    yield {
+      // Its pods may come from another chart.
+      severity: isEmpty && inventory.offline && !inventory.hasRealPods ? 'note' : 'warning',
+      message: `No fallback could take over. ${isEmpty ? `Beyond the Service's own pods, none matches ${value.trim()}.` : byReason(fallbacks, subject)}`,
+      fix: "Give the fallback a ready pod that has the Service's ports.",
+      culprits: ownersOf(fallbacks),
+    };
+  },
+};

@@ -1,0 +1,52 @@
+import { serviceReference } from '../../model/references.ts';
+import { formatSelector } from '../../model/selector.ts';
+import { needsPolling } from '../../plan/assess.ts';
+import { watchedNodes } from '../../plan/routing.ts';
+import { hasReason } from '../../plan/verdict.ts';
+import { byReason, type Check, isReady, unlessCovered } from '../check.ts';
+
+export const noReadyHosts: Check = {
+  code: 'no-ready-hosts',
+  explainsOutage: true,
+  *find(subject) {
+    const { service, assessment, hosts, pods, publication, inventory, causes } = subject;
+    if (assessment.action !== 'manage') return;
+    const { world, routing } = assessment;
+    const nodeSelector = watchedNodes(routing);
+    const lacksNodes = nodeSelector?.length && !hosts.some(({ backend }) => backend.target);
+    const isServed = pods.some(isReady) || hosts.some(isReady);
+    // A missing port has a finding of its own.
+    const failing = hosts.filter(
+      (verdict) =>
+        !hasReason(verdict, 'no-ports') &&
+        (!isServed || hasReason(verdict, 'no-address') || hasReason(verdict, 'unusable-address')),
+    );
+    if (!lacksNodes && failing.length === 0) return;
+
+    const goesByPublished = needsPolling(assessment) || (nodeSelector !== undefined && !world.knowsNodes);
+    // No controller has had the chance to publish what a manifest asks for.
+    const isUnapplied = inventory.offline
+      ? !publication.kind
+      : inventory.originOf(serviceReference(service)) !== undefined;
+    const isGuess = goesByPublished && (isUnapplied || !publication.kind);
+    const cause = goesByPublished && causes.whyUnpublished(service);
+    const sentences = [
+      isServed ? 'Part of what the annotations name gives no endpoint.' : 'No Node or address is ready.',
+      lacksNodes &&
+        `No Node ${world.knowsNodes ? 'matches' : 'is published for'} ${formatSelector(nodeSelector)}.`,
+      byReason(failing, subject),
+      cause && `The last Warning Event says: ${cause}.`,
+    ];
+    const problem = {
+      severity: isGuess ? 'note' : isServed ? 'warning' : 'error',
+      message: sentences.filter(Boolean).join(' '),
+      fix: isGuess
+        ? 'Check again on the cluster, once this is applied.'
+        : goesByPublished
+          ? "Check that endpointer is running, that the operator has allowed this, and that endpointer's pods can resolve and reach the hosts."
+          : 'Correct the annotation, or bring the hosts back.',
+      isGuess,
+    } as const;
+    yield isServed ? problem : unlessCovered(subject, problem);
+  },
+};
