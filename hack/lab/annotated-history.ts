@@ -1,32 +1,43 @@
 import { type Client, type Json, pathOf } from './client.ts';
 import { addresses, pod, readiness, service } from './objects.ts';
+import { FORBIDDEN_IP, HOST_IPS, NAMES, type Outside } from './outside.ts';
 import type { Random } from './random.ts';
 
 export const NETWORK = { name: 'default/storage', range: '10.50.0.0/16' };
 export const NETWORK_STATUS = 'k8s.v1.cni.cncf.io/network-status';
+export const HAND_WRITTEN_IP = '10.99.0.1';
 /** Each of a Service's annotations gets one of these now and then. */
 export const TYPOS: Json = {
   selector: 'app in (',
   active: 'stickyy',
   'ready-containers': '?',
   network: 'other/net',
+  nodes: 'pool in (',
+  addresses: FORBIDDEN_IP,
+  fallback: 'app=db;',
+  'fail-open': 'yes',
+  'standbys-of': '?',
+  probe: 'udp:53',
 };
 
 const SELECTORS = ['app=web', 'app in (web,api)', 'app=api,!canary', 'app!=db', 'canary'];
-const ACTIVE = ['sticky', 'sticky', 'lease/lock-0', 'lease/lock-1'];
+const ACTIVE = ['sticky', 'sticky', 'lease/lock-0', 'lease/lock-1', 'pod/pod-0'];
+const FALLBACKS = ['app=db', 'canary;app=db', 'app=api;app=web'];
 const PODS = 16;
 
 /**
- * Seeded random changes to the pods, Leases and annotated Services of one namespace. Services named `active-N`
- * always ask for one active pod; the others also opt out and in again.
+ * Seeded random changes to the pods, Leases and annotated Services of one namespace, and to what lies outside it.
+ * Services named `active-N` always ask for one active backend, with no fallback; the others also opt out and in again.
  */
 export class AnnotatedHistory {
   readonly #kube: Client;
   readonly #random: Random;
   readonly #namespace: string;
+  readonly #outside: Outside;
   #serial = 0;
 
-  constructor(kube: Client, random: Random, namespace: string) {
+  constructor(kube: Client, random: Random, namespace: string, outside: Outside) {
+    this.#outside = outside;
     this.#kube = kube;
     this.#random = random;
     this.#namespace = namespace;
@@ -37,7 +48,8 @@ export class AnnotatedHistory {
     for (let done = 0; done < changes; done++) {
       const roll = random.below(100);
       try {
-        if (roll < 62) await this.#changePod(`pod-${random.below(PODS)}`);
+        if (roll < 50) await this.#changePod(`pod-${random.below(PODS)}`);
+        else if (roll < 62) await this.#outside.change(random);
         else if (roll < 70) await this.#changeLease(`lock-${random.below(2)}`);
         else if (roll < 80) await this.#changeService(`active-${random.below(3)}`);
         else await this.#changeService(`svc-${random.below(6)}`);
@@ -126,7 +138,8 @@ export class AnnotatedHistory {
       const annotations = Object.fromEntries(
         Object.entries(metadata.annotations).filter(([, value]) => value),
       );
-      return kube.create(service(namespace, name, { ours: {}, metadata: { annotations } }));
+      const spec = { ports: [{ name: 'http', port: 80, targetPort: 8080 }] };
+      return kube.create(service(namespace, name, { ours: {}, metadata: { annotations }, spec }));
     }
     const roll = random.below(100);
     if (roll < 40) return kube.patch(existing, { metadata, spec: { selector: null } });
@@ -143,16 +156,33 @@ export class AnnotatedHistory {
 
   #annotations(name: string) {
     const random = this.#random;
+    const sometimes = (percent: number, ...choices: string[]) =>
+      random.percent(percent) ? random.pick(choices) : null;
+    const isActive = name.startsWith('active');
+    const { port } = this.#outside.hosts;
+    const nodes = sometimes(25, 'pool=a', 'pool');
+    const addresses = sometimes(
+      35,
+      `${random.pick(HOST_IPS)},${random.pick(NAMES)}`,
+      String(NAMES),
+      String(HOST_IPS.slice(2)),
+    );
     const values: Json = {
-      selector: random.pick(SELECTORS),
-      active: name.startsWith('active') || random.percent(25) ? random.pick(ACTIVE) : null,
-      'ready-containers': random.percent(30) ? 'app' : null,
-      network: random.percent(25) ? NETWORK.name : null,
+      selector: sometimes(nodes || addresses ? 30 : 100, ...SELECTORS),
+      nodes,
+      addresses,
+      probe: sometimes(nodes || addresses ? 60 : 0, `tcp:${port}`, `http:${port}/healthz`),
+      active: sometimes(isActive ? 100 : 25, ...ACTIVE),
+      'ready-containers': sometimes(30, 'app'),
+      network: sometimes(25, NETWORK.name),
+      fallback: sometimes(isActive ? 0 : 40, ...FALLBACKS),
+      'fail-open': sometimes(35, 'true'),
+      'standbys-of': sometimes(20, 'active-0', 'active-1', 'active-2', 'svc-0'),
     };
     return Object.fromEntries(
       Object.entries(values).map(([key, value]) => [
         `endpointer.dev/${key}`,
-        random.percent(4) ? TYPOS[key] : value,
+        random.percent(2) && !(isActive && key === 'fallback') ? TYPOS[key] : value,
       ]),
     );
   }
@@ -161,7 +191,7 @@ export class AnnotatedHistory {
   async #meddleWithEndpoints(name: string) {
     const existing = await this.#kube.get('Endpoints', this.#namespace, name);
     if (existing && !existing.metadata.labels) return this.#kube.delete(existing);
-    const subsets = [{ addresses: [{ ip: '10.99.0.1' }], ports: [{ name: 'http', port: 80 }] }];
+    const subsets = [{ addresses: [{ ip: HAND_WRITTEN_IP }], ports: [{ name: 'http', port: 80 }] }];
     return this.#kube.call('PUT', pathOf('Endpoints', this.#namespace, name), {
       metadata: { name },
       subsets,

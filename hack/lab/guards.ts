@@ -1,7 +1,7 @@
-import { managerOf, routedIn, serviceOf } from './audit.ts';
+import { managerOf, nameOf, routedIn, serviceOf } from './audit.ts';
 import type { Client, Json } from './client.ts';
 
-/** The pods that get traffic from one Service by one kind, before and after an event. */
+/** The backends that get traffic from one Service by one kind, before and after an event. */
 type Rule = (service: string, before: string[], after: string[]) => string | undefined;
 
 /** Watches both kinds in a namespace, and notes every event that breaks a rule. */
@@ -26,11 +26,7 @@ export class Guard {
         const routed = () => [...new Set([...objects.values()].flat())];
         const before = routed();
         if (type === 'DELETED' || !counts(object)) objects.delete(object.metadata.name);
-        else
-          objects.set(
-            object.metadata.name,
-            routedIn(object).map(({ targetRef }) => targetRef?.name),
-          );
+        else objects.set(object.metadata.name, routedIn(object).map(nameOf));
         services.set(service, objects);
         for (const pod of routed()) guard.seen.add(`${kind} ${service} ${pod}`);
         const violation = rule(service, before, routed());
@@ -51,11 +47,16 @@ export class Guard {
 
 /**
  * Sentinels are pods that stay healthy. `guarded` must keep them all. `swing` opts in and out, and so must keep
- * only the first: stock may know of a later one before a lagging pod watch does.
+ * only the first: stock may know of a later one before a lagging pod watch does. `covered` has them as its
+ * fallback, and may withdraw them only once another pod gets traffic.
  */
 export function guardSentinels(kube: Client, namespace: string) {
   return Guard.start(kube, namespace, (service, before, after) => {
-    const isGuarded = (pod = '') =>
+    if (service === 'covered')
+      return after.length === 0 && before.some((pod) => pod.startsWith('sentinel'))
+        ? 'left a gap'
+        : undefined;
+    const isGuarded = (pod: string) =>
       service === 'guarded' ? pod.startsWith('sentinel') : service === 'swing' && pod === 'sentinel-1';
     const lost = before.filter((pod) => isGuarded(pod) && !after.includes(pod));
     return lost.length > 0 ? `withdrew ${lost}` : undefined;

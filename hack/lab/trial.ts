@@ -9,6 +9,7 @@ import { type Guard, guardActives, guardSentinels } from './guards.ts';
 import { createNodes, History } from './history.ts';
 import { pod, readiness, service } from './objects.ts';
 import { compareWithStock } from './oracle.ts';
+import { FORBIDDEN_IP, Outside } from './outside.ts';
 import { eventually, type Process, sleep } from './process.ts';
 import { Random } from './random.ts';
 import { Tenant } from './tenant.ts';
@@ -39,6 +40,7 @@ export class Trial {
   readonly #scope: Scope;
   readonly #random: Random;
   #stock!: Process;
+  #outside!: Outside;
   /** `plain` has ordinary Services, and `passing` is deleted again and again. */
   #tenants!: Record<'plain' | 'tenant' | 'passing' | 'bystander', Tenant>;
   #histories!: (History | AnnotatedHistory)[];
@@ -55,6 +57,7 @@ export class Trial {
     const plane = (trial.plane = await ControlPlane.start());
     const { kube } = plane;
     await createNodes(kube);
+    const outside = (trial.#outside = await Outside.start(kube));
     const account = await Account.create(kube, 'default');
     const names = ['plain', 'tenant', 'passing', 'bystander'];
     trial.#tenants = Object.fromEntries(
@@ -68,8 +71,8 @@ export class Trial {
       controllers: ['endpointslice-mirroring-controller', ...(scope === 'all' ? [] : beside)],
     });
     trial.#histories = [
-      new AnnotatedHistory(kube, new Random(seed + 1), 'tenant'),
-      new AnnotatedHistory(kube, new Random(seed + 2), 'passing'),
+      new AnnotatedHistory(kube, new Random(seed + 1), 'tenant', outside),
+      new AnnotatedHistory(kube, new Random(seed + 2), 'passing', outside),
       ...(scope === 'all' ? [new History(kube, new Random(seed + 3), 'plain')] : []),
     ];
     trial.#guards = [
@@ -78,6 +81,9 @@ export class Trial {
       await guardActives(kube, 'passing'),
     ];
     await kube.create(service('tenant', 'guarded', { ours: {} }));
+    await kube.create(
+      service('tenant', 'covered', { ours: { selector: 'app=api,canary', fallback: 'app=web' } }),
+    );
     await kube.create(service('tenant', 'swing'));
     await kube.create(service('bystander', 'web', { ours: {} }));
     await kube.create(pod('bystander', 'web', { ips: ['10.8.0.1'] }));
@@ -85,7 +91,14 @@ export class Trial {
     for (const history of trial.#histories) await history.play(80);
 
     const watched = scope === 'all' ? [] : names.flatMap((name) => ['-n', name]);
-    const args = ['--scope', scope, ...watched, '--allow-network', `${NETWORK.name}=${NETWORK.range}`];
+    const args = [
+      '--scope',
+      scope,
+      ...watched,
+      ...outside.args,
+      '--allow-network',
+      `${NETWORK.name}=${NETWORK.range}`,
+    ];
     trial.chaos = await Chaos.start(plane, new Random(seed + 4), { args, nodeArgs, token: account.token });
     return trial;
   }
@@ -152,6 +165,13 @@ export class Trial {
       actives.some((entry) => entry.startsWith('EndpointSlice active')),
       'no pod was ever active',
     );
+    ok(
+      sentinels.some((entry) => entry.includes(' covered sentinel')) &&
+        sentinels.some((entry) => entry.includes(' covered pod')),
+      'the fallback never changed',
+    );
+    const { dialled } = this.#outside.hosts;
+    ok(dialled.size > 0 && !dialled.has(FORBIDDEN_IP), 'nothing was probed, or a forbidden address was');
     if (this.#scope === 'all') await compareWithStock(this.plane, 'plain');
   }
 
@@ -159,6 +179,7 @@ export class Trial {
     await this.chaos.stop();
     await this.#stock.stop();
     await this.plane.stop();
+    this.#outside.close();
   }
 
   async #begin(trouble: (typeof TROUBLES)[number]): Promise<() => Promise<unknown>> {
@@ -199,7 +220,7 @@ export class Trial {
     await eventually(
       async () => {
         for (const name of namespaces) {
-          const faults = await audit(this.plane.kube, name, this.#scope, isAtRest);
+          const faults = await audit(this.plane.kube, this.#outside, name, this.#scope, isAtRest);
           ok(faults.length === 0, `${when}, in namespace ${name}:\n${faults.join('\n')}`);
         }
       },
