@@ -12,6 +12,7 @@ const LOGS = 'e2e-logs';
 const CLUSTER_CONFIGS: Record<string, string> = {
   'with-stock': 'hack/e2e/kind.yaml',
   'without-stock': 'hack/e2e/kind-without-stock.yaml',
+  routing: 'hack/e2e/kind.yaml',
   'broken-traffic': 'hack/e2e/kind.yaml',
 };
 

@@ -2,7 +2,7 @@
 import { IMAGE } from '../../hack/e2e/kind.ts';
 
 /** It answers with its pod's name, over HTTP and UDP. */
-const SERVER = `let ready = true;
+export const SERVER = `let ready = true;
   const name = require('os').hostname();
   require('http').createServer(({ url }, response) => {
     if (url === '/toggle') ready = !ready;

@@ -22,6 +22,8 @@ route_pods() {
     ((peer == own)) || ip route add "10.244.$peer.0/24" via "${address%.*}.$peer"
   done
   sysctl --quiet net.ipv4.ip_forward=1
+  # As under kindnet: no host outside the cluster has a route back to a pod.
+  iptables --table nat --append POSTROUTING --source 10.244.0.0/16 ! --destination 10.244.0.0/16 --jump MASQUERADE
   mkdir -p /etc/cni/net.d
   cat >/etc/cni/net.d/10-pods.conflist <<EOF
 {
