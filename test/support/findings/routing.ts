@@ -112,8 +112,8 @@ export const ROUTING_CASES = [
   ],
   [
     'an address that was removed',
-    [hosts({ addresses: '10.0.0.8' }), published(true)],
-    'warning stale-endpoint',
+    [hosts({ addresses: '10.0.0.8' }), published(true), running('a')],
+    'error stale-endpoint',
     /address 10.0.0.9 is not selected/,
   ],
 ];
