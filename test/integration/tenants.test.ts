@@ -95,35 +95,33 @@ test.concurrent(
   },
 );
 
-test.concurrent(
-  'Leases share a watch, and while they are forbidden their requests are few',
-  async (context) => {
-    const { box, account, proxy } = await limited(context, READ, WRITE);
-    await box.pod('a');
-    await inParallel(range(200), 8, (n) => box.service(`web-${n}`, byLease(`lock-${n}`)));
-    await box.create('Lease', 'lock-199', held('a'));
-    const controller = box.launch(['--leader-elect=false'], proxy.kubeconfig);
-    const degraded = (reason) => controller.metric(`endpointer_degraded_services{reason="${reason}"`);
-    await eventually(async () => (await degraded('LeaseUnreadable')) === 200);
-    const leaseCalls = () => proxy.calls.filter(({ resource }) => resource === 'leases');
-    await sleep(2000);
-    const [before, since] = [leaseCalls().length, performance.now()];
-    await sleep(5000);
-    expect(leaseCalls().length - before).toBeLessThanOrEqual(3 + (2 * (performance.now() - since)) / 1000);
+// Alone: its 800 writes would starve the other tests of this API server.
+test('Leases share a watch, and while they are forbidden their requests are few', async (context) => {
+  const { box, account, proxy } = await limited(context, READ, WRITE);
+  await box.pod('a');
+  await inParallel(range(200), 8, (n) => box.service(`web-${n}`, byLease(`lock-${n}`)));
+  await box.create('Lease', 'lock-199', held('a'));
+  const controller = box.launch(['--leader-elect=false'], proxy.kubeconfig);
+  const degraded = (reason) => controller.metric(`endpointer_degraded_services{reason="${reason}"`);
+  await eventually(async () => (await degraded('LeaseUnreadable')) === 200, 60_000);
+  const leaseCalls = () => proxy.calls.filter(({ resource }) => resource === 'leases');
+  await sleep(2000);
+  const [before, since] = [leaseCalls().length, performance.now()];
+  await sleep(5000);
+  expect(leaseCalls().length - before).toBeLessThanOrEqual(3 + (2 * (performance.now() - since)) / 1000);
 
-    await account.grant(box.namespace, READ_LEASES);
-    await box.publishes(['a'], 'web-199');
-    await eventually(async () => (await degraded('LeaseUnreadable')) === 0);
-    await eventually(async () => (await degraded('NoActivePod')) === 199);
-    await sleep(2000);
-    proxy.calls.length = 0;
-    proxy.endWatches(/^leases$/);
-    const watches = () => leaseCalls().filter(({ verb }) => verb === 'watch');
-    await eventually(() => watches().length > 0);
-    await sleep(500);
-    expect(new Set(watches().map(({ query }) => query.get('fieldSelector')))).toEqual(new Set([null]));
-  },
-);
+  await account.grant(box.namespace, READ_LEASES);
+  await box.publishes(['a'], 'web-199');
+  await eventually(async () => (await degraded('LeaseUnreadable')) === 0);
+  await eventually(async () => (await degraded('NoActivePod')) === 199);
+  await sleep(2000);
+  proxy.calls.length = 0;
+  proxy.endWatches(/^leases$/);
+  const watches = () => leaseCalls().filter(({ verb }) => verb === 'watch');
+  await eventually(() => watches().length > 0);
+  await sleep(500);
+  expect(new Set(watches().map(({ query }) => query.get('fieldSelector')))).toEqual(new Set([null]));
+});
 
 test.concurrent(
   "Services that hang on one namespace's webhook hold up no first attempt or retry elsewhere",
