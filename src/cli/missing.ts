@@ -10,6 +10,10 @@ export function suggestion(typed: string, known: readonly string[]): string {
   return nearest === undefined ? '' : ` Did you mean "${nearest}"?`;
 }
 
+export function noSuch(kind: string, name: string, place: string, known: readonly string[]): string {
+  return `There is no ${kind} "${name}" in ${place}.${suggestion(name, known)}`;
+}
+
 /** The API server lists a namespace that does not exist as an empty one. Returns whether it said so. */
 export async function remarkOnMissingNamespace(api: Api, namespace: string | undefined): Promise<boolean> {
   if (namespace === undefined || !(await isNamespaceMissing(api, namespace))) return false;

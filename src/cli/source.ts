@@ -30,7 +30,7 @@ import {
   type ResourcesFlag,
   resourcesOption,
 } from './flags.ts';
-import { remarkOnMissingNamespace, suggestion } from './missing.ts';
+import { noSuch, remarkOnMissingNamespace } from './missing.ts';
 import { Progress, remark } from './output.ts';
 
 export interface SourceFlags extends ConnectionFlags, NamespaceFlags, PlannerFlags, Partial<ResourcesFlag> {
@@ -205,8 +205,7 @@ export class Source {
     const known = all.map(({ name }) => name);
     const wanted = new Set(names.map(serviceName));
     for (const name of wanted)
-      if (!known.includes(name))
-        this.miss(`There is no Service "${name}" in ${this.place}.${suggestion(name, known)}`);
+      if (!known.includes(name)) this.miss(noSuch('Service', name, this.place, known));
     return wanted.size > 0 ? all.filter(({ name }) => wanted.has(name)) : all;
   }
 

@@ -6,7 +6,7 @@ import type { Assessment, ManagedAssessment } from '../plan/assess.ts';
 import { titleOfBackend } from '../plan/backend.ts';
 import { PublishedRecord } from '../plan/record.ts';
 import { isExclusive, isGapless } from '../plan/routing.ts';
-import { hasReason, type Verdict } from '../plan/verdict.ts';
+import { hasReason, isServing, type Verdict } from '../plan/verdict.ts';
 
 interface Route {
   /** Undefined while no backend gets the traffic alone. */
@@ -78,10 +78,6 @@ function plannedRoute({ verdicts, routing }: ManagedAssessment, published: Route
     tier: backend?.tier ?? published.tier,
     isFailingOpen: serving.some((verdict) => hasReason(verdict, 'failing-open')),
   };
-}
-
-function isServing({ serving, state }: Verdict): boolean {
-  return serving && state !== 'left-out';
 }
 
 function sameActive({ active: a }: Route, { active: b }: Route): boolean {

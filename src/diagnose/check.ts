@@ -7,7 +7,7 @@ import type { Reference } from '../model/references.ts';
 import { isBatch, runsToCompletion, type Workload } from '../model/workload.ts';
 import type { Assessment } from '../plan/assess.ts';
 import { titleOfBackend } from '../plan/backend.ts';
-import { Verdict } from '../plan/verdict.ts';
+import { isReady, Verdict } from '../plan/verdict.ts';
 import type { Warning } from '../plan/world.ts';
 import { type Problem, some, titleOf } from './finding.ts';
 import type { Link } from './links.ts';
@@ -66,10 +66,6 @@ export function byReason(verdicts: readonly Verdict<PodDetail>[], { causes }: Su
     3,
     ' ',
   );
-}
-
-export function isReady({ state }: Verdict): boolean {
-  return state === 'ready';
 }
 
 /** What would be an outage is no more than a warning while another source or a fallback takes the traffic. */

@@ -7,7 +7,7 @@ import type { ManagedAssessment } from '../plan/assess.ts';
 import { addressIn } from '../plan/backend.ts';
 import { servesPort } from '../plan/ports.ts';
 import { formatPort } from '../plan/rows.ts';
-import type { Verdict } from '../plan/verdict.ts';
+import { isReady, isServing, type Verdict } from '../plan/verdict.ts';
 import type { Subject } from './check.ts';
 import type { Finding } from './finding.ts';
 import { type Route, routesOf } from './publication.ts';
@@ -63,7 +63,7 @@ export function reportOn(subject: Subject, findings: readonly Finding[]): Servic
   const { service, assessment, publication, callers, live, policies } = subject;
   const managed = assessment.action === 'manage' ? assessment : undefined;
   const verdicts = (managed?.verdicts ?? []).toSorted((a, b) => compareText(a.backend.id, b.backend.id));
-  const ready = verdicts.filter(({ state }) => state === 'ready');
+  const ready = verdicts.filter(isReady);
   const isAlias = service.type === 'ExternalName';
   const publishedOn = (port: ServicePort): number =>
     new Set(
@@ -127,7 +127,7 @@ function backendReport(
   return {
     name: backend.id,
     state: state === 'serving' ? 'unready' : state,
-    serving: verdict.serving && state !== 'left-out',
+    serving: isServing(verdict),
     reason: causes.reasonFor(verdict),
     addresses: families.map((family) => addressIn(backend, family)).filter(Boolean),
     node: backend.nodeName,

@@ -1,7 +1,7 @@
 import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { byName, keyOf, type Named } from '../model/objects.ts';
 import { distinctReferences, type Reference } from '../model/references.ts';
-import { hasReason, type Verdict } from '../plan/verdict.ts';
+import { hasReason, isReady, type Verdict } from '../plan/verdict.ts';
 import type { Edge, NodeGraph } from './node-graph.ts';
 import { type PodSummary, podSummariser } from './pod-summary.ts';
 
@@ -45,7 +45,6 @@ function drainEffect(inventory: Inventory, id: Named, nodeName: string): DrainEf
   const assessment = inventory.assess(id);
   if (assessment.action !== 'manage') return [];
   const isHere = ({ backend }: Verdict): boolean => backend.pod?.nodeName === nodeName;
-  const isReady = ({ state }: Verdict): boolean => state === 'ready';
   // The pods of a Node that has been deleted still show which Services it served.
   const here = assessment.verdicts.filter(
     (verdict) => isHere(verdict) && (verdict.state !== 'left-out' || hasReason(verdict, 'node-missing')),

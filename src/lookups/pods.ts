@@ -4,6 +4,7 @@ import { verdictsById } from '../cluster/inventory/verdict-text.ts';
 import type { PodDetail } from '../model/details.ts';
 import { byName } from '../model/objects.ts';
 import { matches, type Selector } from '../model/selector.ts';
+import { isReady, isServing, type Verdict } from '../plan/verdict.ts';
 import { UserError } from '../runtime/errors.ts';
 import { type PodSummary, podSummariser } from './pod-summary.ts';
 
@@ -51,10 +52,9 @@ export function findPods(inventory: Inventory, query: PodQuery): FoundPod[] {
       : (owned ?? narrowest(inventory, query));
   const ownedSet = new Set(owned);
   const summarise = podSummariser(inventory);
-  const isReady = readinessTest(inventory, target);
   return pods
     .filter((pod) => matches(selector, pod.labels) && (node === undefined || pod.nodeName === node))
-    .filter((pod) => !query.ready || isReady(pod))
+    .filter(query.ready ? readinessTest(inventory, query) : () => true)
     .sort(byName)
     .map((pod) => ({ ...summarise(pod), ...(query.bySelector && { owned: ownedSet.has(pod) }) }));
 }
@@ -63,22 +63,24 @@ export function isService(target: Target | undefined): target is Target {
   return target !== undefined && isTypeOf('Service', target.type);
 }
 
-function readinessTest(inventory: Inventory, target: Target | undefined): (pod: PodDetail) => boolean {
+function readinessTest(inventory: Inventory, { target, namespace }: PodQuery): (pod: PodDetail) => boolean {
   if (!isService(target)) return ({ ready, terminating, finished }) => ready && !terminating && !finished;
-  const routed = new Map<string, ReadonlySet<PodDetail | undefined>>();
-  return (pod) => {
-    const { namespace } = pod;
-    if (!routed.has(namespace)) {
-      const verdicts = [...verdictsById(inventory.assess({ namespace, name: target.name })).values()];
-      // As kube-proxy does.
-      const wanted = verdicts.some(({ state }) => state === 'ready') ? 'ready' : 'serving';
-      routed.set(
-        namespace,
-        new Set(verdicts.filter(({ state }) => state === wanted).map(({ backend }) => backend.pod)),
-      );
-    }
-    return routed.get(namespace)?.has(pod) ?? false;
-  };
+  // As kube-proxy does.
+  const routed = verdictsOfEach(inventory, target.name, namespace).flatMap((verdicts) =>
+    verdicts.filter(verdicts.some(isReady) ? isReady : isServing),
+  );
+  const pods = new Set(routed.map(({ backend }) => backend.pod));
+  return (pod) => pods.has(pod);
+}
+
+/** Of each Service of that name. */
+function verdictsOfEach(
+  inventory: Inventory,
+  name: string,
+  namespace: string | undefined,
+): Verdict<PodDetail>[][] {
+  const services = inventory.stores.services.list(namespace).filter((service) => service.name === name);
+  return services.map((service) => [...verdictsById(inventory.assess(service)).values()]);
 }
 
 function narrowest({ cluster, stores }: Inventory, { namespace, selector, node }: PodQuery): PodDetail[] {
@@ -100,10 +102,8 @@ export function workloadsNamed(
 export function ownedPods(inventory: Inventory, target: Target, namespace: string | undefined): PodDetail[] {
   const { type, kind, name } = target;
   if (isTypeOf('Service', type)) {
-    return inventory.stores.services
-      .list(namespace)
-      .filter((service) => service.name === name)
-      .flatMap((service) => [...verdictsById(inventory.assess(service)).values()])
+    return verdictsOfEach(inventory, name, namespace)
+      .flat()
       .flatMap(({ backend: { pod } }) => (pod && !pod.finished ? pod : []));
   }
   const workloads = workloadsNamed(inventory, target, namespace);

@@ -7,7 +7,7 @@ import { type Assessment, verdictsOf } from './assess.ts';
 import { sameRouting } from './compare.ts';
 import { portId, portSet } from './ports.ts';
 import { isExclusive } from './routing.ts';
-import type { Verdict } from './verdict.ts';
+import { isReady, type Verdict } from './verdict.ts';
 
 interface Judge {
   /** Undefined for an address that no backend of the Service has. */
@@ -33,7 +33,7 @@ export function keptUp<T extends Published>(
     return target?.uid === address.target?.uid && (ip === ipv4 || ip === ipv6) ? verdict : undefined;
   };
   const routed = objects.flatMap(routedAddressesOf).map(verdictOn);
-  const tierInUse = [...verdicts.values()].find(({ state }) => state === 'ready')?.backend.tier ?? Infinity;
+  const tierInUse = [...verdicts.values()].find(isReady)?.backend.tier ?? Infinity;
   const isHandedOver = routed.some((verdict) => verdict?.state === 'ready');
   const bridges = ({ backend: { tier, healthy, terminating } }: Verdict): boolean =>
     !isHandedOver && tier > tierInUse && healthy && !terminating;
@@ -76,10 +76,10 @@ function keptSubset(subset: Subset, { verdictOn, mayPromote, bridges }: Judge): 
     for (const address of wasReady ? subset.ready : subset.notReady) {
       const verdict = verdictOn(address);
       if (!verdict?.inEndpoints) continue;
-      const isReady = wasReady
+      const getsTraffic = wasReady
         ? verdict.ready || bridges(verdict)
         : verdict.ready && mayPromote && hasPorts(verdict);
-      (isReady ? ready : notReady).push(address);
+      (getsTraffic ? ready : notReady).push(address);
     }
   }
   return ready.length + notReady.length > 0 ? [{ ports: subset.ports, ready, notReady }] : [];

@@ -56,9 +56,18 @@ function whyLeftOut({ backend, service, inSlices }: Verdict): Reason | undefined
   return lacksPorts(backend, service) ? LACKS_PORTS : undefined;
 }
 
+export function isReady({ state }: Verdict): boolean {
+  return state === 'ready';
+}
+
+/** It can answer, though it may be terminating. */
+export function isServing({ serving, state }: Verdict): boolean {
+  return serving && state !== 'left-out';
+}
+
 /** It is healthy, and gets traffic as things stand. publishNotReadyAddresses alone does not make it so. */
 export function isAvailable(backend: Backend, service: Service): boolean {
-  return backend.healthy && !backend.terminating && new Verdict(backend, service).state === 'ready';
+  return backend.healthy && !backend.terminating && isReady(new Verdict(backend, service));
 }
 
 export function hasReason({ reasons }: Verdict, code: Reason['code']): boolean {

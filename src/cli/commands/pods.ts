@@ -5,7 +5,7 @@ import type { Selector } from '../../model/selector.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { type Format, labelSelector, outputOption } from '../flags.ts';
 import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
-import { suggestion } from '../missing.ts';
+import { noSuch } from '../missing.ts';
 import { show, table } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
 
@@ -74,7 +74,6 @@ function whyNone(source: Source, target: Target | undefined, ready: boolean): st
     return 'No pod matches.';
   const { name } = target;
   const known = source.ownServices.map((service) => service.name);
-  if (!known.includes(name))
-    return `There is no Service "${name}" in ${source.place}.${suggestion(name, known)}`;
+  if (!known.includes(name)) return noSuch('Service', name, source.place, known);
   return ready ? `No pod matches. To see why, run: endpointer explain ${name}` : 'No pod matches.';
 }

@@ -9,7 +9,7 @@ import { byName, type Named } from '../../model/objects.ts';
 import { type Reference, referenceKey } from '../../model/references.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
 import { UserError } from '../../runtime/errors.ts';
-import { suggestion } from '../missing.ts';
+import { noSuch } from '../missing.ts';
 import type { Source } from '../source.ts';
 import type { Target } from './targets.ts';
 
@@ -66,8 +66,7 @@ function named(target: TargetOf<'service'>, source: Source): Resolution {
   const isMeant = (object: Named): boolean => object.name === target.name && isThere(object);
   const known = source.ownServices.filter(isThere);
   const place = namespace ? `namespace ${namespace}` : source.place;
-  const miss = (): string =>
-    `There is no Service "${target.name}" in ${place}.${suggestion(target.name, namesOf(known))}`;
+  const miss = (): string => noSuch('Service', target.name, place, namesOf(known));
   return {
     ...found(known.filter(isMeant), miss),
     includes: (object) => object.kind === 'Service' && isMeant(object),
@@ -83,7 +82,7 @@ function calledBy({ kind: callers, name }: TargetOf<'caller'>, source: Source): 
     if (inventory.gaps.hides(plural))
       throw new UserError(`cannot read ${plural}: that is forbidden, or it failed`);
     const place = clusterScoped && source.live ? 'the cluster' : source.place;
-    return found([], () => `There is no ${kind} "${name}" in ${place}.${suggestion(name, namesOf(known))}`);
+    return found([], () => noSuch(kind, name, place, namesOf(known)));
   }
   const includes = (object: Reference): boolean => keys.has(referenceKey(object));
   const links = new Links(inventory).all.filter(({ caller }) => includes(caller));

@@ -1,4 +1,5 @@
 import { plural } from '../../runtime/text.ts';
+import { isReady } from '../../plan/verdict.ts';
 import type { Check, Subject } from '../check.ts';
 import { some } from '../finding.ts';
 import { routesOf } from '../publication.ts';
@@ -38,7 +39,7 @@ function bareNodes(subject: Subject): string | undefined {
   const { assessment, publication, inventory } = subject;
   const served = new Set(
     assessment.action === 'manage'
-      ? assessment.verdicts.filter(({ state }) => state === 'ready').map(({ backend }) => backend.nodeName)
+      ? assessment.verdicts.filter(isReady).map(({ backend }) => backend.nodeName)
       : publication.objects
           .flatMap(routesOf)
           .flatMap(({ ready, address }) => (ready ? address.nodeName : [])),

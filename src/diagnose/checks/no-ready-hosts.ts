@@ -2,8 +2,8 @@ import { serviceReference } from '../../model/references.ts';
 import { formatSelector } from '../../model/selector.ts';
 import { needsPolling } from '../../plan/assess.ts';
 import { watchedNodes } from '../../plan/routing.ts';
-import { hasReason } from '../../plan/verdict.ts';
-import { byReason, type Check, isReady, unlessCovered } from '../check.ts';
+import { hasReason, isReady } from '../../plan/verdict.ts';
+import { byReason, type Check, unlessCovered } from '../check.ts';
 
 export const noReadyHosts: Check = {
   code: 'no-ready-hosts',

@@ -1,14 +1,6 @@
 import { statedSelector } from '../../plan/routing.ts';
-import { hasReason } from '../../plan/verdict.ts';
-import {
-  byReason,
-  type Check,
-  isIdleByDesign,
-  isReady,
-  ownersOf,
-  type PodVerdict,
-  unlessCovered,
-} from '../check.ts';
+import { hasReason, isReady } from '../../plan/verdict.ts';
+import { byReason, type Check, isIdleByDesign, ownersOf, type PodVerdict, unlessCovered } from '../check.ts';
 import { some, titleOf } from '../finding.ts';
 
 export const noReadyPods: Check = {

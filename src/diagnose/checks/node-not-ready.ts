@@ -1,3 +1,4 @@
+import { isReady } from '../../plan/verdict.ts';
 import { type Check, nodeNames, podNames } from '../check.ts';
 
 export const nodeNotReady: Check = {
@@ -8,7 +9,7 @@ export const nodeNotReady: Check = {
         inSlices && (node?.readiness === 'False' || node?.readiness === 'Unknown'),
     );
     if (stranded.length === 0) return;
-    const risk = stranded.some(({ state }) => state === 'ready') ? ', which still gets traffic' : '';
+    const risk = stranded.some(isReady) ? ', which still gets traffic' : '';
     yield {
       severity: 'warning',
       message: `Node ${nodeNames(stranded)} is not Ready, and runs ${podNames(stranded)}${risk}.`,

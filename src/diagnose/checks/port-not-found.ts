@@ -1,5 +1,6 @@
 import type { ServicePort } from '../../model/objects.ts';
 import { servesPort } from '../../plan/ports.ts';
+import { isReady } from '../../plan/verdict.ts';
 import { type Check, declaredPorts, isTransient, ownersOf, podNames, type PodVerdict } from '../check.ts';
 import { type Problem, some, titleOf } from '../finding.ts';
 import { callerTitle, isCallTo } from '../links.ts';
@@ -51,7 +52,7 @@ function severityOf(port: ServicePort, pods: readonly PodVerdict[], isCalled: bo
   // Charts often list a port that pods have only with some feature on.
   if (serving.length === 0)
     return !isCalled && pods.some(({ backend }) => backend.ports.ports.length > 0) ? 'warning' : 'error';
-  const ready = pods.filter(({ state }) => state === 'ready');
+  const ready = pods.filter(isReady);
   if (ready.length > 0 && !ready.some(serves)) return 'error';
   // Named ports are how one Service sends each port to another workload.
   const servers = new Set(ownersOf(serving).map(titleOf));

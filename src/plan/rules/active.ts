@@ -3,7 +3,7 @@ import { compareText } from '../../model/objects.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import { type Context, type Effect, type Rule, unexpected } from '../annotation.ts';
 import { type Backend, titleOfBackend } from '../backend.ts';
-import { Verdict } from '../verdict.ts';
+import { isServing, Verdict } from '../verdict.ts';
 import { holdersAmong } from './lease-holder.ts';
 
 /** One backend gets traffic, and the others stand by. */
@@ -53,7 +53,7 @@ function electing(elect: Election): Effect {
 function decide(elect: Election, all: readonly Backend[], context: Context): Choice {
   const candidates = all
     .map((backend) => new Verdict(backend, context.service))
-    .filter(({ state, serving }) => serving && state !== 'left-out')
+    .filter(isServing)
     .map(({ backend }) => backend)
     .sort((a, b) => a.rank - b.rank || compareText(a.id, b.id));
   const choice = elect({ all, candidates }, context);
