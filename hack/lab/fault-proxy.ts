@@ -30,7 +30,7 @@ export type Fault =
   | { status: number; headers?: Record<string, string>; body?: string };
 
 interface OpenWatch {
-  resource: string;
+  call: Call;
   response: ServerResponse;
   /** Null is the end of the stream. */
   queue: { at: number; chunk: Buffer | null }[];
@@ -84,6 +84,10 @@ export class FaultProxy {
     return this.calls.filter(isWrite);
   }
 
+  get openWatches() {
+    return [...this.#watches].map(({ call }) => call);
+  }
+
   /** Returns what ends the fault. */
   inject(rule: (call: Call) => Fault | false | undefined) {
     this.#rules.add(rule);
@@ -99,13 +103,13 @@ export class FaultProxy {
 
   /** The open watches stay connected, and never deliver again. */
   silence(resources: RegExp) {
-    for (const watch of this.#watches) watch.silenced ||= resources.test(watch.resource);
+    for (const watch of this.#watches) watch.silenced ||= resources.test(watch.call.resource);
   }
 
   /** Ends the open watches with these bytes, dropping what was held back. */
   endWatches(resources: RegExp, bytes: Buffer = Buffer.alloc(0)) {
     for (const watch of this.#watches) {
-      if (resources.test(watch.resource) && this.#watches.delete(watch)) watch.response.end(bytes);
+      if (resources.test(watch.call.resource) && this.#watches.delete(watch)) watch.response.end(bytes);
     }
   }
 
@@ -146,7 +150,7 @@ export class FaultProxy {
     response.writeHead(reply.statusCode!, reply.headers).flushHeaders();
     if (call.verb !== 'watch') return void response.end(await buffer(reply));
 
-    const watch: OpenWatch = { resource: call.resource, response, queue: [], silenced: false };
+    const watch: OpenWatch = { call, response, queue: [], silenced: false };
     const enqueue = (chunk: Buffer | null) => {
       watch.queue.push({ at: performance.now(), chunk });
       this.#flush(watch);
@@ -163,7 +167,7 @@ export class FaultProxy {
   }
 
   #flush(watch: OpenWatch) {
-    const lags = [...this.#lags].filter(({ resources }) => resources.test(watch.resource));
+    const lags = [...this.#lags].filter(({ resources }) => resources.test(watch.call.resource));
     const due = performance.now() - Math.max(0, ...lags.map(({ ms }) => ms));
     while (
       this.#watches.has(watch) &&

@@ -13,8 +13,8 @@ export class Cache {
   readonly informer: Omit<Informer, 'run'>;
   readonly #stopper = new AbortController();
   readonly #subscribers = new Set<() => void>();
-  /** Set until it has shown that it is no older than the last leader's. */
-  #proof: Promise<void> | undefined;
+  /** How many earlier views it has yet to show itself no older than. */
+  #proofsDue = 0;
 
   constructor(source: ListWatch<Meta>, feed: Feed<Meta>, connection: Connection) {
     const informer = new Informer(source, feed, connection, () => this.#announce());
@@ -28,7 +28,7 @@ export class Cache {
   }
 
   get isComplete(): boolean {
-    return this.informer.hasSynced && !this.#proof;
+    return this.informer.hasSynced && this.#proofsDue === 0;
   }
 
   /** The listener is called when `isComplete` or the informer's health may have changed. */
@@ -48,11 +48,11 @@ export class Cache {
 
   /** Makes it incomplete until it has reached the mark, or without one the server's present state. */
   prove(mark: Mark | undefined): void {
-    const proof = this.informer.catchUp(PATIENCE_MS, mark).then(() => {
-      if (this.#proof === proof) this.#proof = undefined;
+    this.#proofsDue++;
+    void this.informer.catchUp(PATIENCE_MS, mark).then(() => {
+      this.#proofsDue--;
       this.#announce();
     });
-    this.#proof = proof;
     this.#announce();
   }
 

@@ -12,7 +12,7 @@ import { Cache } from './cache.ts';
 export type Dependents = 'all' | 'some' | 'none';
 
 interface Entry {
-  /** The same in every replica. */
+  /** The same in every replica. A star marks a cache of only some of the objects. */
   readonly key: string;
   readonly dependents: Dependents;
 }
@@ -21,6 +21,7 @@ interface Entry {
 export class Caches {
   readonly #connection: Connection;
   readonly #entries = new Map<Cache, Entry>();
+  readonly #stopper = new AbortController();
   readonly #paces: Record<Dependents, Pace>;
 
   constructor(connection: Connection) {
@@ -35,10 +36,15 @@ export class Caches {
     };
   }
 
+  get stopped(): AbortSignal {
+    return this.#stopper.signal;
+  }
+
   start<T extends Meta>(resource: Resource<T>, scope: Scope, feed: Feed<T>, dependents: Dependents): Cache {
     const source = paced(listWatchOf(this.#connection.api, resource, scope), this.#paces[dependents]);
     const cache = new Cache(source, feed, this.#connection);
-    this.#entries.set(cache, { key: `${source.plural}/${source.namespace ?? ''}`, dependents });
+    const key = `${source.plural}${scope.labelSelector ? '*' : ''}/${source.namespace ?? ''}`;
+    this.#entries.set(cache, { key, dependents });
     cache.stopped.addEventListener('abort', () => this.#entries.delete(cache));
     return cache;
   }
@@ -64,6 +70,7 @@ export class Caches {
   }
 
   stop(): void {
+    this.#stopper.abort();
     for (const cache of this.#entries.keys()) cache.stop();
   }
 }

@@ -1,9 +1,21 @@
 import type { Cache } from './cache.ts';
+import { type Collection, WIDE } from './collection.ts';
 
-/** The caches of one namespace, or of all of them. */
-export interface Unit {
-  readonly pods: Cache;
+type Watched = Pick<Collection, 'namespaces' | 'cacheFor'>;
+
+export interface Watches {
+  readonly pods: Watched;
+  readonly nodes: Watched;
+  readonly others: readonly Watched[];
+  /** A sync in any other namespace writes nothing, so it needs no cache. */
+  readonly needs: (namespace: string) => boolean;
+}
+
+/** The caches of one namespace, or of all of them. Until a namespace needs more, it has only its Services'. */
+interface Unit {
+  readonly pods: Cache | undefined;
   readonly others: readonly Cache[];
+  readonly nodes: Cache | undefined;
 }
 
 /** Shorter failures are not reported. */
@@ -13,19 +25,16 @@ const BLIND_MS = 20_000;
 
 /** Which namespaces the caches allow us to write for. A namespace whose caches fail holds up no other. */
 export class Coverage {
-  /** By namespace; under '' if all are watched as one. */
-  readonly #units = new Map<string, Unit>();
   readonly #subscribers = new Set<() => void>();
-  #nodes: Cache | undefined;
+  #watches: Watches | undefined;
 
-  addUnit(namespace: string, unit: Unit): void {
-    this.#units.set(namespace, unit);
-    for (const cache of [unit.pods, ...unit.others]) cache.subscribe(() => this.#announce());
+  follow(watches: Watches): void {
+    this.#watches = watches;
   }
 
-  addNodes(nodes: Cache): void {
-    this.#nodes = nodes;
-    nodes.subscribe(() => this.#announce());
+  /** To be called when a cache has changed its state, or has been started or stopped. */
+  announce(): void {
+    for (const listener of this.#subscribers) listener();
   }
 
   /** The listener is called when any answer may have changed. Returns what ends the subscription. */
@@ -34,49 +43,57 @@ export class Coverage {
     return () => void this.#subscribers.delete(listener);
   }
 
+  /** Its pods and published objects are known. */
   serves(namespace: string): boolean {
-    const unit = this.#units.get(namespace) ?? this.#units.get('');
-    return unit !== undefined && this.#isServed(unit);
+    const unit = this.#unitOf(namespace);
+    return unit.pods !== undefined && isServed(unit);
+  }
+
+  /** Its Services must wait. */
+  holdsUp(namespace: string): boolean {
+    return (this.#watches?.needs(namespace) ?? true) && !this.serves(namespace);
   }
 
   get servesAny(): boolean {
-    return this.#all.some((unit) => this.#isServed(unit));
+    return this.#all.some(isServed);
   }
 
   /** Something can be served, and whatever cannot is failing rather than loading. */
   get hasStarted(): boolean {
     const isFailing = (unit: Unit): boolean =>
-      this.#cachesOf(unit).some(({ informer }) => informer.failingForMs !== undefined);
-    return this.servesAny && this.#all.every((unit) => this.#isServed(unit) || isFailing(unit));
+      cachesOf(unit).some(({ informer }) => informer.failingForMs !== undefined);
+    return this.servesAny && this.#all.every((unit) => isServed(unit) || isFailing(unit));
   }
 
   /** Set if every namespace lacks a right. */
   get refusal(): Error | undefined {
     const refusals = this.#all.map(
-      (unit) => this.#cachesOf(unit).find(({ informer }) => informer.refusal)?.informer.refusal,
+      (unit) => cachesOf(unit).find(({ informer }) => informer.refusal)?.informer.refusal,
     );
     return refusals.every(Boolean) ? refusals[0] : undefined;
   }
 
   /** Every namespace has a dead watch. A missing right counts only where it stops us: replicas share theirs. */
   get isBlind(): boolean {
-    return this.#all.every((unit) =>
-      this.#failingIn(unit, BLIND_MS).some(({ informer }) => !informer.refusal || !this.#isServed(unit)),
+    const all = this.#all;
+    const working = all.filter(({ pods }) => pods);
+    return (working.length > 0 ? working : all).every((unit) =>
+      failingIn(unit, BLIND_MS).some(({ informer }) => !informer.refusal || !isServed(unit)),
     );
   }
 
   get failingNamespaces(): number {
-    return this.#all.filter((unit) => this.#failingIn(unit, LASTING_MS).length > 0).length;
+    return this.#all.filter((unit) => failingIn(unit, LASTING_MS).length > 0).length;
   }
 
   get failingResources(): string[] {
-    const failing = this.#all.flatMap((unit) => this.#failingIn(unit, LASTING_MS));
+    const failing = this.#all.flatMap((unit) => failingIn(unit, LASTING_MS));
     return [...new Set(failing.map(({ resource }) => resource))];
   }
 
   /** Of the worst cache. */
   get failingForMs(): number {
-    const caches = this.#all.flatMap((unit) => this.#cachesOf(unit));
+    const caches = this.#all.flatMap((unit) => cachesOf(unit));
     return caches.reduce((worst, { informer }) => Math.max(worst, informer.failingForMs ?? 0), 0);
   }
 
@@ -96,32 +113,39 @@ export class Coverage {
   }
 
   get #all(): Unit[] {
-    return [...this.#units.values()];
+    const { pods, others = [] } = this.#watches ?? {};
+    const namespaces = new Set([pods, ...others].flatMap((watched) => watched?.namespaces ?? []));
+    // The wide watch of Services is part of each namespace's unit.
+    if (namespaces.size > 1 && !pods?.cacheFor(WIDE)) namespaces.delete(WIDE);
+    return [...namespaces].map((namespace) => this.#unitOf(namespace));
   }
 
-  /**
-   * Addresses come from pods, so nothing is written while their watch is down. With any other down, dead
-   * addresses can still be withdrawn. Forbidden Nodes are done without.
-   */
-  #isServed({ pods, others }: Unit): boolean {
-    const nodes = this.#nodes;
-    return (
-      pods.isComplete &&
-      pods.informer.isConnected &&
-      others.every(({ isComplete }) => isComplete) &&
-      (!nodes || nodes.isComplete || nodes.informer.refusal !== undefined)
-    );
+  #unitOf(namespace: string): Unit {
+    const { pods, nodes, others = [] } = this.#watches ?? {};
+    return {
+      pods: pods?.cacheFor(namespace),
+      others: others.map((watched) => watched.cacheFor(namespace)).filter((cache) => cache !== undefined),
+      nodes: nodes?.cacheFor(WIDE),
+    };
   }
+}
 
-  #cachesOf({ pods, others }: Unit): Cache[] {
-    return [pods, ...others, ...(this.#nodes ? [this.#nodes] : [])];
-  }
+/**
+ * Addresses come from pods, so nothing is written while their watch is down. With any other down, dead
+ * addresses can still be withdrawn. Forbidden Nodes are done without.
+ */
+function isServed({ pods, others, nodes }: Unit): boolean {
+  return (
+    (!pods || (pods.isComplete && pods.informer.isConnected)) &&
+    others.every(({ isComplete }) => isComplete) &&
+    (!nodes || nodes.isComplete || nodes.informer.refusal !== undefined)
+  );
+}
 
-  #failingIn(unit: Unit, forMs: number): Cache[] {
-    return this.#cachesOf(unit).filter(({ informer }) => (informer.failingForMs ?? 0) >= forMs);
-  }
+function cachesOf({ pods, others, nodes }: Unit): Cache[] {
+  return [pods, ...others, nodes].filter((cache) => cache !== undefined);
+}
 
-  #announce(): void {
-    for (const listener of this.#subscribers) listener();
-  }
+function failingIn(unit: Unit, forMs: number): Cache[] {
+  return cachesOf(unit).filter(({ informer }) => (informer.failingForMs ?? 0) >= forMs);
 }

@@ -2,11 +2,12 @@
 import { Caches } from '../cluster/caches.ts';
 import { LiveCluster, type WatchScope } from '../cluster/live-cluster.ts';
 import type { PollingOptions } from '../cluster/polling/polling.ts';
-import { NODES } from '../cluster/resources.ts';
+import { NODES, PODS } from '../cluster/resources.ts';
 import { Api } from '../kube/client/api.ts';
 import type { Context } from '../kube/client/kubeconfig.ts';
 import { Transport } from '../kube/client/transport.ts';
-import { hasCode } from '../kube/errors.ts';
+import { isRefusal } from '../kube/errors.ts';
+import type { Resource } from '../kube/resource.ts';
 import { type Settings, stockLabelsEndpoints } from '../plan/world.ts';
 import { sleep, systemClock } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';
@@ -95,18 +96,32 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
   log.info('stopped');
 }
 
+/** In scope `annotated` nothing may need pods or Nodes for a long time, and a missing right should show at once. */
 async function allowedScope(
-  { watch, dryRun, log }: ControllerOptions,
+  { watch, settings, dryRun, log }: ControllerOptions,
   api: Api,
   signal: AbortSignal,
 ): Promise<WatchScope> {
-  if (!dryRun || !watch.nodes) return watch;
-  const isForbidden = await api.peek(NODES, {}, { signal }).then(
-    () => false,
-    (error: unknown) => hasCode(error, 403),
-  );
-  if (isForbidden) log.warn('Nodes are forbidden, so the dry run goes on without zones');
-  return { ...watch, nodes: !isForbidden };
+  // Rejects only if the right is missing.
+  const tryOut = (resource: Resource, namespace?: string): Promise<unknown> =>
+    api.peek(resource, { namespace }, { signal }).catch((error: unknown) => {
+      if (isRefusal(error)) throw error;
+    });
+  const isOnDemand = settings.scope === 'annotated';
+  if (isOnDemand) {
+    const tries = (watch.namespaces.length > 0 ? watch.namespaces : [undefined]).map((namespace) =>
+      tryOut(PODS, namespace),
+    );
+    await Promise.any(tries).catch(() => tries[0]);
+  }
+  try {
+    if (watch.nodes && (isOnDemand || dryRun)) await tryOut(NODES);
+    return watch;
+  } catch (error) {
+    if (!dryRun) throw error;
+  }
+  log.warn('Nodes are forbidden, so the dry run goes on without zones');
+  return { ...watch, nodes: false };
 }
 
 function operate(

@@ -31,7 +31,7 @@ export class DryRun implements Worker {
       workers: 1,
       backoff: RETRY,
       tenantOf: namespaceOf,
-      isPaused: (namespace) => !parts.cluster.coverage.serves(namespace),
+      isPaused: (namespace) => parts.cluster.coverage.holdsUp(namespace),
       work: (key) => Promise.resolve(this.#sync(key)),
     });
   }

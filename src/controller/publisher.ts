@@ -165,7 +165,7 @@ export class Publisher implements Worker {
       workers: pacing.workers,
       backoff: RETRY,
       tenantOf: namespaceOf,
-      isPaused: (namespace) => !cluster.coverage.serves(namespace),
+      isPaused: (namespace) => cluster.coverage.holdsUp(namespace),
       isThrottled: (namespace) => this.#limiter.waitingIn(namespace) > 0,
       observer: metrics,
       work: async (key) => {

@@ -1,5 +1,5 @@
 // One sync of one kind of one Service, from top to bottom.
-import type { Cluster } from '../cluster/cluster.ts';
+import type { LiveCluster } from '../cluster/live-cluster.ts';
 import type { Polling } from '../cluster/polling/polling.ts';
 import { SERVICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
@@ -39,7 +39,7 @@ export interface ReconcilerOptions<T extends Published> {
   readonly degraded: DegradedServices;
   readonly polling: Polling;
   readonly connection: Connection;
-  readonly cluster: Cluster;
+  readonly cluster: LiveCluster;
   readonly settings: Settings;
   readonly permit: Permit;
   readonly events: EventRecorder;
@@ -58,7 +58,8 @@ interface Planned<T extends Published> {
 /** An API server that lags can still call a namespace terminating after it has been made anew. */
 const NAMESPACE_GOING_RECHECK_MS = 60_000;
 
-class StaleService extends Error {}
+/** What was cached cannot be relied on. It is routine, as a conflict is. */
+class StaleCache extends Error {}
 
 /**
  * A sync costs in proportion to the Service's size. So a huge one has a cooldown after each, and the changes of
@@ -145,9 +146,9 @@ export class Reconciler<T extends Published> {
 
   /** The assessment is as large as the Service, so it is not held while anything is awaited. */
   #plan(key: string, state: ServiceState, { triggerTime }: PendingChange): Planned<T> {
-    const { kind, connection, cluster, settings, events, degraded, polling } = this.#options;
+    const { kind, connection, events, degraded, polling } = this.#options;
     const assessment = state.assessmentFor(kind, connection.clock.now(), () => {
-      const made = assess(fromKey(key), cluster, settings);
+      const made = this.#assess(key);
       polling.follow(made);
       degraded.assessed(key, made.warnings);
       if (made.service)
@@ -167,11 +168,19 @@ export class Reconciler<T extends Published> {
     };
   }
 
+  /** The caches were complete when the sync began, but it may have waited since. */
+  #assess(key: string): Assessment {
+    const { cluster, settings } = this.#options;
+    const id = fromKey(key);
+    if (cluster.coverage.holdsUp(id.namespace)) throw new StaleCache("the namespace's caches are incomplete");
+    return assess(id, cluster, settings);
+  }
+
   /** Returns its errors. It does nothing if the plan would make the very same writes. */
   async #keepUp(key: string, state: ServiceState): Promise<unknown[]> {
-    const { kind, cluster, settings, plan, upkeep, requeue } = this.#options;
+    const { kind, plan, upkeep, requeue } = this.#options;
     const own = state.kinds[kind];
-    const assessment = assess(fromKey(key), cluster, settings);
+    const assessment = this.#assess(key);
     const isSure = own.stale.length === 0;
     const writes = upkeep(assessment, isSure);
     if (writes.length === 0 || (isSure && sameWrites(writes, plan(assessment, 0).writes))) return [];
@@ -207,7 +216,7 @@ export class Reconciler<T extends Published> {
     try {
       const live = await connection.api.get(SERVICES, fromKey(key), { signal: permit.ended });
       const isStale = live && cached ? differs(live, cached) : live !== cached;
-      return isStale ? [new StaleService('the cached Service is out of date')] : [];
+      return isStale ? [new StaleCache('the cached Service is out of date')] : [];
     } catch (error) {
       return [error];
     }
@@ -245,7 +254,7 @@ export class Reconciler<T extends Published> {
     const { kind, connection, cluster, events, metrics, permit } = this.#options;
     if (permit.ended.aborted) return;
     const now = connection.clock.now();
-    const isStale = isConflict(error) || error instanceof StaleService;
+    const isStale = isConflict(error) || error instanceof StaleCache;
     metrics.failed(isStale ? 'stale' : 'error');
     const level = !own.firstFailure && !isStale ? 'warn' : 'debug';
     connection.log[level]('sync failed; retrying', { service: key, kind, error: messageOf(error) });

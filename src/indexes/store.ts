@@ -31,6 +31,11 @@ export class Store<T extends Storable> {
     return this.#namespaces.get(namespace)?.get(name);
   }
 
+  /** Those that have an object. */
+  get namespaces(): string[] {
+    return [...this.#namespaces.keys()];
+  }
+
   /** By name. */
   inNamespace(namespace: string): ReadonlyMap<string, T> {
     return this.#namespaces.get(namespace) ?? NOTHING;

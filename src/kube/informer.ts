@@ -1,5 +1,5 @@
 import type { Meta, Named } from '../model/objects.ts';
-import { isSameVersion } from '../model/version.ts';
+import { isSameVersion, NO_VERSION } from '../model/version.ts';
 import { type Backoff, backoffDelay } from '../runtime/backoff.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
@@ -64,6 +64,8 @@ export class Informer<T extends Meta = Meta> {
   readonly #onChange: () => void;
   readonly #catchUps: CatchUps;
   #state: State = { name: 'listing' };
+  /** It outlasts a state that has none. */
+  #lastCursor: Cursor | undefined;
   #outage: Outage | undefined;
   #currentStep = new AbortController();
 
@@ -94,6 +96,12 @@ export class Informer<T extends Meta = Meta> {
     return this.#feed.isAhead?.(this.#source.namespace) ? undefined : cursorOf(this.#state)?.mark;
   }
 
+  /** Of the last list or change that it has delivered. */
+  get version(): string {
+    return this.#lastCursor?.mark.version ?? NO_VERSION;
+  }
+
+  /** Delivers nothing once `stop` has aborted. */
   async run(stop: AbortSignal): Promise<void> {
     stop.addEventListener('abort', () => this.#currentStep.abort());
     while (!stop.aborted) {
@@ -172,6 +180,8 @@ export class Informer<T extends Meta = Meta> {
     const collect = (object: T): void => void objects.push(this.#cachedCopy(object) ?? object);
     this.#feed.listing?.(namespace);
     const cursor = new Cursor(await this.#source.list(collect, this.#listOptions(signal)), objects);
+    signal.throwIfAborted();
+    this.#lastCursor = cursor;
     this.#feed.replace(objects, namespace, cursor.resourceVersion);
     if (this.#outage) this.#outage.lostAt = undefined;
     this.#catchUps.release(earlier);
@@ -213,6 +223,7 @@ export class Informer<T extends Meta = Meta> {
         this.#onChange();
       },
       onEvent: (event) => {
+        if (signal.aborted) return;
         if (event.type === 'DELETED') this.#feed.delete(event.read());
         else if (event.type !== 'BOOKMARK') this.#feed.put(this.#cachedCopy(event.meta) ?? event.read());
         cursor.advance(event);

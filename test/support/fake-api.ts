@@ -22,11 +22,13 @@ export class FakeApi {
   readonly connection: Json = { api: this, clock: this.clock, log: this.log };
   /** Runs before each call, and gets the scope of a list or watch. It may throw, or take time. */
   fault: (call: string, scope: Json) => unknown = () => undefined;
+  /** Runs between the moment that a list shows and its arrival. It may take time. */
+  transfer: ((kind: string, scope: Json) => unknown) | undefined;
   /** Watches deliver nothing new while it is set. */
   lagging = false;
   version = 10n ** 20n - 3n;
   #history: { type: string; object: Json }[] = [];
-  readonly #watches = new Set<{ deliver: () => void; end: (error: Error) => void }>();
+  readonly #watches = new Set<{ title: string; deliver: () => void; end: (error: Error) => void }>();
 
   objects(kind: string): Json[] {
     const latest = new Map(
@@ -69,11 +71,17 @@ export class FakeApi {
     return this.#watches.size;
   }
 
+  /** As `Kind`, then the namespace, and `labelled` if it has a label selector. */
+  get watched() {
+    return [...this.#watches].map(({ title }) => title).sort();
+  }
+
   async list(resource, scope, onObject) {
     await this.#call('list', resource, scope);
-    for (const object of this.objects(resource.kind))
-      if (isIn(scope, object)) onObject(resource.project(object));
-    return String(this.version);
+    const [objects, version] = [this.objects(resource.kind), String(this.version)];
+    await this.transfer?.(resource.kind, scope);
+    for (const object of objects) if (isIn(scope, object)) onObject(resource.project(object));
+    return version;
   }
 
   async peek(resource, scope) {
@@ -94,7 +102,10 @@ export class FakeApi {
         onEvent({ type, meta: metaOf(object), read: () => resource.project(object) });
       }
     };
-    const watch = { deliver, end: (error) => (this.#watches.delete(watch), ended.abort(error)) };
+    const title = [resource.kind, scope.namespace, scope.labelSelector && 'labelled']
+      .filter(Boolean)
+      .join(' ');
+    const watch = { title, deliver, end: (error) => (this.#watches.delete(watch), ended.abort(error)) };
     const cancel = () => watch.end(new ConnectionError('cancelled'));
     this.#watches.add(watch);
     if (signal.aborted) cancel();
@@ -148,7 +159,9 @@ export class FakeApi {
   }
 }
 
-const isIn = ({ namespace, fieldSelector }: Json, { metadata }: Json) =>
+const isIn = ({ namespace, fieldSelector, labelSelector }: Json, { metadata }: Json) =>
+  (!labelSelector ||
+    Object.entries(metadata.labels ?? {}).some((pair) => pair.join('=') === labelSelector)) &&
   (!namespace || namespace === metadata.namespace) &&
   (!fieldSelector || fieldSelector === `metadata.name=${metadata.name}`);
 

@@ -8,13 +8,18 @@ import { Triggers } from '../../src/controller/triggers.ts';
 import { Scene } from './scene.ts';
 
 /** A leader's parts, in this process. `lead` starts a term, and ends the one before. */
-export async function startPublishing(connection: Json, namespace: string, overrides: Json = {}) {
+export async function startPublishing(connection: Json, namespace: string | undefined, overrides: Json = {}) {
   const { settings } = new Scene(overrides);
   const [cluster, caches] = [new LiveCluster(), new Caches(connection)];
   const triggers = new Triggers(cluster, settings);
   const metrics = new Metrics(settings.maxEndpointsPerSlice, cluster.coverage);
   const pacing = { workers: 4, qps: 1000, burst: 1000, batchPeriodMs: 0 };
-  cluster.startCaches(connection, caches, { namespaces: [namespace], nodes: true }, settings);
+  cluster.startCaches(
+    connection,
+    caches,
+    { namespaces: namespace ? [namespace] : [], nodes: true },
+    settings,
+  );
   await cluster.coverage.until(() => cluster.coverage.hasStarted, new AbortController().signal);
 
   let endTerm = async () => undefined;
