@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { fromKey, namespaceOf, type Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
-import { assess, type Assessment, needsPolling } from '../plan/assess.ts';
+import { assess, type Assessment, backendCount, needsPolling } from '../plan/assess.ts';
 import { desiredObjects } from '../plan/desired.ts';
 import { driftOf } from '../plan/drift.ts';
 import { messageOf } from '../runtime/errors.ts';
@@ -66,7 +66,7 @@ export class DryRun implements Worker {
       const assessment = assess(fromKey(key), cluster, settings);
       this.#look(key, assessment);
       this.#failing.delete(key);
-      return { failed: false, cooldownMs: cooldownAfter(assessment, 'Endpoints') };
+      return { failed: false, cooldownMs: cooldownAfter(backendCount(assessment), 'Endpoints') };
     } catch (error) {
       const level = this.#failing.has(key) ? 'debug' : 'warn';
       connection.log[level]('sync failed; retrying', { service: key, error: messageOf(error) });

@@ -30,9 +30,27 @@ export function affectedServices(
   return changed ? union : union.filter((key) => old.has(key) !== now.has(key));
 }
 
-/** When the pod's Ready condition changed, if this change carries that; else 0. */
-export function readyTransition(before: Pod | undefined, after: Pod | undefined): number {
-  if (!after) return 0;
-  const isNew = !before || before.ready !== after.ready || after.readyChanged > before.readyChanged;
-  return isNew ? after.readyChanged : 0;
+export interface PodChange {
+  readonly name: string;
+  /** When its Ready condition changed, if this change carries that; else 0. */
+  readonly triggerTime: number;
+  /** It may have had traffic that it must now lose. */
+  readonly withdraws: boolean;
+}
+
+export function podChangeOf(before: Pod | undefined, after: Pod | undefined): PodChange {
+  if (!before || !after)
+    return { name: (before ?? after)?.name ?? '', triggerTime: after?.readyChanged ?? 0, withdraws: !after };
+  const isTransition = before.ready !== after.ready || after.readyChanged > before.readyChanged;
+  return {
+    name: after.name,
+    triggerTime: isTransition ? after.readyChanged : 0,
+    withdraws:
+      before.ready &&
+      (!after.ready ||
+        after.terminating ||
+        after.finished ||
+        before.uid !== after.uid ||
+        !sameLabels(before.labels, after.labels)),
+  };
 }

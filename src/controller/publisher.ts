@@ -8,8 +8,10 @@ import type { Resource } from '../kube/resource.ts';
 import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import { fromKey, namespaceOf, type Published, type Service } from '../model/objects.ts';
 import { routingOf } from '../plan/claim.ts';
+import { planEndpointsIncrement } from '../plan/endpoints/increment.ts';
 import { endpointsUpkeep, planEndpoints } from '../plan/endpoints/plan.ts';
 import { optsIn } from '../plan/routing.ts';
+import { planSliceIncrement } from '../plan/slices/increment.ts';
 import { planSlices, sliceUpkeep } from '../plan/slices/plan.ts';
 import { maintains, type Settings } from '../plan/world.ts';
 import type { Backoff } from '../runtime/backoff.ts';
@@ -20,6 +22,7 @@ import { Dispute, writerOfChange } from './contention.ts';
 import type { Permit } from './leadership.ts';
 import type { KindStats, Metrics } from './metrics/metrics.ts';
 import type { ServiceSize } from './metrics/stock-metrics.ts';
+import type { PodChange } from './pod-diff.ts';
 import { Reconciler, type ReconcilerOptions } from './reconcile.ts';
 import { type Kind, KINDS, otherKind, ServiceState } from './service-state.ts';
 import type { Listener } from './triggers.ts';
@@ -53,7 +56,7 @@ export interface Worker extends Listener {
 /** The cap is what bounds the time to recover once a fault has ended. */
 export const RETRY: Backoff = { firstMs: 50, maxMs: 5_000 };
 
-/** Queues Services for one term of leadership. Each kind has its own queue, so that neither holds up the other. */
+/** Queues Services for one term of leadership. Each kind has its own queue, so that a fault of one leaves the other alone. */
 export class Publisher implements Worker {
   readonly #parts: Parts;
   readonly #permit: Permit;
@@ -74,15 +77,20 @@ export class Publisher implements Worker {
     this.#limiter = new RateLimiter(connection.clock, pacing.qps, pacing.burst);
     this.#polling = new Polling(connection.clock, cluster, parts.polling, permit.ended);
     const { slices, endpoints } = cluster.mutations;
+    const first = this.#queueFor('EndpointSlice', SLICES, slices, {
+      plan: planSlices,
+      increment: planSliceIncrement,
+      upkeep: sliceUpkeep,
+    });
     this.#queues = {
-      EndpointSlice: this.#queueFor('EndpointSlice', SLICES, slices, {
-        plan: planSlices,
-        upkeep: sliceUpkeep,
-      }),
-      Endpoints: this.#queueFor('Endpoints', ENDPOINTS, endpoints, {
-        plan: planEndpoints,
-        upkeep: endpointsUpkeep,
-      }),
+      EndpointSlice: first,
+      Endpoints: this.#queueFor(
+        'Endpoints',
+        ENDPOINTS,
+        endpoints,
+        { plan: planEndpoints, increment: planEndpointsIncrement, upkeep: endpointsUpkeep },
+        first,
+      ),
     };
     metrics.follow(this);
   }
@@ -91,12 +99,15 @@ export class Publisher implements Worker {
     for (const key of keys) this.#changed(key, Priority.background);
   }
 
-  serviceChanged(key: string): void {
-    this.#changed(key, Priority.change);
+  serviceChanged(key: string, withdraws = false): void {
+    this.#changed(key, withdraws ? Priority.withdrawal : Priority.change);
   }
 
-  podChanged(key: string, triggerTime: number): void {
-    this.#changed(key, Priority.change, triggerTime, this.#parts.pacing.batchPeriodMs);
+  podChanged(key: string, { name, triggerTime, withdraws }: PodChange): void {
+    const priority = withdraws ? Priority.withdrawal : Priority.change;
+    this.#states.get(key)?.podChanged(name);
+    for (const kind of KINDS)
+      this.#enqueue(kind, key, priority, triggerTime, this.#parts.pacing.batchPeriodMs);
   }
 
   publishedChanged(key: string, before: Published | undefined, after: Published | undefined): void {
@@ -142,7 +153,8 @@ export class Publisher implements Worker {
     kind: T['kind'],
     resource: Resource<T>,
     mutations: MutationCache<T>,
-    planner: Pick<ReconcilerOptions<T>, 'plan' | 'upkeep'>,
+    planner: Pick<ReconcilerOptions<T>, 'plan' | 'increment' | 'upkeep'>,
+    yieldsTo?: Workqueue,
   ): Workqueue {
     const { connection, cluster, settings, pacing } = this.#parts;
     const metrics = this.#parts.metrics.kinds[kind];
@@ -167,6 +179,7 @@ export class Publisher implements Worker {
       tenantOf: namespaceOf,
       isPaused: (namespace) => cluster.coverage.holdsUp(namespace),
       isThrottled: (namespace) => this.#limiter.waitingIn(namespace) > 0,
+      yieldsTo,
       observer: metrics,
       work: async (key) => {
         const outcome = await reconciler.reconcile(key, this.#stateOf(key));
@@ -193,9 +206,9 @@ export class Publisher implements Worker {
     return state;
   }
 
-  #changed(key: string, priority: Priority, triggerTime = 0, delayMs = 0): void {
+  #changed(key: string, priority: Priority): void {
     this.#states.get(key)?.invalidate();
-    for (const kind of KINDS) this.#enqueue(kind, key, priority, triggerTime, delayMs);
+    for (const kind of KINDS) this.#enqueue(kind, key, priority);
   }
 
   #enqueue(

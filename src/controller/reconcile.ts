@@ -5,9 +5,10 @@ import { SERVICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
 import { isConflict, retryAfterOf } from '../kube/errors.ts';
 import type { EventRecorder } from '../kube/events.ts';
-import { fromKey, type Published, type Service } from '../model/objects.ts';
-import { assess, type Assessment } from '../plan/assess.ts';
+import { fromKey, namespaceOf, type Published, type Service } from '../model/objects.ts';
+import { assess, type Assessment, backendCount } from '../plan/assess.ts';
 import { sameContent } from '../plan/compare.ts';
+import type { Increment } from '../plan/increment.ts';
 import { hasStockSlices } from '../plan/slices/leftovers.ts';
 import type { Settings } from '../plan/world.ts';
 import type { Plan, Write } from '../plan/write.ts';
@@ -32,6 +33,7 @@ import type { Writer, WriteResult } from './writer.ts';
 export interface ReconcilerOptions<T extends Published> {
   readonly kind: T['kind'];
   readonly plan: (assessment: Assessment, triggerTime: number) => Plan<T>;
+  readonly increment: (increment: Increment, triggerTime: number) => Plan<T> | undefined;
   readonly upkeep: (assessment: Assessment, mayPromote: boolean) => Write<T>[];
   readonly isMaintained: boolean;
   readonly writer: Writer<T>;
@@ -62,13 +64,12 @@ const NAMESPACE_GOING_RECHECK_MS = 60_000;
 class StaleCache extends Error {}
 
 /**
- * A sync costs in proportion to the Service's size. So a huge one has a cooldown after each, and the changes of
- * that time share the next. A change that comes alone still goes at once. The cooldown of its Endpoints is
+ * A whole plan costs in proportion to the Service's size. So a huge one has a cooldown after each, and the changes
+ * of that time share the next. A change that comes alone still goes at once. The cooldown of its Endpoints is
  * longer: that is truncated anyway, and is the most expensive write that the API server gets from us.
  */
-export function cooldownAfter(assessment: Assessment, kind: Kind): number {
-  const size = assessment.action === 'manage' ? assessment.verdicts.length : 0;
-  return size > 1_000 ? Math.min(size / (kind === 'Endpoints' ? 10 : 100), 500) : 0;
+export function cooldownAfter(backends: number, kind: Kind): number {
+  return backends > 1_000 ? Math.min(backends / (kind === 'Endpoints' ? 10 : 100), 500) : 0;
 }
 
 export class Reconciler<T extends Published> {
@@ -111,15 +112,20 @@ export class Reconciler<T extends Published> {
     if (own.isStuck(connection.clock.now())) await this.#keepUp(key, state);
     if (unread.errors.length > 0) throw unread.errors[0];
 
-    // 3. Assess the Service, and plan this kind's writes.
+    // 3. Assess the pods that have changed, or else the whole Service, and plan this kind's writes.
+    this.#checkCaches(key);
     const change = own.beginSync(connection.clock.now());
-    const planned = this.#plan(key, state, change);
+    const planned = this.#continuePlan(key, state, change) ?? this.#plan(key, state, change);
     const { service, plan } = planned;
+    own.changedPods = plan.continuable ? new Set() : undefined;
 
     // 4. Write, and requeue what depends on the writes that have landed.
     const { landed, errors, isNamespaceGoing } = await this.#write(key, own, service, plan.writes);
     if (landed > 0) this.#requeueDependents(key, state, planned);
-    if (isNamespaceGoing) errors.push(...(await this.#keepUp(key, state)));
+    if (isNamespaceGoing) {
+      own.changedPods = undefined;
+      errors.push(...(await this.#keepUp(key, state)));
+    }
     if (errors.length > 0) throw errors[0];
     if (landed > 0 && plan.partial) requeue(kind, key, change.triggerTime);
 
@@ -146,9 +152,9 @@ export class Reconciler<T extends Published> {
 
   /** The assessment is as large as the Service, so it is not held while anything is awaited. */
   #plan(key: string, state: ServiceState, { triggerTime }: PendingChange): Planned<T> {
-    const { kind, connection, events, degraded, polling } = this.#options;
+    const { kind, connection, cluster, settings, events, degraded, polling } = this.#options;
     const assessment = state.assessmentFor(kind, connection.clock.now(), () => {
-      const made = this.#assess(key);
+      const made = assess(fromKey(key), cluster, settings);
       polling.follow(made);
       degraded.assessed(key, made.warnings);
       if (made.service)
@@ -164,23 +170,36 @@ export class Reconciler<T extends Published> {
       managed: assessment.action === 'manage' && this.#options.isMaintained ? service : undefined,
       isAnnotated: assessment.action === 'manage' && assessment.annotated,
       plan,
-      cooldownMs: cooldownAfter(assessment, kind),
+      cooldownMs:
+        plan.continuable && kind === 'EndpointSlice' ? 0 : cooldownAfter(backendCount(assessment), kind),
     };
   }
 
-  /** The caches were complete when the sync began, but it may have waited since. */
-  #assess(key: string): Assessment {
-    const { cluster, settings } = this.#options;
+  /** Undefined if it takes a whole plan. */
+  #continuePlan(key: string, state: ServiceState, { triggerTime }: PendingChange): Planned<T> | undefined {
+    const { kind, cluster, settings, increment } = this.#options;
+    const changed = state.kinds[kind].changedPods;
     const id = fromKey(key);
-    if (cluster.coverage.holdsUp(id.namespace)) throw new StaleCache("the namespace's caches are incomplete");
-    return assess(id, cluster, settings);
+    const plan = changed && increment({ id, world: cluster, settings, changed }, triggerTime);
+    if (!plan) return undefined;
+    const service = cluster.service(id);
+    const isCostly = kind === 'Endpoints' && plan.writes.length > 0;
+    const cooldownMs = isCostly ? cooldownAfter(state.size?.endpoints ?? 0, kind) : 0;
+    return { service, managed: service, isAnnotated: !service?.selector, plan, cooldownMs };
+  }
+
+  /** They were complete when the sync began, but it may have waited since. */
+  #checkCaches(key: string): void {
+    if (this.#options.cluster.coverage.holdsUp(namespaceOf(key)))
+      throw new StaleCache("the namespace's caches are incomplete");
   }
 
   /** Returns its errors. It does nothing if the plan would make the very same writes. */
   async #keepUp(key: string, state: ServiceState): Promise<unknown[]> {
-    const { kind, plan, upkeep, requeue } = this.#options;
+    const { kind, cluster, settings, plan, upkeep, requeue } = this.#options;
     const own = state.kinds[kind];
-    const assessment = this.#assess(key);
+    this.#checkCaches(key);
+    const assessment = assess(fromKey(key), cluster, settings);
     const isSure = own.stale.length === 0;
     const writes = upkeep(assessment, isSure);
     if (writes.length === 0 || (isSure && sameWrites(writes, plan(assessment, 0).writes))) return [];

@@ -18,6 +18,9 @@ export const otherKind = (kind: Kind): Kind => (kind === 'Endpoints' ? 'Endpoint
 /** Until then the plan is simply retried: it replaces addresses in one step, where upkeep only takes them away. */
 const STUCK_MS = 500;
 
+/** With more, a whole plan costs little more than an increment. */
+const MAX_CHANGED_PODS = 1_000;
+
 /** Changes that are not published yet. */
 export interface PendingChange {
   /** When the oldest of them arrived. */
@@ -31,6 +34,8 @@ export class KindState {
   pending: PendingChange | undefined;
   /** What the running sync is publishing. */
   syncing: PendingChange | undefined;
+  /** Set while the last plan can be continued: these pods are all that has changed since. */
+  changedPods: Set<string> | undefined;
   /** The Service's UID at its last successful sync; '' if it was not managed then. */
   syncedUid = '';
   /** The serial number of the assessment that this kind was last planned from. */
@@ -66,6 +71,7 @@ export class KindState {
 
   endSync(published: boolean): void {
     if (this.syncing && !published) this.note(this.syncing);
+    if (!published) this.changedPods = undefined;
     this.syncing = undefined;
   }
 
@@ -106,6 +112,15 @@ export class ServiceState {
   /** Something that an assessment reads has changed. */
   invalidate(): void {
     this.#shared = undefined;
+    for (const kind of KINDS) this.kinds[kind].changedPods = undefined;
+  }
+
+  podChanged(name: string): void {
+    this.#shared = undefined;
+    for (const kind of KINDS) {
+      const state = this.kinds[kind];
+      if ((state.changedPods?.add(name).size ?? 0) > MAX_CHANGED_PODS) state.changedPods = undefined;
+    }
   }
 
   /** The assessment that the other kind has made, if nothing has changed since. Else a new one. */
@@ -118,7 +133,7 @@ export class ServiceState {
       this.#serial++;
       this.#readsPublished = assessment.action === 'manage' && assessment.readsPublished;
       // It is as large as the Service, so it is kept only for a sync that is about to start.
-      if (other.pending && now >= other.cooldownEnds) this.#shared = assessment;
+      if (other.pending && !other.changedPods && now >= other.cooldownEnds) this.#shared = assessment;
     }
     own.plannedFrom = this.#serial;
     return assessment;

@@ -1,7 +1,6 @@
 import { serviceKeysOf } from '../cluster/cluster.ts';
 import type { LiveCluster } from '../cluster/live-cluster.ts';
 import { servicesByLease } from '../cluster/named-leases.ts';
-import type { Answer } from '../cluster/polling/answer.ts';
 import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
 import { NONE } from '../model/fields.ts';
@@ -20,12 +19,13 @@ import { managerOf } from '../plan/ownership.ts';
 import { watchedNodes, watchedSelectors } from '../plan/routing.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
 import type { Settings } from '../plan/world.ts';
-import { affectedServices, differs, readyTransition } from './pod-diff.ts';
+import { affectedServices, differs, type PodChange, podChangeOf } from './pod-diff.ts';
 
 /** Who is told which Services need a sync. */
 export interface Listener {
-  serviceChanged(key: string): void;
-  podChanged(key: string, triggerTime: number): void;
+  /** `withdraws`: some backend may have traffic that it must now lose. */
+  serviceChanged(key: string, withdraws?: boolean): void;
+  podChanged(key: string, change: PodChange): void;
   /** Someone else wrote or deleted one of the Service's published objects. */
   publishedChanged(key: string, before: Published | undefined, after: Published | undefined): void;
 }
@@ -63,7 +63,7 @@ export class Triggers {
     pods.subscribe((before, after) =>
       this.#tell(
         () => affectedServices(before, after, this.#selectors),
-        (listener, key) => listener.podChanged(key, readyTransition(before, after)),
+        (listener, key) => listener.podChanged(key, podChangeOf(before, after)),
       ),
     );
     services.subscribe((before, after) => {
@@ -71,7 +71,12 @@ export class Triggers {
       if (service) this.#tell(() => [keyOf(service)]);
     });
     nodes.subscribe((before, after) => {
-      if (changed(before, after)) this.#tell(() => this.#servicesOfNode(before, after));
+      const isLost = before?.readiness === 'True' && after?.readiness !== 'True';
+      if (changed(before, after))
+        this.#tell(
+          () => this.#servicesOfNode(before, after),
+          (listener, key) => listener.serviceChanged(key, isLost),
+        );
     });
     let { knowsNodes } = cluster;
     cluster.coverage.subscribe(() => {
@@ -79,14 +84,22 @@ export class Triggers {
       knowsNodes = cluster.knowsNodes;
     });
     leases.subscribe(
-      (_, lease) => lease && this.#tell(() => [...this.#byLease.get(keyOf(lease))].map(keyOf)),
+      (_, lease) =>
+        lease &&
+        this.#tell(
+          () => [...this.#byLease.get(keyOf(lease))].map(keyOf),
+          (listener, key) => listener.serviceChanged(key, true),
+        ),
     );
-    for (const answers of [resolutions, probeResults]) {
-      answers.subscribe(
-        (_: unknown, answer: Answer<unknown> | undefined) =>
-          answer && this.#tell(() => [keyOf(answer.service)]),
-      );
-    }
+    resolutions.subscribe((_, answer) => answer && this.#tell(() => [keyOf(answer.service)]));
+    probeResults.subscribe(
+      (_, answer) =>
+        answer &&
+        this.#tell(
+          () => [keyOf(answer.service)],
+          (listener, key) => listener.serviceChanged(key, answer.value.failure !== undefined),
+        ),
+    );
     // Our own writes too: they are the memory of a Service's active backend.
     for (const store of [endpoints, slices]) {
       store.subscribe((before: Published | undefined, after: Published | undefined) => {

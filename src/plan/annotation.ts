@@ -15,6 +15,8 @@ export interface Context<P extends Pod = Pod> {
   readonly warnings: Warning[];
   /** What the leader is to resolve and probe for this Service. An answer syncs it again. */
   readonly queries: Queries;
+  /** For an increment: the names of the only pods that are to be assessed. */
+  readonly only: ReadonlySet<string> | undefined;
   /** Another Service of the namespace. The caller must rule out a cycle. */
   readonly assess: (name: string) => Assessment<P>;
 }

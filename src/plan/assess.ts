@@ -28,14 +28,29 @@ interface Judgement<P extends Pod> {
 export type ManagedAssessment<P extends Pod = Pod> = Basis<P> & Managed & Judgement<P>;
 export type Assessment<P extends Pod = Pod> = ManagedAssessment<P> | (Basis<P> & Exclude<Claim, Managed>);
 
-/** Both kinds are planned from its result, and the dry run and the read-only commands report from it. */
-export function assess<P extends Pod>(id: Named, world: World<P>, settings: Settings): Assessment<P> {
+/**
+ * Both kinds are planned from its result, and the dry run and the read-only commands report from it. With `only`,
+ * it passes over all other pods, which is right only for an increment.
+ */
+export function assess<P extends Pod>(
+  id: Named,
+  world: World<P>,
+  settings: Settings,
+  only?: ReadonlySet<string>,
+): Assessment<P> {
   const warnings: Warning[] = [];
   const claim = claimService(world.service(id), world.endpoints(id), settings, warnings);
   if (claim.action !== 'manage') return { id, world, settings, warnings, ...claim };
 
   const { action, service, annotated, routing } = claim;
-  const { verdicts, families, readsPublished, queries } = judge(service, routing, world, settings, warnings);
+  const { verdicts, families, readsPublished, queries } = judge(
+    service,
+    routing,
+    world,
+    settings,
+    warnings,
+    only,
+  );
   return {
     id,
     world,
@@ -63,6 +78,10 @@ export function verdictsOf(assessment: Assessment): readonly Verdict[] {
   return judgementOf(assessment)?.verdicts ?? [];
 }
 
+export function backendCount(assessment: Assessment): number {
+  return assessment.action === 'manage' ? assessment.verdicts.length : 0;
+}
+
 /** Also while hand-written Endpoints are in the way, as dead addresses must still leave our slices. */
 export function queriesOf(assessment: Assessment): Queries | undefined {
   return assessment.action === 'hand-over' ? undefined : judgementOf(assessment)?.queries;
@@ -81,6 +100,7 @@ function judge<P extends Pod>(
   world: World<P>,
   settings: Settings,
   warnings: Warning[],
+  only?: ReadonlySet<string>,
 ): Judgement<P> {
   const record = new PublishedRecord(world, service, settings);
   const queries = { names: [], probes: [] };
@@ -91,6 +111,7 @@ function judge<P extends Pod>(
     record,
     warnings,
     queries,
+    only,
     assess: (name) => assess({ namespace: service.namespace, name }, world, settings),
   };
   const backends = routing.selections

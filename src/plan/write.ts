@@ -30,6 +30,8 @@ export interface Plan<T extends Published = Published> {
   readonly writes: readonly Write<T>[];
   /** The writes are a first step: plan again once they are done. */
   readonly partial?: boolean;
+  /** Once the writes are done, a change to some pods can be planned as an increment. */
+  readonly continuable?: boolean;
   /** Only in a whole plan for the slices of a managed Service. */
   readonly autoHints?: readonly AutoHints[];
 }

@@ -1,13 +1,17 @@
-export const Priority = { background: 0, change: 1 } as const;
+export const Priority = { background: 0, change: 1, withdrawal: 2 } as const;
 export type Priority = (typeof Priority)[keyof typeof Priority];
 
-/** Background work gets at least one turn in this many, so that busy tenants cannot starve it. */
-const BACKGROUND_EVERY = 8;
+/** The order of priorities at each turn of eight. The lower ones have turns of their own, so none can be starved. */
+const TURNS = [2, 2, 2, 1, 2, 2, 2, 0].map((first) => [...new Set([first, 2, 1, 0])] as Priority[]);
 
 /** Keys that wait in lanes. Within each priority the lanes take turns, and a lane's keys leave in order. */
 export class FairQueue<Lane> {
   /** By priority. The lane whose turn is next comes first. */
-  readonly #lanes = [new Map<Lane, Set<string>>(), new Map<Lane, Set<string>>()] as const;
+  readonly #lanes = [
+    new Map<Lane, Set<string>>(),
+    new Map<Lane, Set<string>>(),
+    new Map<Lane, Set<string>>(),
+  ] as const;
   #size = 0;
   #turns = 0;
 
@@ -25,8 +29,8 @@ export class FairQueue<Lane> {
 
   /** The next key of a lane that is open. */
   take(isOpen: (lane: Lane) => boolean): string | undefined {
-    const isBackgroundsTurn = (this.#turns + 1) % BACKGROUND_EVERY === 0;
-    for (const lanes of isBackgroundsTurn ? this.#lanes : this.#lanes.toReversed()) {
+    for (const priority of TURNS[this.#turns % TURNS.length] ?? []) {
+      const lanes = this.#lanes[priority];
       for (const [lane, keys] of lanes) {
         if (!isOpen(lane)) continue;
         const [key = ''] = keys;

@@ -22,6 +22,8 @@ export interface WorkqueueOptions {
   readonly isPaused?: (tenant: string) => boolean;
   /** Its work is slow because it waits for a share of something. More workers would only lengthen that line. */
   readonly isThrottled?: (tenant: string) => boolean;
+  /** While that one has a backlog, this one uses an eighth of its workers. */
+  readonly yieldsTo?: Workqueue | undefined;
   readonly observer?: WorkqueueObserver;
 }
 
@@ -36,7 +38,7 @@ interface Item {
   /** Set while the key waits for a worker, or for its present run to end. */
   wanted: { readonly priority: Priority; readonly since: number } | undefined;
   startedAt: number | undefined;
-  timer: { readonly due: number; readonly cancel: Cancel } | undefined;
+  timer: { readonly due: number; readonly cancel: Cancel; priority: Priority } | undefined;
   failures: number;
   /** Set during the cooldown that its last run asked for. */
   cancelCooldown: Cancel | undefined;
@@ -73,6 +75,10 @@ export class Workqueue {
   /** Its tasks are turns. Which key gets one is decided only when it starts. */
   readonly #workers: PQueue;
   readonly #runs = new Set<Promise<void>>();
+  /** Runs that have neither ended nor stalled. */
+  #busy = 0;
+  /** When a run last began with half of the workers busy. */
+  #lastCrowded = -Infinity;
   #isTurnOffered = false;
   #closed = false;
 
@@ -100,19 +106,20 @@ export class Workqueue {
     this.#advance(key, item);
   }
 
-  /** Of several delays the earliest wins. A run that starts sooner takes the delayed one's place. */
+  /** Of several delays the earliest wins, with the highest priority. A run that starts sooner takes the delayed one's place. */
   addAfter(key: string, ms: number, priority: Priority = Priority.change): void {
     if (ms <= 0) return this.add(key, priority);
     if (this.#closed) return;
     const item = this.#item(key);
     const due = this.#options.clock.now() + ms;
-    if (item.timer && item.timer.due <= due) return;
+    const highest = Math.max(priority, item.timer?.priority ?? priority) as Priority;
+    if (item.timer && item.timer.due <= due) return void (item.timer.priority = highest);
     item.timer?.cancel();
     const cancel = this.#options.clock.after(ms, () => {
       item.timer = undefined;
-      this.add(key, priority);
+      this.add(key, timer.priority);
     });
-    item.timer = { due, cancel };
+    const timer = (item.timer = { due, cancel, priority: highest });
   }
 
   /** To be called when a tenant is no longer paused. */
@@ -173,6 +180,16 @@ export class Workqueue {
     }
   }
 
+  /** Keys that wait behind paused or hanging ones are no backlog: more room would not help them. */
+  get #hasBacklog(): boolean {
+    return this.#waiting.size > 0 && this.#options.clock.now() - this.#lastCrowded < STALL_MS;
+  }
+
+  get #mustYield(): boolean {
+    const { yieldsTo, workers } = this.#options;
+    return yieldsTo !== undefined && this.#busy >= workers / 8 && yieldsTo.#hasBacklog;
+  }
+
   /** One turn is on offer at a time, and whoever takes it offers the next. */
   #offerTurn(): void {
     if (this.#isTurnOffered || this.#waiting.size === 0) return;
@@ -184,7 +201,7 @@ export class Workqueue {
       // A row of keys that need no write would hold up watches and the Lease. A lone key skips that wait.
       await (this.#waiting.size > 1 ? clock.nextTurn() : Promise.resolve());
       this.#isTurnOffered = false;
-      const key = this.#closed ? undefined : this.#waiting.take(isOpen);
+      const key = this.#closed || this.#mustYield ? undefined : this.#waiting.take(isOpen);
       if (key === undefined) return;
       const freed = this.#occupyWorker(key, this.#item(key));
       this.#offerTurn();
@@ -194,20 +211,27 @@ export class Workqueue {
 
   /** Resolves when the run has ended or stalled. */
   #occupyWorker(key: string, item: Item): Promise<void> {
-    const { clock, isThrottled } = this.#options;
+    const { clock, workers, isThrottled } = this.#options;
     const { lane } = item;
-    return new Promise((free) => {
+    return new Promise((resolve) => {
+      let isBusy = true;
+      const free = (): void => {
+        if (isBusy) this.#busy--;
+        isBusy = false;
+        this.#offerTurn();
+        resolve();
+      };
       const checkStall = (): void => {
         if (isThrottled?.(lane.tenant)) cancelCheck = clock.after(STALL_MS, checkStall);
         else free();
       };
       let cancelCheck = clock.after(STALL_MS, checkStall);
+      if (++this.#busy >= workers / 2) this.#lastCrowded = clock.now();
       lane.running++;
       const run = this.#run(key, item).then(() => {
         cancelCheck();
         lane.running--;
         this.#runs.delete(run);
-        this.#offerTurn();
         free();
       });
       this.#runs.add(run);

@@ -80,6 +80,26 @@ test.each([
   expect(ready()).toEqual(both('p2'));
 });
 
+test('under a backlog, slices that withdraw a pod are written first, and Endpoints mostly last', async () => {
+  const { api, clock, pod } = await setUp(undefined, []);
+  const apps = Array.from({ length: 40 }, (_, n) => `app-${n}`);
+  const flip = (isReady) =>
+    apps.forEach((app, n) =>
+      pod(n + 10, { labels: { app }, ready: isReady(n), metadata: { creationTimestamp: undefined } }),
+    );
+  for (const app of apps) api.put(objects.service('ns', app, { spec: { selector: { app } } }));
+  flip((n) => n >= 30);
+  await clock.advance(1000);
+  api.fault = () => sleep(clock, 10);
+  api.calls.length = 0;
+  flip((n) => n < 30);
+  await clock.advance(50);
+  const ready = api.objects('EndpointSlice').filter(({ endpoints }) => endpoints[0].conditions.ready);
+  expect(ready.filter(({ metadata }) => /^app-3\d/.test(metadata.name))).toEqual([]);
+  expect(ready.length).toBeLessThan(10);
+  expect(api.calls.filter((call) => call === 'update Endpoints').length).toBeLessThan(10);
+});
+
 test('a kind that hangs does not hold up the other, and then publishes the latest state', async () => {
   const { api, clock, pod, ready } = await setUp({});
   api.fault = (call) => call === 'update Endpoints' && sleep(clock, 5000);

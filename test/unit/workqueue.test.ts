@@ -158,6 +158,44 @@ test('tenants take turns, and background work is not starved by changes', async 
   expect([order.indexOf('quiet/change'), order.indexOf('quiet/resync'), order.length]).toEqual([1, 7, 52]);
 });
 
+test('withdrawals go first, and other changes still get a turn in eight', async () => {
+  const { clock, runs, queue } = setUp();
+  for (let index = 0; index < 20; index++) queue.add(`a/change-${index}`);
+  for (let index = 0; index < 14; index++) queue.add(`a/withdrawal-${index}`, Priority.withdrawal);
+  await clock.advance(1000);
+  expect(runs.map(([key]) => key[2]).join('')).toBe(`${'wwwcwwww'.repeat(2)}${'c'.repeat(18)}`);
+});
+
+test('a delayed key keeps the highest priority that it was given', async () => {
+  const { clock, runs, queue } = setUp({ takesMs: () => 100 });
+  for (const key of 'ab') queue.add(key);
+  queue.addAfter('c', 10);
+  queue.addAfter('c', 20, Priority.withdrawal);
+  await clock.advance(1000);
+  expect(runs.map(([key]) => key).join('')).toBe('acb');
+});
+
+test.each([
+  ['has a backlog', 10, 20],
+  ['hangs', 8000, 64],
+])('while the queue that it yields to %s, a queue starts so many of 64 keys', async (_, ms, started) => {
+  const first = setUp({ workers: 16, takesMs: () => ms });
+  const { clock } = first;
+  const { runs, queue } = setUp({
+    workers: 16,
+    clock,
+    yieldsTo: first.queue,
+    work: async (key) => (runs.push(key), await sleep(clock, 100), DONE),
+  });
+  for (let index = 0; index < 2000; index++) first.queue.add(`a/${index}`);
+  await clock.advance();
+  for (let index = 0; index < 64; index++) queue.add(`b/${index}`);
+  await clock.advance(999);
+  expect(runs).toHaveLength(started);
+  await clock.advance(2000);
+  expect(runs).toHaveLength(64);
+});
+
 test('work that waits for the rate limiter keeps its worker', async () => {
   const { clock, runs, queue } = setUp({ takesMs: () => 3000, isThrottled: () => clock.now() < 2000 });
   queue.add('a/1');

@@ -1,8 +1,9 @@
 import { Annotation } from '../../model/keys.ts';
-import type { Endpoints } from '../../model/objects.ts';
+import type { Endpoints, Subset } from '../../model/objects.ts';
 import { addressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { byAddress, sameContent } from '../compare.ts';
+import { isPodByPod } from '../increment.ts';
 import { memoriser } from '../memos.ts';
 import {
   blankMeta,
@@ -19,14 +20,25 @@ import { buildSubsets, inPublishedOrder } from './subsets.ts';
 import { countAddresses, MAX_ADDRESSES, truncate } from './truncate.ts';
 
 export function planEndpoints(assessment: Assessment, triggerTime = 0): Plan<Endpoints> {
+  if (assessment.action === 'manage' && assessment.settings.maintainsEndpoints)
+    return planWith(assessment, buildSubsets(assessment), triggerTime);
   const published = assessment.world.endpoints(assessment.id);
-  if (assessment.action === 'manage' && assessment.settings.maintainsEndpoints) {
-    const object = build(assessment, published, triggerTime);
-    if (published && sameContent(object, published)) return { objects: [published], writes: [] };
-    return { objects: [object], writes: [writeOf(published ? 'update' : 'create', object)] };
-  }
   if (!published || !answersFor(published, assessment)) return planOf([], []);
   return planOf([], isObsolete(assessment) ? removal(published) : endpointsUpkeep(assessment, true));
+}
+
+/** `subsets` are not truncated yet. */
+export function planWith(
+  assessment: ManagedAssessment,
+  subsets: readonly Subset[],
+  triggerTime: number,
+): Plan<Endpoints> {
+  const published = assessment.world.endpoints(assessment.id);
+  const object = build(assessment, subsets, published, triggerTime);
+  const continuable =
+    subsets.length === 1 && (subsets[0]?.ready.length ?? 0) > MAX_ADDRESSES && isPodByPod(assessment);
+  if (published && sameContent(object, published)) return { objects: [published], writes: [], continuable };
+  return { objects: [object], writes: [writeOf(published ? 'update' : 'create', object)], continuable };
 }
 
 export function endpointsUpkeep(assessment: Assessment, mayPromote: boolean): Write<Endpoints>[] {
@@ -60,24 +72,27 @@ function isObsolete(assessment: Assessment): boolean {
 /** The Endpoints as it would be created, without the metadata of one that exists. */
 export function desiredEndpoints(assessment: ManagedAssessment): Endpoints {
   const published = assessment.world.endpoints(assessment.id);
-  return build(assessment, published && { ...published, ...blankMeta(published) }, 0);
+  return build(
+    assessment,
+    buildSubsets(assessment),
+    published && { ...published, ...blankMeta(published) },
+    0,
+  );
 }
 
 function build(
   assessment: ManagedAssessment,
+  wanted: readonly Subset[],
   published: Endpoints | undefined,
   triggerTime: number,
 ): Endpoints {
   const meta = published ?? blankMeta(assessment.id);
   const before = published?.subsets ?? [];
   const annotations = stampedAnnotations(meta.annotations, triggerTime);
-  let subsets = buildSubsets(assessment);
-  if (countAddresses(subsets) > MAX_ADDRESSES) {
-    subsets = truncate(subsets, before);
-    annotations.set(Annotation.overCapacity, 'truncated');
-  } else {
-    annotations.delete(Annotation.overCapacity);
-  }
+  const isOverCapacity = countAddresses(wanted) > MAX_ADDRESSES;
+  const subsets = isOverCapacity ? truncate(wanted, before) : wanted;
+  if (isOverCapacity) annotations.set(Annotation.overCapacity, 'truncated');
+  else annotations.delete(Annotation.overCapacity);
   return {
     ...meta,
     kind: 'Endpoints',

@@ -4,15 +4,19 @@ import type { Family } from '../../model/ip.ts';
 import { byName, type Service, type Slice } from '../../model/objects.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
+import { isPodByPod } from '../increment.ts';
 import { memoriser, sameMemos } from '../memos.ts';
 import { blankMeta, sliceLabels, stampedAnnotations, withInjected } from '../ownership.ts';
 import { keptUp } from '../upkeep.ts';
 import { endpointOf } from '../verdict.ts';
-import { type AutoHints, type Plan, planOf, removal, Stage, type Write, writeOf } from '../write.ts';
+import { type Plan, planOf, removal, Stage, type Write, writeOf } from '../write.ts';
 import { addHints, wantsAutoHints } from './hints.ts';
 import { answeredSlices, isCurrent, leftoverWrites } from './leftovers.ts';
 import { type Bin, pack, type Wanted } from './packing.ts';
 import { switchesActive, withoutGap } from './switches.ts';
+
+/** With fewer, an increment would look at nearly everything, and twice. */
+const MIN_SLICES_TO_CONTINUE = 3;
 
 export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice> {
   if (assessment.action !== 'manage' || !assessment.settings.maintainsSlices)
@@ -21,7 +25,13 @@ export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice>
   const plan = planFrom(assessment, current, triggerTime);
   // Writes to several slices are not atomic. So first withdraw the old backend, and add the new one next time.
   const withdrawals = switchesActive(assessment, plan) ? sliceUpkeep(assessment, false) : [];
-  return withdrawals.length > 0 ? { objects: current, writes: withdrawals, partial: true } : plan;
+  if (withdrawals.length > 0) return { objects: current, writes: withdrawals, partial: true };
+  const continuable =
+    !plan.partial &&
+    plan.objects.length >= MIN_SLICES_TO_CONTINUE &&
+    isPodByPod(assessment) &&
+    answeredSlices(assessment).length === current.length;
+  return continuable ? { ...plan, continuable } : plan;
 }
 
 /** The upkeep of every slice that we answer for. */
@@ -34,7 +44,7 @@ export function sliceUpkeep(assessment: Assessment, mayPromote: boolean): Write<
 /** The slices as they would be created from nothing, so that their names and packing are reproducible. */
 export function desiredSlices(assessment: ManagedAssessment): Slice[] {
   return assessment.families.flatMap((family) => {
-    const { wanted } = wantedEndpoints(assessment, family, currentSlices(assessment));
+    const { wanted } = wantedEndpoints(assessment, family, ofFamily(currentSlices(assessment), family));
     const { kept } = pack(wanted, [], assessment.settings.maxEndpointsPerSlice, () => false);
     const build = sliceBuilder(assessment, family, 0, () => false);
     return kept.map(build);
@@ -46,7 +56,7 @@ export function withheldHints(assessment: ManagedAssessment): string | undefined
   return wantedEndpoints(assessment, assessment.families[0], []).withheld;
 }
 
-function currentSlices(assessment: ManagedAssessment): Slice[] {
+export function currentSlices(assessment: ManagedAssessment): Slice[] {
   const slices = assessment.world.slicesOf(assessment.id);
   return slices.filter((slice) => isCurrent(slice, assessment)).sort(byName);
 }
@@ -56,49 +66,70 @@ function planFrom(
   current: readonly Slice[],
   triggerTime: number,
 ): Plan<Slice> {
+  const plans = assessment.families.map((family) =>
+    planFamily(assessment, family, ofFamily(current, family), triggerTime),
+  );
+  const writes = withoutGap(
+    assessment,
+    plans.flatMap(({ writes }) => writes),
+  ).concat(leftoverWrites(assessment));
+  return {
+    ...planOf(
+      plans.flatMap(({ objects }) => objects),
+      writes,
+    ),
+    autoHints: plans.flatMap(({ autoHints = [] }) => autoHints),
+  };
+}
+
+export function ofFamily(slices: readonly Slice[], family: Family): Slice[] {
+  return slices.filter(({ addressType }) => addressType === family);
+}
+
+/** Packs the assessed backends into these slices, and into new ones. Its writes are not in order yet. */
+export function planFamily(
+  assessment: ManagedAssessment,
+  family: Family,
+  existing: readonly Slice[],
+  triggerTime: number,
+): Plan<Slice> {
   const { service, world, settings } = assessment;
   const labels = sliceLabels(assessment);
   const memorise = memoriser(assessment);
-  const hasItsMemos = ({ annotations, endpoints }: Slice): boolean =>
-    sameMemos(
-      annotations,
-      memorise(annotations, () => endpoints),
+  const isOutdated = (slice: Slice): boolean =>
+    !sameLabels(slice.labels, withInjected(labels, slice)) ||
+    !sameMemos(
+      slice.annotations,
+      memorise(slice.annotations, () => slice.endpoints),
     );
+  const { wanted, withheld } = wantedEndpoints(assessment, family, existing);
+  const { kept, dropped } = pack(wanted, existing, settings.maxEndpointsPerSlice, isOutdated);
+  const isTaken = (name: string): boolean =>
+    world.slice({ namespace: service.namespace, name }) !== undefined;
+  const build = sliceBuilder(assessment, family, triggerTime, isTaken);
+
   const objects: Slice[] = [];
   const writes: Write<Slice>[] = [];
-  const autoHints: AutoHints[] = [];
-  for (const family of assessment.families) {
-    const { wanted, withheld } = wantedEndpoints(assessment, family, current);
-    const existing = current.filter(({ addressType }) => addressType === family);
-    if (wantsAutoHints(service)) {
-      const published = existing.some(({ endpoints }) => endpoints.some(({ forZone }) => forZone !== ''));
-      autoHints.push({ family, published, withheld });
+  for (const bin of kept) {
+    if (bin.existing && !bin.changed) {
+      objects.push(bin.existing);
+    } else if (bin.existing || !service.deleting) {
+      const object = build(bin);
+      const order = bin.releases ? { stage: Stage.release, needsEarlierStages: true } : undefined;
+      objects.push(object);
+      writes.push(writeOf(bin.existing ? 'update' : 'create', object, order));
     }
-    const isOutdated = (slice: Slice): boolean =>
-      !sameLabels(slice.labels, withInjected(labels, slice)) || !hasItsMemos(slice);
-    const { kept, dropped } = pack(wanted, existing, settings.maxEndpointsPerSlice, isOutdated);
-    const isTaken = (name: string): boolean =>
-      world.slice({ namespace: service.namespace, name }) !== undefined;
-    const build = sliceBuilder(assessment, family, triggerTime, isTaken);
-    for (const bin of kept) {
-      if (bin.existing && !bin.changed) {
-        objects.push(bin.existing);
-      } else if (bin.existing || !service.deleting) {
-        const object = build(bin);
-        const order = bin.releases ? { stage: Stage.release, needsEarlierStages: true } : undefined;
-        objects.push(object);
-        writes.push(writeOf(bin.existing ? 'update' : 'create', object, order));
-      }
-    }
-    for (const { existing, releases } of dropped) if (existing) writes.push(...removal(existing, releases));
   }
-  return { ...planOf(objects, withoutGap(assessment, writes).concat(leftoverWrites(assessment))), autoHints };
+  for (const bin of dropped) if (bin.existing) writes.push(...removal(bin.existing, bin.releases));
+  if (!wantsAutoHints(service)) return { objects, writes };
+  const published = existing.some(({ endpoints }) => endpoints.some(({ forZone }) => forZone !== ''));
+  return { objects, writes, autoHints: [{ family, published, withheld }] };
 }
 
 function wantedEndpoints(
   { service, verdicts, world }: ManagedAssessment,
   family: Family,
-  current: readonly Slice[],
+  published: readonly Slice[],
 ): { wanted: Map<string, Wanted>; withheld: string | undefined } {
   const wanted = new Map<string, Wanted>();
   for (const verdict of verdicts) {
@@ -106,7 +137,6 @@ function wantedEndpoints(
     if (!verdict.inSlices || addressIn(backend, family) === '') continue;
     wanted.set(backend.id, { endpoint: endpointOf(verdict, family), ports: backend.ports, placed: false });
   }
-  const published = current.filter(({ addressType }) => addressType === family);
   return { wanted, withheld: addHints(wanted.values(), service, world, published) };
 }
 

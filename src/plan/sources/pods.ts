@@ -1,6 +1,6 @@
 import type { Pod } from '../../model/objects.ts';
 import { parseSelector } from '../../model/selector-parser.ts';
-import { formatSelector, type Selector } from '../../model/selector.ts';
+import { formatSelector, matches, type Selector } from '../../model/selector.ts';
 import type { Context, Selection, Source } from '../annotation.ts';
 import { type Backend, isDown, type Reason } from '../backend.ts';
 import { portResolver } from '../ports.ts';
@@ -31,7 +31,14 @@ export class PodSelection implements Selection {
   }
 
   backends<P extends Pod>(context: Context<P>): Backend<P>[] {
-    return backendsOf(context.world.podsMatching(context.service.namespace, this.podSelectors[0]), context);
+    const { world, only } = context;
+    const [{ namespace }, [selector]] = [context.service, this.podSelectors];
+    if (!only) return backendsOf(world.podsMatching(namespace, selector), context);
+    const named = [...only].map((name) => world.pod({ namespace, name }));
+    return backendsOf(
+      named.filter((pod): pod is P => pod !== undefined && matches(selector, pod.labels)),
+      context,
+    );
   }
 }
 
