@@ -6,6 +6,7 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writ
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { extractFromDebian } from './debian.ts';
 
 interface Release {
   url: string;
@@ -18,6 +19,7 @@ interface Program {
   file: string;
   version: string;
   conda?: string;
+  debian?: string;
   release?: Release;
   /** A copy on PATH is used only if it answers these arguments with this text. */
   accepts?: [string[], string];
@@ -55,7 +57,7 @@ function catalogue(env: Env) {
       accepts: [['version'], `"v${version[0]}.`],
     };
   };
-  const etcd = `etcd-v3.4.16-${os}-${arch}`;
+  const etcd = `etcd-v3.5.16-${os}-${arch}`;
   const prometheus = `prometheus-2.42.0.${os}-${arch}`;
   const kind = github('kubernetes-sigs/kind', '0.31.0', `kind-${os}-${arch}`);
   return {
@@ -70,11 +72,13 @@ function catalogue(env: Env) {
     helm3: helm('3.19.0'),
     etcd: {
       file: 'etcd',
-      version: '3.4.16',
-      conda: 'etcd',
+      version: '3.5.16',
+      // conda-forge has only 3.4, on which the API server reads every consistent list from etcd itself.
+      debian: 'etcd-server',
+      accepts: [['--version'], 'Version: 3.5.'],
       release: {
-        url: github('etcd-io/etcd', '3.4.16', `${etcd}.tar.gz`),
-        checksums: github('etcd-io/etcd', '3.4.16', 'SHA256SUMS'),
+        url: github('etcd-io/etcd', '3.5.16', `${etcd}.tar.gz`),
+        checksums: github('etcd-io/etcd', '3.5.16', 'SHA256SUMS'),
         member: `${etcd}/etcd`,
       },
     },
@@ -103,15 +107,16 @@ function catalogue(env: Env) {
         member: `${prometheus}/promtool`,
       },
     },
-    // Only the offline end-to-end run needs these two.
+    // Only the offline end-to-end run needs it.
     coredns: { file: 'coredns', version: '1.8.4', conda: 'coredns' },
+    // What the image runs, and so the benchmarks too.
     node24: { file: 'node', version: '24.16.0', conda: 'nodejs', accepts: [['--version'], 'v24.'] },
   } satisfies Record<string, Program>;
 }
 
 export type ProgramName = keyof ReturnType<typeof catalogue>;
 
-/** The program's path: from $ENDPOINTER_BIN, the cache or PATH; else installed by conda, or from its makers. */
+/** The program's path: from $ENDPOINTER_BIN, the cache or PATH; else from conda-forge, Debian or its makers. */
 export async function program(name: ProgramName, env: Env = process.env): Promise<string> {
   const wanted: Program | undefined = catalogue(env)[name];
   if (!wanted) throw new Error(`unknown program "${name}"`);
@@ -124,7 +129,10 @@ export async function program(name: ProgramName, env: Env = process.env): Promis
   if (found) return found;
 
   console.error(`Installing ${wanted.file} ${wanted.version} into ${prefix}`);
-  if (!installWithConda(wanted, prefix, env) || !existsSync(cached)) await download(wanted, cached, env);
+  const isInstalled = wanted.debian
+    ? extractFromDebian(wanted.debian, cached, env)
+    : installWithConda(wanted, prefix, env);
+  if (!isInstalled || !existsSync(cached)) await download(wanted, cached, env);
   return cached;
 }
 

@@ -45,7 +45,7 @@ for (const count of [2_000, 8_000]) {
 }
 
 for (const shape of SHAPES) {
-  const plane = await ControlPlane.start({ restore: await snapshotOf(shape, console.error) });
+  const plane = await ControlPlane.start({ restore: await snapshotOf(shape) });
   const cluster = [`--kubeconfig=${plane.kubeconfig}`, '--namespace=bench-0'];
   const controller = new Controller(plane.kubeconfig, ['--scope=all', '--leader-elect=false']);
   await eventually(() => controller.idle(), 300_000);

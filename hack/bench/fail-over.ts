@@ -2,12 +2,13 @@ import { ControlPlane } from '../lab/control-plane.ts';
 import { Controller } from '../lab/endpointer.ts';
 import { eventually, sleep } from '../lab/process.ts';
 import { conditions, podId, type Shape } from './shapes.ts';
+import { snapshotOf } from './snapshot.ts';
 
 export const SIGNALS = ['SIGTERM', 'SIGKILL', 'SIGSTOP'] as const;
 
 /** For each signal to the leader: the seconds until a change made right after it is published, run by run. */
-export async function measureFailOver(shape: Shape, snapshot: string, runs: number) {
-  const plane = await ControlPlane.start({ restore: snapshot });
+export async function measureFailOver(shape: Shape, runs: number) {
+  const plane = await ControlPlane.start({ restore: await snapshotOf(shape) });
   const start = () => new Controller(plane.kubeconfig, ['--scope', 'all']);
   const seconds = Object.fromEntries(SIGNALS.map((signal) => [signal, [] as number[]]));
   let leader = start();

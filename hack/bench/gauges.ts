@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { eventually, type Process, sleep } from '../lab/process.ts';
 
 export const quantile = (values: number[], q: number) => {
   const sorted = values.toSorted((a, b) => a - b);
@@ -27,4 +28,13 @@ export function watchSteal() {
     const { stolen, total } = read();
     return (stolen - before.stolen) / (total - before.total);
   };
+}
+
+export async function untilQuiet(...processes: Process[]) {
+  const total = () => processes.reduce((sum, one) => sum + cpuMsOf(one.child.pid!), 0);
+  await eventually(async () => {
+    const before = total();
+    await sleep(1000);
+    return total() - before < 100;
+  }, 600_000);
 }

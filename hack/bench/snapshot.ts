@@ -7,7 +7,7 @@ import { cacheFolder, kubernetesVersion } from '../programs.ts';
 import { benchNode, benchPod, benchService, NODES, type Shape } from './shapes.ts';
 
 /** The folder with etcd's data for this shape. It is filled once, and kept in the cache. */
-export async function snapshotOf(shape: Shape, progress: (text: string) => void) {
+export async function snapshotOf(shape: Shape) {
   const folder = join(cacheFolder(), `bench-${shape.name}-${kubernetesVersion()}`);
   if (existsSync(folder)) return folder;
   const plane = await ControlPlane.start();
@@ -17,7 +17,7 @@ export async function snapshotOf(shape: Shape, progress: (text: string) => void)
   await inParallel(range(shape.services), 4, (index) => kube.create(benchService(shape, index)));
   await inParallel(range(shape.pods), 16, async (index) => {
     await kube.create(benchPod(shape, index));
-    if (index % 2000 === 0) progress(`${shape.name}: filling etcd, ${index} of ${shape.pods} pods`);
+    if (index % 2000 === 0) console.error(`${shape.name}: filling etcd, ${index} of ${shape.pods} pods`);
   });
   rmSync(`${folder}.partial`, { recursive: true, force: true });
   await plane.stop({ keepDataIn: `${folder}.partial` });

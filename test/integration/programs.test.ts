@@ -45,7 +45,7 @@ test('a release is downloaded once, past a copy on PATH of another version', asy
 });
 
 test('an archive is checked against its own line of the checksums, and unpacked', async () => {
-  const name = `etcd-v3.4.16-${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+  const name = `etcd-v3.5.16-${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
   const archive = () => readFileSync(join(folder, 'etcd.tar.gz'));
   const { folder, env } = await machine((url) =>
     basename(url) === 'SHA256SUMS' ? `00  other.zip\n${sha256(archive())}  ${name}.tar.gz\n` : archive(),

@@ -1,13 +1,13 @@
 // All that the offline run takes from the network. It is gathered before the seal, and found in the cache inside.
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { DEBIAN } from '../../debian.ts';
 import { runToItsEnd, succeed } from '../../lab/process.ts';
 import { program } from '../../programs.ts';
 import { cached } from './cache.ts';
 
 const HOST_PROGRAMS = ['mmdebstrap', 'containerd', 'runc', 'iptables', 'ip', 'sysctl'];
 const HOST_PACKAGES = 'mmdebstrap debian-archive-keyring containerd runc iptables iproute2 procps';
-const DEBIAN = 'trixie';
 const NODE_PACKAGES =
   'containerd,runc,containernetworking-plugins,iptables,iproute2,mount,procps,etcd-server';
 /** Debian 12's Docker cannot start a privileged container on a machine that lacks any capability. */
