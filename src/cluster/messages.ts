@@ -13,6 +13,8 @@ import type {
   WireMeta,
   WireNode,
   WirePod,
+  WirePodSpec,
+  WirePodStatus,
   WirePort,
   WireService,
   WireServicePort,
@@ -21,7 +23,7 @@ import type {
 } from '../model/wire.ts';
 
 /** An object's type is in its envelope. */
-type Body<T> = Omit<T, 'apiVersion' | 'kind'>;
+export type Body<T> = Omit<T, 'apiVersion' | 'kind'>;
 
 // An int64 on the wire. Read as 32 bits it needs no Long, and lasts until 2106.
 const TIME: Schema<{ seconds: number }> = { seconds: [1, 'uint32'] };
@@ -34,9 +36,8 @@ const META: Schema<WireMeta> = {
   annotations: [12, 'string', 'map'],
 };
 
-const FULL_META: Schema<WireFullMeta> = {
+export const OWNED_META: Schema<Omit<WireFullMeta, 'generateName' | 'finalizers' | 'managedFields'>> = {
   ...META,
-  generateName: [2, 'string'],
   ownerReferences: [
     13,
     {
@@ -49,58 +50,62 @@ const FULL_META: Schema<WireFullMeta> = {
     },
     'repeated',
   ],
+};
+
+const FULL_META: Schema<WireFullMeta> = {
+  ...OWNED_META,
+  generateName: [2, 'string'],
   finalizers: [14, 'string', 'repeated'],
   managedFields: [17, { manager: [1, 'string'], fieldsV1: [7, { raw: [1, 'string'] }] }, 'repeated'],
 };
 
-const CONTAINER: Schema<WireContainer> = {
+export const CONTAINER: Schema<WireContainer> = {
   name: [1, 'string'],
   ports: [6, { name: [1, 'string'], containerPort: [3, 'int32'], protocol: [4, 'string'] }, 'repeated'],
   restartPolicy: [24, 'string'],
 };
-const CONTAINER_STATUS: Schema<WireContainerStatus> = {
+export const CONTAINER_STATUS: Schema<WireContainerStatus> = {
   name: [1, 'string'],
   state: [2, { waiting: [1, { reason: [1, 'string'] }], terminated: [3, { exitCode: [1, 'int32'] }] }],
   ready: [4, 'bool'],
 };
-const CONDITION: Schema<WireCondition> = {
+export const CONDITION: Schema<WireCondition> = {
   type: [1, 'string'],
   status: [2, 'string'],
   lastTransitionTime: [4, TIME],
 };
 
+export const POD_SPEC: Schema<WirePodSpec> = {
+  containers: [2, CONTAINER, 'repeated'],
+  nodeName: [10, 'string'],
+  hostNetwork: [11, 'bool'],
+  hostname: [16, 'string'],
+  subdomain: [17, 'string'],
+  initContainers: [20, CONTAINER, 'repeated'],
+  readinessGates: [28, { conditionType: [1, 'string'] }, 'repeated'],
+};
+export const POD_STATUS: Schema<WirePodStatus> = {
+  phase: [1, 'string'],
+  conditions: [2, CONDITION, 'repeated'],
+  podIP: [6, 'string'],
+  containerStatuses: [8, CONTAINER_STATUS, 'repeated'],
+  initContainerStatuses: [10, CONTAINER_STATUS, 'repeated'],
+  podIPs: [12, { ip: [1, 'string'] }, 'repeated'],
+};
+
 export const POD = defineMessage<Body<WirePod>>('Pod', {
   metadata: [1, META],
-  spec: [
-    2,
-    {
-      containers: [2, CONTAINER, 'repeated'],
-      nodeName: [10, 'string'],
-      hostNetwork: [11, 'bool'],
-      hostname: [16, 'string'],
-      subdomain: [17, 'string'],
-      initContainers: [20, CONTAINER, 'repeated'],
-      readinessGates: [28, { conditionType: [1, 'string'] }, 'repeated'],
-    },
-  ],
-  status: [
-    3,
-    {
-      phase: [1, 'string'],
-      conditions: [2, CONDITION, 'repeated'],
-      podIP: [6, 'string'],
-      containerStatuses: [8, CONTAINER_STATUS, 'repeated'],
-      initContainerStatuses: [10, CONTAINER_STATUS, 'repeated'],
-      podIPs: [12, { ip: [1, 'string'] }, 'repeated'],
-    },
-  ],
+  spec: [2, POD_SPEC],
+  status: [3, POD_STATUS],
 });
+
+export const INT_OR_STRING = { type: [1, 'int32'], intVal: [2, 'int32'], strVal: [3, 'string'] } as const;
 
 const SERVICE_PORT: Schema<WireServicePort> = {
   name: [1, 'string'],
   protocol: [2, 'string'],
   port: [3, 'int32'],
-  targetPort: [4, { type: [1, 'int32'], intVal: [2, 'int32'], strVal: [3, 'string'] }],
+  targetPort: [4, INT_OR_STRING],
   appProtocol: [6, 'string'],
 };
 

@@ -13,6 +13,9 @@ import type {
   WireNodeDetail,
   WirePersistentVolume,
   WirePodDetail,
+  WireProbe,
+  WireProbedContainer,
+  WireReportedPod,
   WireServiceDetail,
   WireVolumeAttachment,
 } from './wire-details.ts';
@@ -32,6 +35,7 @@ export interface PodDetail extends Pod {
   /** The port numbers that its probes call. */
   readonly probedPorts: readonly number[];
   readonly isHook: boolean;
+  /** None for a pod that came as protobuf. */
   readonly references: readonly Reference[];
   /** Made up from a manifest. Its addresses and its status are not real. */
   readonly standIn: boolean;
@@ -77,18 +81,18 @@ export function controllerOf({ metadata }: WireFullObject): Owner | undefined {
   return owner && { kind: shared(owner.kind), name: shared(owner.name), uid: shared(owner.uid) };
 }
 
-export function podDetail(wire: WirePodDetail): PodDetail {
+export function podDetail(wire: WirePodDetail | WireReportedPod): PodDetail {
   const pod = projectPod(wire);
-  return {
-    ...pod,
+  // With 10,000 pods, an object spread would take longer than all the rest.
+  return Object.assign(pod, {
     phase: shared(wire.status?.phase),
     controller: controllerOf(wire),
     whyUnready: pod.ready ? '' : whyUnready(wire),
     probedPorts: probedPorts(longRunningContainers(wire)),
     isHook: isHook(wire),
-    references: podReferences(wire),
+    references: podReferences(wire as WirePodDetail),
     standIn: false,
-  };
+  });
 }
 
 /** Helm or Argo CD runs it once, around a release or as a test. */
@@ -96,11 +100,17 @@ function isHook({ metadata }: WireFullObject): boolean {
   return [Annotation.helmHook, Annotation.argoHook].some((key) => metadata?.annotations?.[key]);
 }
 
-function probedPorts(containers: readonly WireContainerDetail[]): number[] {
-  return containers
-    .flatMap(({ readinessProbe, livenessProbe }) => [readinessProbe, livenessProbe])
-    .map((probe) => (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port)
-    .filter((port) => typeof port === 'number');
+function probedPorts(containers: readonly (WireContainerDetail | WireProbedContainer)[]): number[] {
+  const ports = [];
+  for (const { readinessProbe, livenessProbe } of containers) {
+    for (const probe of [readinessProbe, livenessProbe]) {
+      const handler = probe && 'handler' in probe ? probe.handler : (probe as WireProbe | undefined);
+      const port = (handler?.httpGet ?? handler?.tcpSocket ?? handler?.grpc)?.port;
+      const number = typeof port === 'object' ? port?.intVal : port;
+      if (number && typeof number === 'number') ports.push(number);
+    }
+  }
+  return ports;
 }
 
 function roled(role: string, ips: readonly (string | null | undefined)[]): RoledAddress[] {

@@ -1,7 +1,7 @@
 // What a pod's status says about why it is not Ready.
 import { conditionOf } from './fields.ts';
 import { longRunningContainers } from './project.ts';
-import type { WireContainerStatusDetail, WireExit, WirePodDetail } from './wire-details.ts';
+import type { WireContainerStatusDetail, WireExit, WirePodDetail, WireReportedPod } from './wire-details.ts';
 import type { Loose } from './wire.ts';
 
 const MAX_MESSAGE_LENGTH = 400;
@@ -13,7 +13,7 @@ export function causeText(cause: Loose<{ reason: string; message: string }> | un
   return [cause?.reason, cut].filter(Boolean).join(': ');
 }
 
-export function whyUnready(pod: WirePodDetail): string {
+export function whyUnready(pod: WirePodDetail | WireReportedPod): string {
   const { spec, status } = pod;
   const explained = (type: string | null | undefined): string => {
     const text = causeText(conditionOf(status?.conditions, type));

@@ -1,8 +1,9 @@
-// The further fields and kinds that only the read-only commands read. They fetch JSON, so these need no
-// protobuf message. The compiler demands each field of the manifest shapes.
+// The further fields and kinds that only the read-only commands read. The compiler demands each field of the
+// manifest shapes. They travel as JSON, but for `WireReportedPod`, as pods are so many.
 import type {
   Dictionary,
   Extend,
+  IntOrString,
   List,
   Loose,
   NameRef,
@@ -39,6 +40,18 @@ export type WireServiceDetail = Extend<
 
 type WireProbed = Loose<{ port: number | string }>;
 export type WireProbe = Loose<{ httpGet: WireProbed; tcpSocket: WireProbed; grpc: WireProbed }>;
+/** In protobuf's form. */
+type NestedProbe = Loose<{
+  handler: Loose<{
+    httpGet: Loose<{ port: IntOrString }>;
+    tcpSocket: Loose<{ port: IntOrString }>;
+    grpc: Loose<{ port: number }>;
+  }>;
+}>;
+export type WireProbedContainer = Extend<
+  WireContainer,
+  { readinessProbe: NestedProbe; livenessProbe: NestedProbe }
+>;
 export type WireExplainedCondition = Extend<WireCondition, { reason: string; message: string }>;
 export type WireExit = Loose<{ reason: string; exitCode: number }>;
 
@@ -76,19 +89,30 @@ export type WirePodSpecDetail = Extend<
   }
 >;
 
+type WirePodStatusDetail = Extend<
+  WirePodStatus,
+  {
+    conditions: readonly WireExplainedCondition[];
+    containerStatuses: readonly WireContainerStatusDetail[];
+    initContainerStatuses: readonly WireContainerStatusDetail[];
+  }
+>;
+
 export type WirePodDetail = Extend<
   WirePod,
+  { metadata: WireFullMeta; spec: WirePodSpecDetail; status: WirePodStatusDetail }
+>;
+
+/** What protobuf brings of it. */
+export type WireReportedPod = Extend<
+  WirePod,
   {
-    metadata: WireFullMeta;
-    spec: WirePodSpecDetail;
-    status: Extend<
-      WirePodStatus,
-      {
-        conditions: readonly WireExplainedCondition[];
-        containerStatuses: readonly WireContainerStatusDetail[];
-        initContainerStatuses: readonly WireContainerStatusDetail[];
-      }
+    metadata: Omit<WireFullMeta, 'generateName' | 'finalizers' | 'managedFields'>;
+    spec: Extend<
+      WirePodSpec,
+      { containers: readonly WireProbedContainer[]; initContainers: readonly WireProbedContainer[] }
     >;
+    status: WirePodStatusDetail;
   }
 >;
 

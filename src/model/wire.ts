@@ -3,7 +3,7 @@
 
 // The encodings differ only in these four types. The object is protobuf's form.
 type Time = string | { readonly seconds: number };
-type IntOrString =
+export type IntOrString =
   number | string | { readonly type: number; readonly intVal: number; readonly strVal: string };
 type Quantity = number | string | { readonly string: string };
 /** In JSON, its keys are the fields. */

@@ -14,7 +14,7 @@ import {
   unknownKeyWarnings,
 } from './routing.ts';
 import { PodSelection } from './sources/pods.ts';
-import type { Settings, Warning } from './world.ts';
+import type { Settings, Warning, World } from './world.ts';
 
 export interface Managed {
   readonly action: 'manage';
@@ -96,6 +96,20 @@ export function leasesOf(service: Service | undefined, settings: Settings): Name
 export function servicesFollowedBy(service: Service | undefined, settings: Settings): Named[] {
   const routing = routingOf(service, settings);
   return service && routing ? namedServices(routing, service) : [];
+}
+
+/** With the Services that their verdicts rest on, and theirs in turn. */
+export function withFollowed(
+  services: readonly Service[],
+  world: Pick<World, 'service'>,
+  settings: Settings,
+): Service[] {
+  const found = new Set(services);
+  for (const service of found) {
+    for (const other of servicesFollowedBy(service, settings).flatMap((id) => world.service(id) ?? []))
+      found.add(other);
+  }
+  return [...found];
 }
 
 function isHandWritten(endpoints: Endpoints): boolean {

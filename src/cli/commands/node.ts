@@ -1,12 +1,15 @@
 import type { Command } from 'commander';
-import { KINDS, OWNER_KINDS } from '../../cluster/inventory/kinds.ts';
+import { KINDS, OWNER_KINDS, REFERRING_PODS } from '../../cluster/inventory/kinds.ts';
+import type { LiveSource } from '../../cluster/inventory/live-source.ts';
 import { type Edge, NodeGraph } from '../../lookups/node-graph.ts';
 import { type DrainEffect, type NodeReport, reportNode } from '../../lookups/node.ts';
 import { groupBy } from '../../model/group.ts';
 import { keyOf } from '../../model/objects.ts';
 import { type Reference, referenceKey } from '../../model/references.ts';
+import { isDnsName } from '../../model/selector-parser.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';
+import { readAround } from '../lookup-reads.ts';
 import { asFact, lookUp } from '../lookup.ts';
 import { columns, show, styled, type Tree, tree } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
@@ -27,10 +30,22 @@ export function define(command: Command): void {
 
 async function run(argument: string, flags: Flags): Promise<void> {
   const name = argument.replace(/^(?:no|nodes?)\//i, '');
-  const optional = [...Object.values(KINDS), ...OWNER_KINDS];
-  const source = new Source(
+  const { services, nodes, endpoints, slices, claims, volumes, attachments } = KINDS;
+  const start = async (live: LiveSource): Promise<void> => {
+    const fieldSelector = `spec.nodeName=${name}`;
+    await Promise.all([
+      live.add(
+        REFERRING_PODS,
+        isDnsName(name) ? live.scopes.map((scope) => ({ ...scope, fieldSelector })) : [],
+      ),
+      live.add(services, live.scopes),
+    ]);
+    await readAround(live, source.inventory, source.inventory.stores.pods.list());
+  };
+  const kinds = [REFERRING_PODS, services, endpoints, slices, ...OWNER_KINDS];
+  const source: Source = new Source(
     { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
-    { optional, leases: true },
+    { optional: [...kinds, nodes, claims, volumes, attachments], deferred: { kinds, start }, leases: true },
   );
   const graph = new NodeGraph(source.inventory.stores);
   const draw = flags.output === 'dot' ? dot : flags.output === 'mermaid' ? mermaid : undefined;

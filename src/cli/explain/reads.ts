@@ -13,7 +13,7 @@ import { referenceKey, serviceReference } from '../../model/references.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import { formatSelector } from '../../model/selector.ts';
 import { aliasedService } from '../../model/service-dns.ts';
-import { routingOf, servicesFollowedBy } from '../../plan/claim.ts';
+import { routingOf, withFollowed } from '../../plan/claim.ts';
 import { watchedSelectors } from '../../plan/routing.ts';
 
 const { pods, services: servicesKind, slices, endpoints } = KINDS;
@@ -75,12 +75,7 @@ export async function readBackends(
   wanted: readonly Service[],
 ): Promise<void> {
   const { cluster, settings } = inventory;
-  const found = new Set(wanted);
-  for (const service of found) {
-    for (const other of servicesFollowedBy(service, settings).flatMap((id) => cluster.service(id) ?? []))
-      found.add(other);
-  }
-  const services = [...found];
+  const services = withFollowed(wanted, cluster, settings);
   const readWhole = (some: readonly Service[]): Promise<void>[] =>
     BULKY_KINDS.map((kind) => live.add(kind, namespacesOf(some)));
   const readNarrowly = (service: Service): Promise<void>[] => {

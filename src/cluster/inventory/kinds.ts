@@ -13,6 +13,7 @@ import type { WireObject } from '../../model/wire.ts';
 import { projectWorkload } from '../../model/workload.ts';
 import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../resources.ts';
 import type { Inventory } from './inventory.ts';
+import { REPORTED_POD } from './pod-message.ts';
 
 /** A kind that the read-only commands can load, and where it goes. */
 export interface Kind {
@@ -55,7 +56,7 @@ export const WORKLOAD_KINDS = {
 };
 
 export const KINDS = {
-  pods: kind(detailed(PODS, podDetail), ({ stores }) => stores.pods),
+  pods: kind({ ...PODS, message: REPORTED_POD, project: podDetail }, ({ stores }) => stores.pods),
   services: kind(detailed(SERVICES, serviceDetail), ({ stores }) => stores.services),
   nodes: kind(detailed(NODES, nodeDetail), ({ stores }) => stores.nodes),
   endpoints: kind(ENDPOINTS, ({ stores }) => stores.endpoints),
@@ -90,6 +91,9 @@ export const KINDS = {
     ({ stores }) => stores.attachments,
   ),
 };
+
+/** Pods with their references, which takes JSON and several times as long. */
+export const REFERRING_PODS = kind(detailed(PODS, podDetail), ({ stores }) => stores.pods);
 
 /** Takes kubectl's spellings in lower case: `ingress`, `ingresses`, `networkpolicies`. */
 export function isTypeOf(kind: string, type: string): boolean {
