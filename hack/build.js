@@ -1,22 +1,40 @@
 // Bundles the CLI into dist/, with one chunk for each command.
 import { chmod, rm, writeFile } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
 import { build } from 'esbuild';
 import { noticesFor } from './notices.js';
 
 /**
- * Of client-node only KubeConfig's credentials are used. It also imports the generated API client,
- * node-fetch and a SOCKS agent, for code that never runs here. They would be half of the controller's code.
+ * Of client-node only KubeConfig's credentials are used. It also imports the generated API client, node-fetch,
+ * a SOCKS agent and an OIDC client, for code that never runs here. They would be half of the controller's code.
  */
-const withoutGeneratedClient = {
-  name: 'without-generated-client',
+const withoutUnusedClients = {
+  name: 'without-unused-clients',
   setup(bundle) {
     bundle.onResolve(
-      { filter: /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent)$/ },
+      { filter: /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|openid-client)$/ },
       ({ path, importer }) =>
-        /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
+        /client-node.dist.(config|oidc_auth)\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
     );
     bundle.onLoad({ filter: /./, namespace: 'unused' }, () => ({
-      contents: 'export let Headers, createConfiguration, ServerConfiguration, SocksProxyAgent;',
+      contents:
+        'export let Headers, createConfiguration, ServerConfiguration, SocksProxyAgent, discovery, refreshTokenGrant;',
+    }));
+  },
+};
+
+/**
+ * `import` evaluates every export of a built-in module, and `require` only those in use. For `node:http` alone the
+ * difference is a WebSocket client of 7 MiB.
+ */
+const requiringBuiltIns = {
+  name: 'requiring-built-ins',
+  setup(bundle) {
+    bundle.onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) =>
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'built-in' } : undefined,
+    );
+    bundle.onLoad({ filter: /./, namespace: 'built-in' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
     }));
   },
 };
@@ -39,7 +57,7 @@ const { metafile } = await build({
   banner: {
     js: "#!/usr/bin/env node\nimport { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
-  plugins: [withoutGeneratedClient],
+  plugins: [withoutUnusedClients, requiringBuiltIns],
   logLevel: 'warning',
 });
 await writeFile('dist/THIRD_PARTY_NOTICES', await noticesFor(metafile));
