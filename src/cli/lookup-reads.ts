@@ -1,11 +1,14 @@
 // What `whois` and `node` read of a cluster. The API server filters wherever that gives the same answer.
 import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { KINDS, OWNER_KINDS } from '../cluster/inventory/kinds.ts';
+import { KINDS, OWNER_KINDS, REFERRING_PODS } from '../cluster/inventory/kinds.ts';
 import type { LiveSource } from '../cluster/inventory/live-source.ts';
 import type { Scope } from '../kube/resource.ts';
+import type { AddressIndex } from '../lookups/addresses.ts';
 import type { PodDetail } from '../model/details.ts';
 import { groupBy } from '../model/group.ts';
 import type { Named } from '../model/objects.ts';
+import { addressesOf, ipsOfAddress, podOf } from '../model/published.ts';
+import { isDnsName } from '../model/selector-parser.ts';
 import { formatSelector, type Requirement, type Selector } from '../model/selector.ts';
 import { routingOf, withFollowed } from '../plan/claim.ts';
 import { optsIn, watchedSelectors } from '../plan/routing.ts';
@@ -14,13 +17,64 @@ import { optsIn, watchedSelectors } from '../plan/routing.ts';
 const MAX_NAMESPACES = 10;
 /** Keeps a URL well within what proxies take. */
 const MAX_VALUES = 100;
+/** Each is a scan on the API server, and one list of all pods is quicker than many of those. */
+const MAX_FILTERED_IPS = 8;
 
-/** All that is said of these pods: their owners, and what their Services' verdicts rest on. */
-export async function readAround(
+export async function readNode(live: LiveSource, inventory: Inventory, name: string): Promise<void> {
+  const onNode = isDnsName(name) ? withField(live, `spec.nodeName=${name}`) : [];
+  await Promise.all([live.add(REFERRING_PODS, onNode), live.add(KINDS.services, live.scopes)]);
+  await readAround(live, inventory, inventory.stores.pods.list());
+}
+
+export async function readHolders(
   live: LiveSource,
   inventory: Inventory,
-  pods: readonly PodDetail[],
+  index: AddressIndex,
+  ips: readonly string[],
 ): Promise<void> {
+  const filtered = ips.length > MAX_FILTERED_IPS ? [] : ips;
+  const readPods = async (): Promise<void> => {
+    await live.add(
+      KINDS.pods,
+      filtered.flatMap((ip) => withField(live, `status.podIP=${ip}`)),
+    );
+    if (!ips.every((ip) => [...index.pods.get(ip)].some(rulesOutOthers)))
+      await live.add(KINDS.pods, live.scopes);
+  };
+  await Promise.all([
+    readPods(),
+    ...[KINDS.services, KINDS.endpoints, KINDS.slices].map((kind) => live.add(kind, live.scopes)),
+  ]);
+  // A pod that has not been read would count as gone.
+  const namesUnreadPod = (ip: string): boolean =>
+    [...index.slices.get(ip), ...index.endpoints.get(ip)].some((object) =>
+      addressesOf(object).some((address) => {
+        const pod = ipsOfAddress(address).includes(ip) && podOf(address);
+        return pod && !inventory.cluster.pod({ ...pod, namespace: pod.namespace || object.namespace });
+      }),
+    );
+  if (ips.some(namesUnreadPod)) await live.add(KINDS.pods, live.scopes);
+  await readAround(
+    live,
+    inventory,
+    ips.flatMap((ip) => [...index.pods.get(ip)]),
+  );
+}
+
+/**
+ * The server can filter only by a pod's first IP. A pod found that way shows that the IP is of the pod network's
+ * first family, and one without a network-status that no Multus hands out secondary addresses.
+ */
+function rulesOutOthers({ finished, hostNetwork, networkStatus }: PodDetail): boolean {
+  return !finished && !hostNetwork && networkStatus === undefined;
+}
+
+function withField(live: LiveSource, fieldSelector: string): Scope[] {
+  return live.scopes.map((scope) => ({ ...scope, fieldSelector }));
+}
+
+/** All that is said of these pods: their owners, and what their Services' verdicts rest on. */
+async function readAround(live: LiveSource, inventory: Inventory, pods: readonly PodDetail[]): Promise<void> {
   const { cluster, settings } = inventory;
   const selecting = pods
     .flatMap((pod) => inventory.servicesSelecting(pod))

@@ -15,8 +15,13 @@ async function setUp(context) {
   const box = await lab.sandbox(context);
   context.onTestFinished(async () => {
     const services = await box.kube.list('Service');
-    await inParallel(services.filter(({ metadata }) => metadata.namespace !== 'default'), 8, (one) => box.kube.delete(one));
-    for (const kind of ['Endpoints', 'EndpointSlice']) await inParallel(await box.kube.list(kind), 8, (one) => box.kube.delete(one));
+    await inParallel(
+      services.filter(({ metadata }) => metadata.namespace !== 'default'),
+      8,
+      (one) => box.kube.delete(one),
+    );
+    for (const kind of ['Endpoints', 'EndpointSlice'])
+      await inParallel(await box.kube.list(kind), 8, (one) => box.kube.delete(one));
   });
   const launch = (kubeconfig = box.proxy.kubeconfig) => {
     const controller = new Controller(kubeconfig, []);
@@ -27,7 +32,13 @@ async function setUp(context) {
     box.proxy.openWatches
       .filter(({ resource }) => resource !== 'leases')
       .map(({ resource, path, query }) =>
-        [resource, path.includes(box.namespace) ? 'here' : path.includes('namespaces') && 'elsewhere', query.has('labelSelector') && 'labelled'].filter(Boolean).join(' '),
+        [
+          resource,
+          path.includes(box.namespace) ? 'here' : path.includes('namespaces') && 'elsewhere',
+          query.has('labelSelector') && 'labelled',
+        ]
+          .filter(Boolean)
+          .join(' '),
       )
       .sort();
   const watches = (titles) => eventually(() => expect(watched()).toEqual(titles.toSorted()));
@@ -40,7 +51,11 @@ test('pods and Nodes are watched from an opt-in until an opt-out, and only where
   await Promise.all([box.pod('a'), other.pod('a'), other.service()]);
   await launch().idle();
   await watches(IDLE);
-  expect(box.proxy.calls.filter(({ resource, query }) => /pods|nodes/.test(resource) && query.get('limit') !== '1')).toEqual([]);
+  expect(
+    box.proxy.calls.filter(
+      ({ resource, query }) => /pods|nodes/.test(resource) && query.get('limit') !== '1',
+    ),
+  ).toEqual([]);
 
   const release = box.proxy.inject(({ resource }) => resource === 'pods' && { delayMs: 1000 });
   const web = await box.service('web', { ours: {} });
@@ -67,16 +82,27 @@ test('what a Service left behind during downtime goes, and so does what a backup
   launch();
   await box.publishes(undefined);
   await watches(IDLE);
-  await box.kube.create({ ...slice, metadata: { ...slice.metadata, resourceVersion: undefined, uid: undefined } });
+  await box.kube.create({
+    ...slice,
+    metadata: { ...slice.metadata, resourceVersion: undefined, uid: undefined },
+  });
   await box.publishes(undefined);
 });
 
-test.for(['pods', 'nodes'])('without the right to %s it exits at once, though nothing has opted in', async (missing, context) => {
-  const { box, launch } = await setUp(context);
-  const kinds = ['pods', 'nodes', 'services', 'endpoints', 'endpointslices', 'leases'].filter((kind) => kind !== missing);
-  const controller = launch(await box.account(`get,list,watch ${kinds}`));
-  expect([await controller.exited, controller.stderr]).toEqual([2, expect.stringContaining(`${missing} is forbidden`)]);
-});
+test.for(['pods', 'nodes'])(
+  'without the right to %s it exits at once, though nothing has opted in',
+  async (missing, context) => {
+    const { box, launch } = await setUp(context);
+    const kinds = ['pods', 'nodes', 'services', 'endpoints', 'endpointslices', 'leases'].filter(
+      (kind) => kind !== missing,
+    );
+    const controller = launch(await box.account(`get,list,watch ${kinds}`));
+    expect([await controller.exited, controller.stderr]).toEqual([
+      2,
+      expect.stringContaining(`${missing} is forbidden`),
+    ]);
+  },
+);
 
 test('it goes over to wide watches and back, through a change of leader and a relist, and withdraws nothing', async (context) => {
   const { box, launch, watched, watches } = await setUp(context);
@@ -87,7 +113,9 @@ test('it goes over to wide watches and back, through a change of leader and a re
   await leader.idle();
   await launch().logged('standing by');
 
-  const slow = box.proxy.inject(({ verb, path }) => verb === 'list' && !path.includes('namespaces') && { delayMs: 500 });
+  const slow = box.proxy.inject(
+    ({ verb, path }) => verb === 'list' && !path.includes('namespaces') && { delayMs: 500 },
+  );
   const services = [];
   for (const n of range(MAX_NARROW + 2)) {
     const name = `${box.namespace}-${n}`;
@@ -103,9 +131,14 @@ test('it goes over to wide watches and back, through a change of leader and a re
 
   await inParallel(services, 8, (one) => kube.delete(one));
   box.proxy.endWatches(/pods/, errorFrame(410));
-  await eventually(() => expect(watched().filter((title) => title.startsWith('pods'))).toEqual(['pods here']));
+  await eventually(() =>
+    expect(watched().filter((title) => title.startsWith('pods'))).toEqual(['pods here']),
+  );
   await box.pod('sentinel-2');
-  await box.publishes([1, 2, ...range(4).map((n) => MAX_NARROW - 2 + n)].map((n) => `sentinel-${n}`), 'guarded');
+  await box.publishes(
+    [1, 2, ...range(4).map((n) => MAX_NARROW - 2 + n)].map((n) => `sentinel-${n}`),
+    'guarded',
+  );
   guard.stop();
   expect([guard.violations, (await kube.list('EndpointSlice')).length]).toEqual([[], 1]);
 });

@@ -6,10 +6,9 @@ import { type DrainEffect, type NodeReport, reportNode } from '../../lookups/nod
 import { groupBy } from '../../model/group.ts';
 import { keyOf } from '../../model/objects.ts';
 import { type Reference, referenceKey } from '../../model/references.ts';
-import { isDnsName } from '../../model/selector-parser.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';
-import { readAround } from '../lookup-reads.ts';
+import { readNode } from '../lookup-reads.ts';
 import { asFact, lookUp } from '../lookup.ts';
 import { columns, show, styled, type Tree, tree } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
@@ -31,17 +30,7 @@ export function define(command: Command): void {
 async function run(argument: string, flags: Flags): Promise<void> {
   const name = argument.replace(/^(?:no|nodes?)\//i, '');
   const { services, nodes, endpoints, slices, claims, volumes, attachments } = KINDS;
-  const start = async (live: LiveSource): Promise<void> => {
-    const fieldSelector = `spec.nodeName=${name}`;
-    await Promise.all([
-      live.add(
-        REFERRING_PODS,
-        isDnsName(name) ? live.scopes.map((scope) => ({ ...scope, fieldSelector })) : [],
-      ),
-      live.add(services, live.scopes),
-    ]);
-    await readAround(live, source.inventory, source.inventory.stores.pods.list());
-  };
+  const start = (live: LiveSource): Promise<void> => readNode(live, source.inventory, name);
   const kinds = [REFERRING_PODS, services, endpoints, slices, ...OWNER_KINDS];
   const source: Source = new Source(
     { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },

@@ -1,12 +1,14 @@
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
+import type { LiveSource } from '../../cluster/inventory/live-source.ts';
 import { indexAddresses } from '../../lookups/addresses.ts';
 import { podSummariser } from '../../lookups/pod-summary.ts';
 import { whois } from '../../lookups/whois.ts';
 import { ipFromLog } from '../../model/ip.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { type Format, outputOption } from '../flags.ts';
+import { readHolders } from '../lookup-reads.ts';
 import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
 import { table } from '../output.ts';
 import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
@@ -30,9 +32,11 @@ export function define(command: Command): void {
 async function run(args: string[], flags: Flags): Promise<void> {
   const ips = await addressesIn(args, flags);
   const optional = [KINDS.pods, ...ROUTING_KINDS, ...OWNER_KINDS];
-  const source = new Source(
+  const kinds = optional.filter((kind) => kind !== KINDS.nodes);
+  const start = (live: LiveSource): Promise<void> => readHolders(live, source.inventory, index, ips);
+  const source: Source = new Source(
     { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
-    { optional, leases: true },
+    { optional, deferred: { kinds, start }, leases: true },
   );
   const index = indexAddresses(source.inventory.stores);
   await lookUp(source, flags, () => {

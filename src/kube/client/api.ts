@@ -31,9 +31,9 @@ export interface ServerVersion {
   readonly gitVersion: string;
 }
 
-/** The Kubernetes verbs. What they return is already projected. */
 export type SampleQuery = { readonly limit: number } | { readonly resourceVersion: '0' };
 
+/** The Kubernetes verbs. What they return is already projected. */
 export class Api {
   readonly #transport: Transport;
 
