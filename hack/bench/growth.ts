@@ -7,16 +7,14 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { LiveCluster } from '../../src/cluster/live-cluster.ts';
-import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../../src/cluster/resources.ts';
+import { NODES, PODS, SERVICES } from '../../src/cluster/resources.ts';
 import { Triggers } from '../../src/controller/triggers.ts';
 import type { Resource } from '../../src/kube/resource.ts';
 import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
 import { WATCH_EVENT } from '../../src/kube/wire/envelopes.ts';
 import { FrameReader } from '../../src/kube/wire/frames.ts';
 import { fromKey, namespaceOf } from '../../src/model/objects.ts';
-import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
-import { asSent } from '../../src/plan/compare.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
 import { keepHeapSmall } from '../../src/runtime/heap.ts';
@@ -54,22 +52,24 @@ async function prepare([pods, services, nodes, selected]: number[]) {
   const triggers = new Triggers(cluster, settings);
   let version = 0;
   const encode = ({ message }: Resource, object: Json) =>
-    encodeProtobuf(message!, {
-      ...object,
-      metadata: {
-        ...object.metadata,
-        uid: object.metadata.uid ?? randomUUID(),
-        resourceVersion: String(++version),
-      },
-    });
+    encodeProtobuf(
+      message!,
+      Object.assign(object, {
+        metadata: {
+          ...object.metadata,
+          uid: object.metadata.uid ?? randomUUID(),
+          resourceVersion: String(++version),
+        },
+      }),
+    );
   const throughTheWire = (resource: Resource, object: Json): Json =>
     resource.project(codec.object(encode(resource, object), resource.message) as Json);
-  const sync = (key: string) => {
+  const sync = async (key: string) => {
     const writes = pendingWrites(assess(fromKey(key), cluster, settings));
     for (const { object } of writes) {
-      const [resource, store] =
-        object.kind === 'Endpoints' ? [ENDPOINTS, cluster.stores.endpoints] : [SLICES, cluster.stores.slices];
-      store.put(asSent(object, throughTheWire(resource, toWire(object))));
+      const kind = object.kind === 'Endpoints' ? 'endpoints' : 'slices';
+      const [ownWrites, store]: Json = [cluster.ownWrites[kind], cluster.stores[kind]];
+      store.put(await ownWrites.send(object, (wire: Json) => throughTheWire(ownWrites.resource, wire)));
     }
     return writes.length;
   };
@@ -112,7 +112,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     clock: systemClock,
     workers: 16,
     backoff: { firstMs: 0, maxMs: 0 },
-    work: async (key) => (sync(key), { failed: false, cooldownMs: 0 }),
+    work: async (key) => (await sync(key), { failed: false, cooldownMs: 0 }),
   });
   for (const key of cluster.serviceKeys()) queue.add(key, Priority.background);
   await eventually(() => queue.stats().depth === 0, 300_000, 500);
@@ -127,7 +127,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
   const reader = new FrameReader(codec.framing, (frame) =>
     cluster.stores.pods.put(PODS.project(codec.event(frame, PODS.message).read())),
   );
-  return (round: number) => {
+  return async (round: number) => {
     const frames = range(CHANGES).map((step) => {
       const flip = round * CHANGES + step;
       const event = WATCH_EVENT.encode({
@@ -140,7 +140,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     const started = performance.now();
     for (const frame of frames) {
       reader.push(frame);
-      for (const key of touched) writes += sync(key);
+      for (const key of touched) writes += await sync(key);
       touched.clear();
     }
     const micros = ((performance.now() - started) * 1000) / CHANGES;
@@ -190,6 +190,6 @@ if (process.send) {
   let prepared: ReturnType<typeof prepare> | undefined;
   process.on('message', async (round: number) => {
     const timeRound = await (prepared ??= prepare(JSON.parse(process.argv[2])));
-    process.send!(timeRound(round));
+    process.send!(await timeRound(round));
   });
 } else void compareSizes();

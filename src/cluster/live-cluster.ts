@@ -8,6 +8,7 @@ import { Coverage } from './coverage.ts';
 import { Demand } from './demand.ts';
 import { MutationCache } from './mutation-cache.ts';
 import { followNamedLeases } from './named-leases.ts';
+import { OwnWrites } from './own-writes.ts';
 import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from './resources.ts';
 
 export interface WatchScope {
@@ -22,10 +23,11 @@ export class LiveCluster extends Cluster {
     endpoints: new MutationCache(this.stores.endpoints),
     slices: new MutationCache(this.stores.slices),
   };
+  readonly ownWrites = { endpoints: new OwnWrites(ENDPOINTS), slices: new OwnWrites(SLICES) };
   readonly coverage = new Coverage();
 
   startCaches(connection: Connection, caches: Caches, scope: WatchScope, settings: Settings): void {
-    const { stores, mutations, coverage } = this;
+    const { stores, mutations, ownWrites, coverage } = this;
     const collect = <T extends Meta>(options: CollectionOptions<T>): Collection<T> =>
       new Collection(caches, options, () => {
         // Else every pod on a new Node would be dropped, for as long as the right is missing.
@@ -36,8 +38,8 @@ export class LiveCluster extends Cluster {
     const nodes = collect({ resource: NODES, store: stores.nodes });
     // Both published kinds are watched even if one is maintained: each takes part in decisions about the other.
     const published = [
-      collect({ resource: ENDPOINTS, store: stores.endpoints, feed: mutations.endpoints }),
-      collect({ resource: SLICES, store: stores.slices, feed: mutations.slices }),
+      collect({ resource: ownWrites.endpoints.resource, store: stores.endpoints, feed: mutations.endpoints }),
+      collect({ resource: ownWrites.slices.resource, store: stores.slices, feed: mutations.slices }),
     ];
     const cover = (namespaces: ReadonlySet<string>): void => {
       for (const collection of [pods, ...published]) collection.cover(namespaces);

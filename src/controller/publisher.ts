@@ -1,10 +1,10 @@
 import type { LiveCluster } from '../cluster/live-cluster.ts';
 import type { MutationCache } from '../cluster/mutation-cache.ts';
+import type { OwnWrites } from '../cluster/own-writes.ts';
 import { Polling, type PollingOptions } from '../cluster/polling/polling.ts';
-import { ENDPOINTS, SERVICES, SLICES } from '../cluster/resources.ts';
+import { SERVICES } from '../cluster/resources.ts';
 import type { Connection } from '../kube/connection.ts';
 import { EventRecorder } from '../kube/events.ts';
-import type { Resource } from '../kube/resource.ts';
 import { OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import { fromKey, namespaceOf, type Published, type Service } from '../model/objects.ts';
 import { routingOf } from '../plan/claim.ts';
@@ -76,8 +76,8 @@ export class Publisher implements Worker {
     });
     this.#limiter = new RateLimiter(connection.clock, pacing.qps, pacing.burst);
     this.#polling = new Polling(connection.clock, cluster, parts.polling, permit.ended);
-    const { slices, endpoints } = cluster.mutations;
-    const first = this.#queueFor('EndpointSlice', SLICES, slices, {
+    const { mutations, ownWrites } = cluster;
+    const first = this.#queueFor('EndpointSlice', ownWrites.slices, mutations.slices, {
       plan: planSlices,
       increment: planSliceIncrement,
       upkeep: sliceUpkeep,
@@ -86,8 +86,8 @@ export class Publisher implements Worker {
       EndpointSlice: first,
       Endpoints: this.#queueFor(
         'Endpoints',
-        ENDPOINTS,
-        endpoints,
+        ownWrites.endpoints,
+        mutations.endpoints,
         { plan: planEndpoints, increment: planEndpointsIncrement, upkeep: endpointsUpkeep },
         first,
       ),
@@ -151,7 +151,7 @@ export class Publisher implements Worker {
 
   #queueFor<T extends Published>(
     kind: T['kind'],
-    resource: Resource<T>,
+    ownWrites: OwnWrites<T>,
     mutations: MutationCache<T>,
     planner: Pick<ReconcilerOptions<T>, 'plan' | 'increment' | 'upkeep'>,
     yieldsTo?: Workqueue,
@@ -166,7 +166,7 @@ export class Publisher implements Worker {
       isMaintained: maintains(this.#parts.settings, kind),
       cluster,
       settings,
-      writer: new Writer({ ...common, resource, mutations, limiter: this.#limiter }),
+      writer: new Writer({ ...common, ownWrites, mutations, limiter: this.#limiter }),
       events: this.#events,
       polling: this.#polling,
       degraded: this.#parts.metrics.degraded,

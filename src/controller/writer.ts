@@ -1,13 +1,12 @@
 import PQueue from 'p-queue';
 import type { MutationCache } from '../cluster/mutation-cache.ts';
+import type { OwnWrites } from '../cluster/own-writes.ts';
 import type { Connection } from '../kube/connection.ts';
 import { ApiError, isConflict, isNamespaceGoing } from '../kube/errors.ts';
-import type { Resource } from '../kube/resource.ts';
 import { groupBy } from '../model/group.ts';
 import { Label } from '../model/keys.ts';
 import type { Named, Published } from '../model/objects.ts';
-import { toWire } from '../model/published.ts';
-import { asSent, wasStoredAsSent } from '../plan/compare.ts';
+import { wasStoredAsSent } from '../plan/compare.ts';
 import { managerOf } from '../plan/ownership.ts';
 import type { Write } from '../plan/write.ts';
 import type { RateLimiter } from '../runtime/rate-limiter.ts';
@@ -16,7 +15,7 @@ import type { KindMetrics } from './metrics/metrics.ts';
 
 export interface WriterOptions<T extends Published> {
   readonly connection: Connection;
-  readonly resource: Resource<T>;
+  readonly ownWrites: OwnWrites<T>;
   readonly mutations: MutationCache<T>;
   readonly limiter: RateLimiter;
   readonly permit: Permit;
@@ -46,7 +45,8 @@ export class Writer<T extends Published> {
 
   /** Reads objects live into the cache. Returns those that could not be read, and why. */
   async refresh(stale: readonly Named[]): Promise<Pick<WriteResult, 'stale' | 'errors'>> {
-    const { connection, resource, mutations, permit } = this.#options;
+    const { connection, ownWrites, mutations, permit } = this.#options;
+    const { resource } = ownWrites;
     for (const [index, id] of stale.entries()) {
       try {
         await mutations.track(id, 'read', () => connection.api.get(resource, id, { signal: permit.ended }));
@@ -114,17 +114,13 @@ export class Writer<T extends Published> {
   }
 
   #request(verb: Write['verb'], object: T): Promise<T | undefined> {
-    const {
-      connection: { api },
-      resource,
-      mutations,
-      permit,
-    } = this.#options;
+    const { connection, ownWrites, mutations, permit } = this.#options;
+    const [{ api }, { resource }] = [connection, ownWrites];
     const options = { beforeSend: permit.check };
     return mutations.track(object, 'write', () =>
       verb === 'delete'
         ? api.delete(resource, object, options).then(() => undefined)
-        : api[verb](resource, toWire(object), options).then((stored) => asSent(object, stored)),
+        : ownWrites.send(object, (wire) => api[verb](resource, wire, options)),
     );
   }
 }

@@ -13,6 +13,8 @@ export interface Resource<T = Meta> {
   readonly project: (object: WireObject) => T;
 }
 
+export type ProtobufResource<T> = Resource<T> & { readonly message: Message<WireObject> };
+
 /** Which objects of a resource: by default, all in all namespaces. */
 export interface Scope {
   readonly namespace?: string | undefined;

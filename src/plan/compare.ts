@@ -51,7 +51,10 @@ function sameInAnyOrder<T extends Address>(
 ): boolean {
   const pairwise = (left: readonly T[], right: readonly T[]): boolean =>
     left.every((item, index) => same(item, right[index] as T));
-  return a.length === b.length && (pairwise(a, b) || pairwise(a.toSorted(byAddress), b.toSorted(byAddress)));
+  return (
+    a === b ||
+    (a.length === b.length && (pairwise(a, b) || pairwise(a.toSorted(byAddress), b.toSorted(byAddress))))
+  );
 }
 
 function sameSubsets(a: readonly Subset[], b: readonly Subset[]): boolean {
@@ -97,14 +100,4 @@ export function sameRouting(a: Published, b: Published): boolean {
     portSet(a.ports).key === portSet(b.ports).key &&
     sameInAnyOrder(a.endpoints, b.endpoints, sameEndpoint)
   );
-}
-
-/**
- * The stored object, holding the very addresses that were sent if it has the same. Those share their strings
- * and targets with the backends, so they cost less to keep and to compare.
- */
-export function asSent<T extends Published>(sent: T, stored: T): T {
-  if (!sameRouting(sent, stored)) return stored;
-  const addresses = sent.kind === 'Endpoints' ? { subsets: sent.subsets } : { endpoints: sent.endpoints };
-  return { ...stored, ...addresses };
 }
