@@ -5,20 +5,24 @@ import { eventually, Process } from './process.ts';
 export const BIN = fileURLToPath(new URL('../../dist/endpointer.mjs', import.meta.url));
 const DIAL_LOOPBACK = new URL('dial-loopback.js', import.meta.url);
 
-/** The built `endpointer run`, started as users start it. */
+/** The built `endpointer run`, started as the image starts it. */
 export class Controller extends Process {
   constructor(kubeconfig: string, args: string[], nodeArgs: string[] = [], bin = BIN) {
-    super(process.execPath, [
-      ...(args.some((arg) => /^--allow-(nodes|addresses)/.test(arg)) ? [`--import=${DIAL_LOOPBACK}`] : []),
-      ...nodeArgs,
-      bin,
-      'run',
-      '--kubeconfig',
-      kubeconfig,
-      '--listen',
-      '127.0.0.1:0',
-      ...args,
-    ]);
+    super(
+      process.execPath,
+      [
+        ...(args.some((arg) => /^--allow-(nodes|addresses)/.test(arg)) ? [`--import=${DIAL_LOOPBACK}`] : []),
+        ...nodeArgs,
+        bin,
+        'run',
+        '--kubeconfig',
+        kubeconfig,
+        '--listen',
+        '127.0.0.1:0',
+        ...args,
+      ],
+      { env: { ...process.env, MALLOC_ARENA_MAX: '1' } },
+    );
   }
 
   get logs(): Json[] {

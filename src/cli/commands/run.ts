@@ -126,13 +126,13 @@ async function run(flags: Flags): Promise<void> {
   const stop = new AbortController();
   // A second signal finds no handler, and so ends the process at once.
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
+  keepHeapSmall();
   // Loading takes most of the start, so it comes after the handlers.
   const [{ runController }, { findContext }, { createLogger }] = await Promise.all([
     import('../../controller/controller.ts'),
     import('../../kube/client/kubeconfig.ts'),
     import('../../runtime/logger.ts'),
   ]);
-  keepHeapSmall();
   const context = findContext(flags);
   const lease = {
     namespace: flags.leaderElectNamespace ?? context.namespace,
