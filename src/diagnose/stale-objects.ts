@@ -17,11 +17,11 @@ interface Examined {
   readonly deletion: string | undefined;
 }
 
-export function examineObjects(subject: Subject): Examined[] {
-  const { service, assessment, inventory, publication, confirm } = subject;
+export function examineObjects(subject: Subject, objects = subject.publication.objects): Examined[] {
+  const { service, assessment, inventory, confirm } = subject;
   const { namespace } = service;
   const whyUnwanted = unwantedRoutes(subject);
-  return publication.objects.map((object) => ({
+  return objects.map((object) => ({
     object,
     stale: routesOf(object).flatMap((route) => {
       const { ip, target } = route.address;

@@ -1,4 +1,5 @@
 import { Label } from '../../model/keys.ts';
+import { addressesOf } from '../../model/published.ts';
 import { managerOf } from '../../plan/ownership.ts';
 import { type Check, warned } from '../check.ts';
 import { some } from '../finding.ts';
@@ -13,22 +14,21 @@ export const foreignSlice: Check = {
       'warning',
       'Keep one of the two: the Endpoints or the annotation.',
     );
-    for (const { object, stale, isAbandoned, deletion } of examineObjects(subject)) {
+    const { assessment, publication } = subject;
+    const isManaged = assessment.action === 'manage';
+    const suspects = publication.objects.filter(
+      (object) =>
+        object.kind === 'EndpointSlice' && !object.deleting && (!isManaged || managerOf(object) === 'other'),
+    );
+    for (const { object, stale, isAbandoned, deletion } of examineObjects(subject, suspects)) {
+      const ips = addressesOf(object).map(({ ip }) => ip);
       // A slice with stale addresses has a finding already.
-      if (
-        object.kind !== 'EndpointSlice' ||
-        object.deleting ||
-        object.endpoints.length === 0 ||
-        stale.length > 0
-      )
-        continue;
+      if (ips.length === 0 || stale.length > 0 || (!isManaged && !isAbandoned)) continue;
       const manager = object.labels.get(Label.sliceManager) ?? 'no stated manager';
-      const isForeign = subject.assessment.action === 'manage' && managerOf(object) === 'other';
-      if (!isForeign && !isAbandoned) continue;
       yield {
         severity: 'warning',
-        message: isForeign
-          ? `EndpointSlice ${object.name}, by ${manager}, adds ${some(object.endpoints.map(({ ip }) => ip))} to this Service.`
+        message: isManaged
+          ? `EndpointSlice ${object.name}, by ${manager}, adds ${some(ips)} to this Service.`
           : `EndpointSlice ${object.name}, by ${manager}, is left from a selector that was removed. It routes, but nothing updates it.`,
         fix: `Unless that is meant: ${deletion}`,
       };
