@@ -12,7 +12,7 @@ import { peakRssOf, quantile, watchSteal } from './gauges.ts';
 import { printMachine, printTable, round } from './report.ts';
 import { type Shape, SHAPES } from './shapes.ts';
 
-const PARTS = { steady, limit, burst, 'fail-over': failOver };
+const PARTS = { steady, limit, burst, size, 'fail-over': failOver };
 const { values: flags } = parseArgs({
   options: {
     parts: { type: 'string', default: Object.keys(PARTS).join() },
@@ -155,6 +155,21 @@ async function burst() {
     }
   }
   printTable(['shape', 'controller', 'all pods are patched', 'no slice has them ready'], rows);
+}
+
+/** One Service, of few pods and of many. */
+async function size() {
+  const rows = [];
+  for (const shape of [{ name: 'hundred', pods: 100, services: 1, namespaces: 1 }, SHAPES[2]]) {
+    const { cpuMs, medianMs } = await undisturbed(shape, 'endpointer', async (arena) => {
+      await arena.launch(CONTENDERS.endpointer(UNLIMITED));
+      // The small one's start has not warmed up the compiler.
+      await arena.churn(BUSY, 500);
+      return arena.churn(BUSY, 1000);
+    });
+    rows.push([shape.pods.toLocaleString('en'), `${round(cpuMs)} ms`, `${round(medianMs)} ms`]);
+  }
+  printTable(['pods in the Service', 'CPU a change', 'median latency'], rows);
 }
 
 async function failOver() {

@@ -5,6 +5,7 @@ import { type Call, FaultProxy, isWrite } from '../lab/fault-proxy.ts';
 import { createNodes } from '../lab/history.ts';
 import { namespace, pod, readiness, service } from '../lab/objects.ts';
 import { cleanUpOnSignals, eventually, sleep } from '../lab/process.ts';
+import { printTable } from './report.ts';
 
 interface Fault {
   rule: Parameters<FaultProxy['inject']>[0];
@@ -71,10 +72,5 @@ for (const [title, fault] of Object.entries(FAULTS)) {
   for (const seconds of SECONDS) cells.push((await prepare())(fault, seconds));
   rows.push(Promise.all([title, ...cells]));
 }
-const table = [
-  ['fault', ...SECONDS.map((seconds) => `for ${seconds} s`)],
-  ['---', ...SECONDS.map(() => '---')],
-  ...(await Promise.all(rows)),
-];
-console.log(table.map((cells) => `| ${cells.join(' | ')} |`).join('\n'));
+printTable(['fault', ...SECONDS.map((seconds) => `for ${seconds} s`)], await Promise.all(rows));
 await plane.stop();

@@ -5,7 +5,7 @@ import { hostNode, nodeStatus } from './objects.ts';
 import { range } from './process.ts';
 import type { Random } from './random.ts';
 
-export const ALLOWED_RANGE = '10.60.0.0/24';
+const ALLOWED_RANGE = '10.60.0.0/24';
 export const HOST_IPS = range(5).map((n) => `10.60.0.${n + 1}`);
 /** Names resolve to it now and then. It must never be published or dialled. */
 export const FORBIDDEN_IP = '10.61.0.1';

@@ -13,7 +13,7 @@ import type { Cluster } from './cluster.ts';
 import { type CollectionOptions, WIDE } from './collection.ts';
 import { ENDPOINTS, SLICES } from './resources.ts';
 
-/** With more namespaces than this, one wide watch of each kind is cheaper. docs/performance.md has the figures. */
+/** With more namespaces than this, one wide watch of each kind takes less memory. docs/performance.md has the figures. */
 export const MAX_NARROW = 32;
 /** A Service that is deleted and made again should not cost a list. */
 const LINGER_MS = 10_000;

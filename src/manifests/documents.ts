@@ -5,7 +5,7 @@ import { isPassedOver, mayHoldManifests, refuseUnprocessed } from './other-files
 import { MAX_DEPTH, type Path, YamlFile } from './yaml.ts';
 
 /** How many more values than it has characters a file may come to, once its aliases are expanded. */
-export const MAX_ALIAS_GROWTH = 2_000_000;
+const MAX_ALIAS_GROWTH = 2_000_000;
 
 export interface Manifest {
   readonly object: WireFullObject & { readonly apiVersion: string; readonly kind: string };

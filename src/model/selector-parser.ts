@@ -3,7 +3,7 @@ import { formatRequirement, INTEGER, type Requirement, type Selector } from './s
 
 export const MAX_SELECTOR_LENGTH = 16_384;
 /** Each is tried on every pod that changes in the namespace. */
-export const MAX_SELECTOR_TERMS = 100;
+const MAX_SELECTOR_TERMS = 100;
 
 export class SelectorError extends Error {}
 
