@@ -58,7 +58,7 @@ podDisruptionBudget: true
 resources:
   requests:
     cpu: 150m
-    memory: 160Mi
+    memory: 150Mi
 priorityClassName: '' # default: system-cluster-critical when it replaces stock
 nodeSelector: {}
 tolerations: []
