@@ -32,13 +32,9 @@ export interface NamespaceFlags {
   readonly allNamespaces?: boolean;
 }
 
-export function addNamespaceFlags(command: Command): Command {
+export function addNamespaceFlags(command: Command, byDefault: string): Command {
   return command
-    .option(
-      '-n, --namespace <name>',
-      "default: the context's; with -f, that of objects that name none",
-      namespaceName,
-    )
+    .option('-n, --namespace <name>', `default: ${byDefault}`, namespaceName)
     .option('-A, --all-namespaces', 'look in every namespace');
 }
 

@@ -40,7 +40,7 @@ export interface SourceFlags extends ConnectionFlags, NamespaceFlags, PlannerFla
   readonly live?: boolean;
 }
 
-export function addSourceFlags(command: Command): Command {
+export function addSourceFlags(command: Command, defaultNamespace = "the context's"): Command {
   const path = (text: string): string => text || refuse('a path');
   command
     .option(
@@ -50,7 +50,8 @@ export function addSourceFlags(command: Command): Command {
     )
     .option('-R, --recursive', 'with -f, read subfolders too')
     .option('-k, --kustomize <folder>', 'read what `kubectl kustomize` makes of the folder', path);
-  return addPlannerFlags(addConnectionFlags(addNamespaceFlags(command)), '; with none, all count as allowed');
+  addNamespaceFlags(command, `${defaultNamespace}; with -f, that of objects that name none`);
+  return addPlannerFlags(addConnectionFlags(command), '; with none, all count as allowed');
 }
 
 /** For the commands that answer what endpoints should be. */

@@ -24,7 +24,7 @@ export function define(command: Command): void {
     .argument('<name>', 'NAME or node/NAME')
     .addOption(watchOption())
     .addOption(outputOption('output format; table is a tree', 'dot', 'mermaid'));
-  addSourceFlags(command).action(run);
+  addSourceFlags(command, 'all').action(run);
 }
 
 async function run(argument: string, flags: Flags): Promise<void> {

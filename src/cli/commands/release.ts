@@ -32,7 +32,7 @@ export function define(command: Command): void {
     .argument('[service...]', 'NAME or svc/NAME; default: all')
     .option('-y, --yes', 'do not ask')
     .addOption(outputOption());
-  addConnectionFlags(addNamespaceFlags(command)).action(release);
+  addConnectionFlags(addNamespaceFlags(command, "the context's")).action(release);
 }
 
 async function release(args: string[], flags: Flags): Promise<void> {

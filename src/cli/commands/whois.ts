@@ -26,7 +26,7 @@ export function define(command: Command): void {
     .argument('<ip...>', 'as logs print it, with or without a port; - reads them from standard input')
     .addOption(watchOption())
     .addOption(outputOption());
-  addSourceFlags(command).action(run);
+  addSourceFlags(command, 'all').action(run);
 }
 
 async function run(args: string[], flags: Flags): Promise<void> {
