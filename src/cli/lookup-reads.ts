@@ -2,7 +2,7 @@
 import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { KINDS, OWNER_KINDS, REFERRING_PODS } from '../cluster/inventory/kinds.ts';
 import type { LiveSource } from '../cluster/inventory/live-source.ts';
-import type { Scope } from '../kube/resource.ts';
+import { namespacesOf, type Scope } from '../kube/resource.ts';
 import type { AddressIndex } from '../lookups/addresses.ts';
 import type { PodDetail } from '../model/details.ts';
 import { groupBy } from '../model/group.ts';
@@ -99,8 +99,8 @@ async function readAround(live: LiveSource, inventory: Inventory, pods: readonly
 }
 
 function placesOf(objects: readonly Named[]): Scope[] {
-  const namespaces = [...new Set(objects.map(({ namespace }) => namespace))];
-  return namespaces.length > MAX_NAMESPACES ? [{}] : namespaces.map((namespace) => ({ namespace }));
+  const scopes = namespacesOf(objects);
+  return scopes.length > MAX_NAMESPACES ? [{}] : scopes;
 }
 
 /** A few label selectors that between them match all that these do. Undefined matches everything. */

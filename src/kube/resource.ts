@@ -26,6 +26,10 @@ export function onlyNamed({ namespace, name }: Named): Scope {
   return { namespace, fieldSelector: `metadata.name=${name}` };
 }
 
+export function namespacesOf(objects: readonly Named[]): Scope[] {
+  return [...new Set(objects.map(({ namespace }) => namespace))].map((namespace) => ({ namespace }));
+}
+
 export const LEASES: Resource<Lease> = {
   apiVersion: 'coordination.k8s.io/v1',
   kind: 'Lease',

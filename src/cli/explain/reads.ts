@@ -5,7 +5,7 @@ import type { LiveSource } from '../../cluster/inventory/live-source.ts';
 import { EVENTS, GRANTS, POLICIES } from '../../cluster/inventory/path-kinds.ts';
 import { type Focus, isInFocus } from '../../diagnose/explain.ts';
 import { Links } from '../../diagnose/links.ts';
-import { onlyNamed, type Scope } from '../../kube/resource.ts';
+import { namespacesOf, onlyNamed } from '../../kube/resource.ts';
 import { Label } from '../../model/keys.ts';
 import { fromKey, keyOf, type Named, type Service } from '../../model/objects.ts';
 import { addressesOf, podOf } from '../../model/published.ts';
@@ -29,9 +29,6 @@ const MAX_SINGLE_PODS = 50;
 const SAMPLED_PODS = 250;
 /** Each costs a list across the whole cluster. */
 const MAX_SEARCHES_ELSEWHERE = 10;
-
-const namespacesOf = (objects: readonly Named[]): Scope[] =>
-  [...new Set(objects.map(({ namespace }) => namespace))].map((namespace) => ({ namespace }));
 
 export async function readNamed(live: LiveSource, names: readonly string[]): Promise<void> {
   const few = names.length > MAX_NARROW_READS ? [] : names.filter(isDnsName);
