@@ -86,7 +86,8 @@ test.concurrent('a controller that catches up before the second look is no findi
   box.proxy.inject(
     ({ resource }) => resource === 'version' && ++looks === 2 && (void catchUp(), { delayMs: 7000 }),
   );
-  expect([(await explain(box, 'web')).findings, looks]).toEqual([[], 2]);
+  // That delay is within a second of the default limit on silence, which a busy machine would exceed.
+  expect([(await explain(box, 'web', '--request-timeout=30s')).findings, looks]).toEqual([[], 2]);
 });
 
 test.concurrent(
