@@ -71,6 +71,7 @@ export async function offeredChart(checkout: string) {
     'scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices}',
     'scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4}',
     'namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8}',
+    'allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine',
     'monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true',
   ]) {
     const rendered = await succeed(await program('helm'), ['template', 'one', chart, `--set=${values}`]);

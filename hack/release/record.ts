@@ -9,7 +9,15 @@ import { createNodes } from '../lab/history.ts';
 import { namespace } from '../lab/objects.ts';
 import { cleanUpOnSignals, succeed } from '../lab/process.ts';
 import { offeredChart, offeredFlags, offeredJson, offeredMetrics } from './offered.ts';
-import { buildScene, COMMANDS, disturbScene, NAMESPACE, RUN_ARGS, STORED_KINDS } from './scene.ts';
+import {
+  buildScene,
+  COMMANDS,
+  disturbScene,
+  NAMESPACE,
+  sceneObjects,
+  startOutside,
+  STORED_KINDS,
+} from './scene.ts';
 
 ok(process.argv[2], 'expected the folder of a built checkout');
 cleanUpOnSignals();
@@ -22,8 +30,9 @@ await createNodes(kube);
 const kubeconfig = plane.writeKubeconfig({ namespace: NAMESPACE });
 await kube.create(namespace(NAMESPACE));
 process.env.POD_NAME = 'released-leader';
-const controller = new Controller(kubeconfig, RUN_ARGS, [], join(checkout, 'dist/endpointer.mjs'));
-await buildScene(kube);
+const outside = await startOutside();
+const controller = new Controller(kubeconfig, outside.runArgs, [], join(checkout, 'dist/endpointer.mjs'));
+await buildScene(kube, outside.probe);
 await controller.idle();
 const metrics = await offeredMetrics(controller);
 // Killed, it leaves its Lease held.
@@ -31,7 +40,7 @@ await controller.stop('SIGKILL');
 
 const stored = [];
 for (const kind of STORED_KINDS) {
-  for (const object of await kube.list(kind, NAMESPACE)) {
+  for (const object of await sceneObjects(kube, kind)) {
     const managedFields = object.metadata.managedFields?.filter(({ manager }) => manager === 'endpointer');
     stored.push({ ...object, metadata: { ...object.metadata, managedFields } });
   }
@@ -44,6 +53,7 @@ const offered = {
   chart: await offeredChart(checkout),
 };
 await plane.stop();
+outside.close();
 
 const folder = join('test/releases', commit);
 mkdirSync(folder, { recursive: true });

@@ -12,9 +12,9 @@ import {
   COMMANDS,
   disturbScene,
   NAMESPACE,
-  readyPods,
+  readyBackends,
   restoreScene,
-  RUN_ARGS,
+  startOutside,
 } from '../../hack/release/scene.ts';
 import { useLab, WITH_TRAFFIC_DISTRIBUTION } from '../support/lab.ts';
 
@@ -45,17 +45,20 @@ describe.for(readdirSync('test/releases'))('release %s', (commit) => {
   test('its objects and its Lease are taken over with no write; its metrics and JSON stay', async (context) => {
     const { kube } = lab.plane;
     await kube.create(namespace(NAMESPACE));
-    await restoreScene(kube, stored);
+    const outside = await startOutside();
+    // The addresses of a name must come from what the release has stored.
+    outside.dns.zone.set('db.test', 'servfail');
+    await restoreScene(kube, stored, outside.probe);
     const proxy = await FaultProxy.start(lab.plane, NAMESPACE);
-    const controller = new Controller(proxy.kubeconfig, RUN_ARGS);
-    context.onTestFinished(async () => void (await controller.stop(), proxy.close()));
+    const controller = new Controller(proxy.kubeconfig, outside.runArgs);
+    context.onTestFinished(async () => void (await controller.stop(), proxy.close(), outside.close()));
 
     expect((await controller.logged('standing by')).leader).toMatch(/^released-leader_/);
     await controller.idle();
     expect((await kube.get('Lease', NAMESPACE, 'endpointer')).spec.leaseTransitions).toBe(1);
     expect(await controller.metric('workqueue_work_duration_seconds_count')).toBeGreaterThanOrEqual(20);
     expect(proxy.writes).toEqual([]);
-    expect([await readyPods(kube, 'sticky'), await readyPods(kube, 'lease')]).toEqual(['p1', 'p2']);
+    expect([await readyBackends(kube, 'sticky'), await readyBackends(kube, 'lease')]).toEqual(['p1', 'p2']);
 
     // The same objects are then updated, and none is made beside them.
     for (const [ready, expected] of [
@@ -63,7 +66,7 @@ describe.for(readdirSync('test/releases'))('release %s', (commit) => {
       [true, 'p0,p1,p2'],
     ]) {
       await kube.patch(pod(NAMESPACE, 'p0'), { status: readiness(ready) });
-      await eventually(async () => expect(await readyPods(kube, 'plain')).toBe(expected));
+      await eventually(async () => expect(await readyBackends(kube, 'plain')).toBe(expected));
     }
     await controller.idle();
     expect(new Set(proxy.writes.map(({ verb }) => verb))).toEqual(new Set(['update']));

@@ -1,0 +1,976 @@
+flags:
+  - completion -h, --help
+  - diff --allow-addresses VALUE
+  - diff --allow-addresses VALUE defaults to none
+  - diff --allow-network VALUE
+  - diff --allow-network VALUE defaults to none
+  - diff --allow-nodes VALUE
+  - diff --allow-nodes VALUE defaults to none
+  - diff --as VALUE
+  - diff --as-group VALUE
+  - diff --as-uid VALUE
+  - diff --context VALUE
+  - diff --kubeconfig VALUE
+  - diff --live
+  - diff --max-endpoints-per-slice VALUE
+  - diff --max-endpoints-per-slice VALUE defaults to 100
+  - diff --request-timeout VALUE
+  - diff --resources VALUE
+  - diff --resources VALUE defaults to endpoints,endpointslices
+  - diff -A, --all-namespaces
+  - diff -R, --recursive
+  - diff -f, --filename VALUE
+  - diff -h, --help
+  - diff -k, --kustomize VALUE
+  - diff -n, --namespace VALUE
+  - diff -o, --output VALUE
+  - diff -o, --output VALUE defaults to "table"
+  - diff -o, --output VALUE may be json
+  - diff -o, --output VALUE may be table
+  - diff -o, --output VALUE may be yaml
+  - explain --allow-addresses VALUE
+  - explain --allow-addresses VALUE defaults to none
+  - explain --allow-network VALUE
+  - explain --allow-network VALUE defaults to none
+  - explain --allow-nodes VALUE
+  - explain --allow-nodes VALUE defaults to none
+  - explain --as VALUE
+  - explain --as-group VALUE
+  - explain --as-uid VALUE
+  - explain --context VALUE
+  - explain --ignore VALUE
+  - explain --ignore VALUE may be external-name
+  - explain --ignore VALUE may be failing-open
+  - explain --ignore VALUE may be fallback-unready
+  - explain --ignore VALUE may be foreign-slice
+  - explain --ignore VALUE may be headless-port-mismatch
+  - explain --ignore VALUE may be hints-withheld
+  - explain --ignore VALUE may be hostname-not-published
+  - explain --ignore VALUE may be invalid-annotation
+  - explain --ignore VALUE may be ip-family-mismatch
+  - explain --ignore VALUE may be load-balancer-pending
+  - explain --ignore VALUE may be missing-separator
+  - explain --ignore VALUE may be missing-service
+  - explain --ignore VALUE may be missing-service-port
+  - explain --ignore VALUE may be network-policy-blocks
+  - explain --ignore VALUE may be no-endpoints
+  - explain --ignore VALUE may be no-local-endpoint
+  - explain --ignore VALUE may be no-matching-pods
+  - explain --ignore VALUE may be no-ready-hosts
+  - explain --ignore VALUE may be no-ready-pods
+  - explain --ignore VALUE may be node-missing
+  - explain --ignore VALUE may be node-not-ready
+  - explain --ignore VALUE may be not-published
+  - explain --ignore VALUE may be port-name-mismatch
+  - explain --ignore VALUE may be port-not-found
+  - explain --ignore VALUE may be rollout-drops-requests
+  - explain --ignore VALUE may be selects-job
+  - explain --ignore VALUE may be selects-unrelated
+  - explain --ignore VALUE may be stale-endpoint
+  - explain --ignore VALUE may be truncated
+  - explain --ignore VALUE may be undeclared-port
+  - explain --ignore VALUE may be unknown-field
+  - explain --ignore VALUE may be unpublishable-address
+  - explain --kubeconfig VALUE
+  - explain --live
+  - explain --max-endpoints-per-slice VALUE
+  - explain --max-endpoints-per-slice VALUE defaults to 100
+  - explain --request-timeout VALUE
+  - explain --resources VALUE
+  - explain --resources VALUE defaults to endpoints,endpointslices
+  - explain --strict
+  - explain -A, --all-namespaces
+  - explain -R, --recursive
+  - explain -f, --filename VALUE
+  - explain -h, --help
+  - explain -k, --kustomize VALUE
+  - explain -l, --selector VALUE
+  - explain -n, --namespace VALUE
+  - explain -o, --output VALUE
+  - explain -o, --output VALUE defaults to "table"
+  - explain -o, --output VALUE may be github
+  - explain -o, --output VALUE may be json
+  - explain -o, --output VALUE may be sarif
+  - explain -o, --output VALUE may be table
+  - explain -o, --output VALUE may be yaml
+  - node --allow-addresses VALUE
+  - node --allow-addresses VALUE defaults to none
+  - node --allow-network VALUE
+  - node --allow-network VALUE defaults to none
+  - node --allow-nodes VALUE
+  - node --allow-nodes VALUE defaults to none
+  - node --as VALUE
+  - node --as-group VALUE
+  - node --as-uid VALUE
+  - node --context VALUE
+  - node --kubeconfig VALUE
+  - node --max-endpoints-per-slice VALUE
+  - node --max-endpoints-per-slice VALUE defaults to 100
+  - node --request-timeout VALUE
+  - node -A, --all-namespaces
+  - node -R, --recursive
+  - node -f, --filename VALUE
+  - node -h, --help
+  - node -k, --kustomize VALUE
+  - node -n, --namespace VALUE
+  - node -o, --output VALUE
+  - node -o, --output VALUE defaults to "table"
+  - node -o, --output VALUE may be dot
+  - node -o, --output VALUE may be json
+  - node -o, --output VALUE may be mermaid
+  - node -o, --output VALUE may be table
+  - node -o, --output VALUE may be yaml
+  - node -w, --watch
+  - plan --allow-addresses VALUE
+  - plan --allow-addresses VALUE defaults to none
+  - plan --allow-network VALUE
+  - plan --allow-network VALUE defaults to none
+  - plan --allow-nodes VALUE
+  - plan --allow-nodes VALUE defaults to none
+  - plan --as VALUE
+  - plan --as-group VALUE
+  - plan --as-uid VALUE
+  - plan --context VALUE
+  - plan --kubeconfig VALUE
+  - plan --live
+  - plan --max-endpoints-per-slice VALUE
+  - plan --max-endpoints-per-slice VALUE defaults to 100
+  - plan --request-timeout VALUE
+  - plan --resources VALUE
+  - plan --resources VALUE defaults to endpoints,endpointslices
+  - plan -A, --all-namespaces
+  - plan -R, --recursive
+  - plan -f, --filename VALUE
+  - plan -h, --help
+  - plan -k, --kustomize VALUE
+  - plan -n, --namespace VALUE
+  - plan -o, --output VALUE
+  - plan -o, --output VALUE defaults to "table"
+  - plan -o, --output VALUE may be json
+  - plan -o, --output VALUE may be table
+  - plan -o, --output VALUE may be yaml
+  - pods --allow-addresses VALUE
+  - pods --allow-addresses VALUE defaults to none
+  - pods --allow-network VALUE
+  - pods --allow-network VALUE defaults to none
+  - pods --allow-nodes VALUE
+  - pods --allow-nodes VALUE defaults to none
+  - pods --as VALUE
+  - pods --as-group VALUE
+  - pods --as-uid VALUE
+  - pods --by-selector
+  - pods --context VALUE
+  - pods --kubeconfig VALUE
+  - pods --max-endpoints-per-slice VALUE
+  - pods --max-endpoints-per-slice VALUE defaults to 100
+  - pods --node VALUE
+  - pods --ready
+  - pods --request-timeout VALUE
+  - pods -A, --all-namespaces
+  - pods -R, --recursive
+  - pods -f, --filename VALUE
+  - pods -h, --help
+  - pods -k, --kustomize VALUE
+  - pods -l, --selector VALUE
+  - pods -n, --namespace VALUE
+  - pods -o, --output VALUE
+  - pods -o, --output VALUE defaults to "table"
+  - pods -o, --output VALUE may be json
+  - pods -o, --output VALUE may be name
+  - pods -o, --output VALUE may be table
+  - pods -o, --output VALUE may be yaml
+  - pods -w, --watch
+  - release --as VALUE
+  - release --as-group VALUE
+  - release --as-uid VALUE
+  - release --context VALUE
+  - release --kubeconfig VALUE
+  - release --request-timeout VALUE
+  - release -A, --all-namespaces
+  - release -h, --help
+  - release -n, --namespace VALUE
+  - release -o, --output VALUE
+  - release -o, --output VALUE defaults to "table"
+  - release -o, --output VALUE may be json
+  - release -o, --output VALUE may be table
+  - release -o, --output VALUE may be yaml
+  - release -y, --yes
+  - run --allow-addresses VALUE
+  - run --allow-addresses VALUE defaults to none
+  - run --allow-network VALUE
+  - run --allow-network VALUE defaults to none
+  - run --allow-nodes VALUE
+  - run --allow-nodes VALUE defaults to none
+  - run --as VALUE
+  - run --as-group VALUE
+  - run --as-uid VALUE
+  - run --batch-period VALUE
+  - run --batch-period VALUE defaults to 0s
+  - run --context VALUE
+  - run --dns-server VALUE
+  - run --dry-run
+  - run --kube-api-burst VALUE
+  - run --kube-api-burst VALUE defaults to 400
+  - run --kube-api-qps VALUE
+  - run --kube-api-qps VALUE defaults to 200
+  - run --kubeconfig VALUE
+  - run --leader-elect VALUE
+  - run --leader-elect VALUE defaults to true
+  - run --leader-elect-lease-duration VALUE
+  - run --leader-elect-lease-duration VALUE defaults to 15s
+  - run --leader-elect-namespace VALUE
+  - run --leader-elect-renew-deadline VALUE
+  - run --leader-elect-renew-deadline VALUE defaults to 10s
+  - run --leader-elect-resource-name VALUE
+  - run --leader-elect-resource-name VALUE defaults to "endpointer"
+  - run --leader-elect-retry-period VALUE
+  - run --leader-elect-retry-period VALUE defaults to 2s
+  - run --listen VALUE
+  - run --listen VALUE defaults to 127.0.0.1:8080
+  - run --log-format VALUE
+  - run --log-format VALUE may be json
+  - run --log-format VALUE may be text
+  - run --log-level VALUE
+  - run --log-level VALUE defaults to "info"
+  - run --log-level VALUE may be debug
+  - run --log-level VALUE may be error
+  - run --log-level VALUE may be info
+  - run --log-level VALUE may be warn
+  - run --max-endpoints-per-slice VALUE
+  - run --max-endpoints-per-slice VALUE defaults to 100
+  - run --no-nodes
+  - run --probe-period VALUE
+  - run --probe-period VALUE defaults to 5s
+  - run --resources VALUE
+  - run --resources VALUE defaults to endpoints,endpointslices
+  - run --scope VALUE
+  - run --scope VALUE defaults to "annotated"
+  - run --scope VALUE may be all
+  - run --scope VALUE may be annotated
+  - run --workers VALUE
+  - run --workers VALUE defaults to 16
+  - run -A, --all-namespaces
+  - run -h, --help
+  - run -n, --namespace VALUE
+  - run -o, --output VALUE
+  - run -o, --output VALUE defaults to "table"
+  - run -o, --output VALUE may be json
+  - run -o, --output VALUE may be table
+  - run -o, --output VALUE may be yaml
+  - version --as VALUE
+  - version --as-group VALUE
+  - version --as-uid VALUE
+  - version --client
+  - version --context VALUE
+  - version --kubeconfig VALUE
+  - version --request-timeout VALUE
+  - version -h, --help
+  - version -o, --output VALUE
+  - version -o, --output VALUE defaults to "table"
+  - version -o, --output VALUE may be json
+  - version -o, --output VALUE may be table
+  - version -o, --output VALUE may be yaml
+  - whois --allow-addresses VALUE
+  - whois --allow-addresses VALUE defaults to none
+  - whois --allow-network VALUE
+  - whois --allow-network VALUE defaults to none
+  - whois --allow-nodes VALUE
+  - whois --allow-nodes VALUE defaults to none
+  - whois --as VALUE
+  - whois --as-group VALUE
+  - whois --as-uid VALUE
+  - whois --context VALUE
+  - whois --kubeconfig VALUE
+  - whois --max-endpoints-per-slice VALUE
+  - whois --max-endpoints-per-slice VALUE defaults to 100
+  - whois --request-timeout VALUE
+  - whois -A, --all-namespaces
+  - whois -R, --recursive
+  - whois -f, --filename VALUE
+  - whois -h, --help
+  - whois -k, --kustomize VALUE
+  - whois -n, --namespace VALUE
+  - whois -o, --output VALUE
+  - whois -o, --output VALUE defaults to "table"
+  - whois -o, --output VALUE may be json
+  - whois -o, --output VALUE may be table
+  - whois -o, --output VALUE may be yaml
+  - whois -w, --watch
+json:
+  - diff exits 1
+  - 'diff prints .services: list'
+  - 'diff prints .services[].changes: list'
+  - 'diff prints .services[].changes[].action: string'
+  - 'diff prints .services[].changes[].address: string'
+  - 'diff prints .services[].changes[].backend: string'
+  - 'diff prints .services[].changes[].desired.address: string'
+  - 'diff prints .services[].changes[].desired.backend: string'
+  - 'diff prints .services[].changes[].desired.conditions: string'
+  - 'diff prints .services[].changes[].desired.hints: string'
+  - 'diff prints .services[].changes[].desired.hostname: string'
+  - 'diff prints .services[].changes[].desired.kind: string'
+  - 'diff prints .services[].changes[].desired.node: string'
+  - 'diff prints .services[].changes[].desired.pod: string'
+  - 'diff prints .services[].changes[].desired.ports: string'
+  - 'diff prints .services[].changes[].desired.uid: string'
+  - 'diff prints .services[].changes[].desired.zone: string'
+  - 'diff prints .services[].changes[].desired: object'
+  - 'diff prints .services[].changes[].kind: string'
+  - 'diff prints .services[].changes[].pod: string'
+  - 'diff prints .services[].changes[].published.address: string'
+  - 'diff prints .services[].changes[].published.backend: string'
+  - 'diff prints .services[].changes[].published.conditions: string'
+  - 'diff prints .services[].changes[].published.hints: string'
+  - 'diff prints .services[].changes[].published.hostname: string'
+  - 'diff prints .services[].changes[].published.kind: string'
+  - 'diff prints .services[].changes[].published.node: string'
+  - 'diff prints .services[].changes[].published.pod: string'
+  - 'diff prints .services[].changes[].published.ports: string'
+  - 'diff prints .services[].changes[].published.uid: string'
+  - 'diff prints .services[].changes[].published.zone: string'
+  - 'diff prints .services[].changes[].published: object'
+  - 'diff prints .services[].changes[].reason: string'
+  - 'diff prints .services[].changes[]: object'
+  - 'diff prints .services[].name: string'
+  - 'diff prints .services[].namespace: string'
+  - 'diff prints .services[]: object'
+  - 'diff prints : object'
+  - explain --ignore ? exits 2
+  - explain absent exits 1
+  - 'explain absent prints .findings: list'
+  - 'explain absent prints .missing: list'
+  - 'explain absent prints .notInstalled: list'
+  - 'explain absent prints .notInstalled[]: string'
+  - 'explain absent prints .services: list'
+  - 'explain absent prints : object'
+  - explain exits 1
+  - explain nodes exits 0
+  - 'explain nodes prints .findings: list'
+  - 'explain nodes prints .missing: list'
+  - 'explain nodes prints .notInstalled: list'
+  - 'explain nodes prints .notInstalled[]: string'
+  - 'explain nodes prints .services: list'
+  - 'explain nodes prints .services[].callers: list'
+  - 'explain nodes prints .services[].findings: list'
+  - 'explain nodes prints .services[].managed: boolean'
+  - 'explain nodes prints .services[].name: string'
+  - 'explain nodes prints .services[].namespace: string'
+  - 'explain nodes prints .services[].pods: list'
+  - 'explain nodes prints .services[].pods[].addresses: list'
+  - 'explain nodes prints .services[].pods[].addresses[]: string'
+  - 'explain nodes prints .services[].pods[].name: string'
+  - 'explain nodes prints .services[].pods[].node: string'
+  - 'explain nodes prints .services[].pods[].owner.kind: string'
+  - 'explain nodes prints .services[].pods[].owner.name: string'
+  - 'explain nodes prints .services[].pods[].owner: object'
+  - 'explain nodes prints .services[].pods[].reason: string'
+  - 'explain nodes prints .services[].pods[].serving: boolean'
+  - 'explain nodes prints .services[].pods[].standIn: boolean'
+  - 'explain nodes prints .services[].pods[].state: string'
+  - 'explain nodes prints .services[].pods[]: object'
+  - 'explain nodes prints .services[].policies: list'
+  - 'explain nodes prints .services[].ports: list'
+  - 'explain nodes prints .services[].ports[].appProtocol: string'
+  - 'explain nodes prints .services[].ports[].name: string'
+  - 'explain nodes prints .services[].ports[].port: number'
+  - 'explain nodes prints .services[].ports[].protocol: string'
+  - 'explain nodes prints .services[].ports[].published: number'
+  - 'explain nodes prints .services[].ports[].ready: number'
+  - 'explain nodes prints .services[].ports[].targetPort: number'
+  - 'explain nodes prints .services[].ports[]: object'
+  - 'explain nodes prints .services[].selection: string'
+  - 'explain nodes prints .services[]: object'
+  - 'explain nodes prints : object'
+  - 'explain prints .findings: list'
+  - 'explain prints .findings[].code: string'
+  - 'explain prints .findings[].fix: string'
+  - 'explain prints .findings[].message: string'
+  - 'explain prints .findings[].severity: string'
+  - 'explain prints .findings[].subject.kind: string'
+  - 'explain prints .findings[].subject.name: string'
+  - 'explain prints .findings[].subject.namespace: string'
+  - 'explain prints .findings[].subject: object'
+  - 'explain prints .findings[]: object'
+  - 'explain prints .missing: list'
+  - 'explain prints .notInstalled: list'
+  - 'explain prints .notInstalled[]: string'
+  - 'explain prints .services: list'
+  - 'explain prints .services[].callers: list'
+  - 'explain prints .services[].findings: list'
+  - 'explain prints .services[].findings[].code: string'
+  - 'explain prints .services[].findings[].fix: string'
+  - 'explain prints .services[].findings[].message: string'
+  - 'explain prints .services[].findings[].severity: string'
+  - 'explain prints .services[].findings[].subject.kind: string'
+  - 'explain prints .services[].findings[].subject.name: string'
+  - 'explain prints .services[].findings[].subject.namespace: string'
+  - 'explain prints .services[].findings[].subject: object'
+  - 'explain prints .services[].findings[]: object'
+  - 'explain prints .services[].managed: boolean'
+  - 'explain prints .services[].name: string'
+  - 'explain prints .services[].namespace: string'
+  - 'explain prints .services[].pods: list'
+  - 'explain prints .services[].pods[].addresses: list'
+  - 'explain prints .services[].pods[].addresses[]: string'
+  - 'explain prints .services[].pods[].name: string'
+  - 'explain prints .services[].pods[].node: string'
+  - 'explain prints .services[].pods[].owner.kind: string'
+  - 'explain prints .services[].pods[].owner.name: string'
+  - 'explain prints .services[].pods[].owner: object'
+  - 'explain prints .services[].pods[].reason: string'
+  - 'explain prints .services[].pods[].serving: boolean'
+  - 'explain prints .services[].pods[].standIn: boolean'
+  - 'explain prints .services[].pods[].state: string'
+  - 'explain prints .services[].pods[]: object'
+  - 'explain prints .services[].policies: list'
+  - 'explain prints .services[].ports: list'
+  - 'explain prints .services[].ports[].appProtocol: string'
+  - 'explain prints .services[].ports[].name: string'
+  - 'explain prints .services[].ports[].port: number'
+  - 'explain prints .services[].ports[].protocol: string'
+  - 'explain prints .services[].ports[].published: number'
+  - 'explain prints .services[].ports[].ready: number'
+  - 'explain prints .services[].ports[].targetPort: number'
+  - 'explain prints .services[].ports[].targetPort: string'
+  - 'explain prints .services[].ports[]: object'
+  - 'explain prints .services[].selection: string'
+  - 'explain prints .services[]: object'
+  - 'explain prints : object'
+  - explain probed exits 0
+  - 'explain probed prints .findings: list'
+  - 'explain probed prints .missing: list'
+  - 'explain probed prints .notInstalled: list'
+  - 'explain probed prints .notInstalled[]: string'
+  - 'explain probed prints .services: list'
+  - 'explain probed prints .services[].callers: list'
+  - 'explain probed prints .services[].findings: list'
+  - 'explain probed prints .services[].managed: boolean'
+  - 'explain probed prints .services[].name: string'
+  - 'explain probed prints .services[].namespace: string'
+  - 'explain probed prints .services[].pods: list'
+  - 'explain probed prints .services[].pods[].addresses: list'
+  - 'explain probed prints .services[].pods[].addresses[]: string'
+  - 'explain probed prints .services[].pods[].name: string'
+  - 'explain probed prints .services[].pods[].node: string'
+  - 'explain probed prints .services[].pods[].owner.kind: string'
+  - 'explain probed prints .services[].pods[].owner.name: string'
+  - 'explain probed prints .services[].pods[].owner: object'
+  - 'explain probed prints .services[].pods[].reason: string'
+  - 'explain probed prints .services[].pods[].serving: boolean'
+  - 'explain probed prints .services[].pods[].standIn: boolean'
+  - 'explain probed prints .services[].pods[].state: string'
+  - 'explain probed prints .services[].pods[]: object'
+  - 'explain probed prints .services[].policies: list'
+  - 'explain probed prints .services[].ports: list'
+  - 'explain probed prints .services[].ports[].appProtocol: string'
+  - 'explain probed prints .services[].ports[].name: string'
+  - 'explain probed prints .services[].ports[].port: number'
+  - 'explain probed prints .services[].ports[].protocol: string'
+  - 'explain probed prints .services[].ports[].published: number'
+  - 'explain probed prints .services[].ports[].ready: number'
+  - 'explain probed prints .services[].ports[].targetPort: number'
+  - 'explain probed prints .services[].ports[]: object'
+  - 'explain probed prints .services[].selection: string'
+  - 'explain probed prints .services[]: object'
+  - 'explain probed prints : object'
+  - explain sticky exits 1
+  - 'explain sticky prints .findings: list'
+  - 'explain sticky prints .findings[].code: string'
+  - 'explain sticky prints .findings[].fix: string'
+  - 'explain sticky prints .findings[].message: string'
+  - 'explain sticky prints .findings[].severity: string'
+  - 'explain sticky prints .findings[].subject.kind: string'
+  - 'explain sticky prints .findings[].subject.name: string'
+  - 'explain sticky prints .findings[].subject.namespace: string'
+  - 'explain sticky prints .findings[].subject: object'
+  - 'explain sticky prints .findings[]: object'
+  - 'explain sticky prints .missing: list'
+  - 'explain sticky prints .notInstalled: list'
+  - 'explain sticky prints .notInstalled[]: string'
+  - 'explain sticky prints .services: list'
+  - 'explain sticky prints .services[].callers: list'
+  - 'explain sticky prints .services[].findings: list'
+  - 'explain sticky prints .services[].findings[].code: string'
+  - 'explain sticky prints .services[].findings[].fix: string'
+  - 'explain sticky prints .services[].findings[].message: string'
+  - 'explain sticky prints .services[].findings[].severity: string'
+  - 'explain sticky prints .services[].findings[].subject.kind: string'
+  - 'explain sticky prints .services[].findings[].subject.name: string'
+  - 'explain sticky prints .services[].findings[].subject.namespace: string'
+  - 'explain sticky prints .services[].findings[].subject: object'
+  - 'explain sticky prints .services[].findings[]: object'
+  - 'explain sticky prints .services[].managed: boolean'
+  - 'explain sticky prints .services[].name: string'
+  - 'explain sticky prints .services[].namespace: string'
+  - 'explain sticky prints .services[].pods: list'
+  - 'explain sticky prints .services[].pods[].addresses: list'
+  - 'explain sticky prints .services[].pods[].addresses[]: string'
+  - 'explain sticky prints .services[].pods[].name: string'
+  - 'explain sticky prints .services[].pods[].node: string'
+  - 'explain sticky prints .services[].pods[].owner.kind: string'
+  - 'explain sticky prints .services[].pods[].owner.name: string'
+  - 'explain sticky prints .services[].pods[].owner: object'
+  - 'explain sticky prints .services[].pods[].reason: string'
+  - 'explain sticky prints .services[].pods[].serving: boolean'
+  - 'explain sticky prints .services[].pods[].standIn: boolean'
+  - 'explain sticky prints .services[].pods[].state: string'
+  - 'explain sticky prints .services[].pods[]: object'
+  - 'explain sticky prints .services[].policies: list'
+  - 'explain sticky prints .services[].ports: list'
+  - 'explain sticky prints .services[].ports[].appProtocol: string'
+  - 'explain sticky prints .services[].ports[].name: string'
+  - 'explain sticky prints .services[].ports[].port: number'
+  - 'explain sticky prints .services[].ports[].protocol: string'
+  - 'explain sticky prints .services[].ports[].published: number'
+  - 'explain sticky prints .services[].ports[].ready: number'
+  - 'explain sticky prints .services[].ports[].targetPort: string'
+  - 'explain sticky prints .services[].ports[]: object'
+  - 'explain sticky prints .services[].selection: string'
+  - 'explain sticky prints .services[]: object'
+  - 'explain sticky prints : object'
+  - node node-a exits 0
+  - 'node node-a prints .edges: list'
+  - 'node node-a prints .edges[].from.kind: string'
+  - 'node node-a prints .edges[].from.name: string'
+  - 'node node-a prints .edges[].from.namespace: string'
+  - 'node node-a prints .edges[].from: object'
+  - 'node node-a prints .edges[].to.kind: string'
+  - 'node node-a prints .edges[].to.name: string'
+  - 'node node-a prints .edges[].to.namespace: string'
+  - 'node node-a prints .edges[].to: object'
+  - 'node node-a prints .edges[]: object'
+  - 'node node-a prints .exists: boolean'
+  - 'node node-a prints .missing: list'
+  - 'node node-a prints .name: string'
+  - 'node node-a prints .pods: list'
+  - 'node node-a prints .pods[].ips: list'
+  - 'node node-a prints .pods[].ips[]: string'
+  - 'node node-a prints .pods[].name: string'
+  - 'node node-a prints .pods[].namespace: string'
+  - 'node node-a prints .pods[].node: string'
+  - 'node node-a prints .pods[].owner.kind: string'
+  - 'node node-a prints .pods[].owner.name: string'
+  - 'node node-a prints .pods[].owner: object'
+  - 'node node-a prints .pods[].services: list'
+  - 'node node-a prints .pods[].services[]: string'
+  - 'node node-a prints .pods[].status: string'
+  - 'node node-a prints .pods[].traffic: list'
+  - 'node node-a prints .pods[].traffic[].reason: string'
+  - 'node node-a prints .pods[].traffic[].service: string'
+  - 'node node-a prints .pods[].traffic[].state: string'
+  - 'node node-a prints .pods[].traffic[]: object'
+  - 'node node-a prints .pods[]: object'
+  - 'node node-a prints .references: list'
+  - 'node node-a prints .references[].kind: string'
+  - 'node node-a prints .references[].name: string'
+  - 'node node-a prints .references[].namespace: string'
+  - 'node node-a prints .references[]: object'
+  - 'node node-a prints .services: list'
+  - 'node node-a prints .services[].name: string'
+  - 'node node-a prints .services[].namespace: string'
+  - 'node node-a prints .services[].ready: number'
+  - 'node node-a prints .services[].readyElsewhere: number'
+  - 'node node-a prints .services[].standbysElsewhere: number'
+  - 'node node-a prints .services[]: object'
+  - 'node node-a prints : object'
+  - plan exits 0
+  - 'plan prints .apiVersion: string'
+  - 'plan prints .items: list'
+  - 'plan prints .items[].addressType: string'
+  - 'plan prints .items[].apiVersion: string'
+  - 'plan prints .items[].endpoints: list'
+  - 'plan prints .items[].endpoints[].addresses: list'
+  - 'plan prints .items[].endpoints[].addresses[]: string'
+  - 'plan prints .items[].endpoints[].conditions.ready: boolean'
+  - 'plan prints .items[].endpoints[].conditions.serving: boolean'
+  - 'plan prints .items[].endpoints[].conditions.terminating: boolean'
+  - 'plan prints .items[].endpoints[].conditions: object'
+  - 'plan prints .items[].endpoints[].hints.forZones: list'
+  - 'plan prints .items[].endpoints[].hints.forZones[].name: string'
+  - 'plan prints .items[].endpoints[].hints.forZones[]: object'
+  - 'plan prints .items[].endpoints[].hints: object'
+  - 'plan prints .items[].endpoints[].hostname: string'
+  - 'plan prints .items[].endpoints[].nodeName: string'
+  - 'plan prints .items[].endpoints[].targetRef.kind: string'
+  - 'plan prints .items[].endpoints[].targetRef.name: string'
+  - 'plan prints .items[].endpoints[].targetRef.namespace: string'
+  - 'plan prints .items[].endpoints[].targetRef.uid: string'
+  - 'plan prints .items[].endpoints[].targetRef: object'
+  - 'plan prints .items[].endpoints[].zone: string'
+  - 'plan prints .items[].endpoints[]: object'
+  - 'plan prints .items[].kind: string'
+  - 'plan prints .items[].metadata.annotations.endpointer.dev/failing-open: string'
+  - 'plan prints .items[].metadata.annotations.endpointer.dev/resolved: string'
+  - 'plan prints .items[].metadata.annotations: object'
+  - 'plan prints .items[].metadata.labels.endpoints.kubernetes.io/managed-by: string'
+  - 'plan prints .items[].metadata.labels.endpointslice.kubernetes.io/managed-by: string'
+  - 'plan prints .items[].metadata.labels.endpointslice.kubernetes.io/skip-mirror: string'
+  - 'plan prints .items[].metadata.labels.kubernetes.io/service-name: string'
+  - 'plan prints .items[].metadata.labels.service.kubernetes.io/headless: string'
+  - 'plan prints .items[].metadata.labels.team: string'
+  - 'plan prints .items[].metadata.labels: object'
+  - 'plan prints .items[].metadata.name: string'
+  - 'plan prints .items[].metadata.namespace: string'
+  - 'plan prints .items[].metadata.ownerReferences: list'
+  - 'plan prints .items[].metadata.ownerReferences[].apiVersion: string'
+  - 'plan prints .items[].metadata.ownerReferences[].blockOwnerDeletion: boolean'
+  - 'plan prints .items[].metadata.ownerReferences[].controller: boolean'
+  - 'plan prints .items[].metadata.ownerReferences[].kind: string'
+  - 'plan prints .items[].metadata.ownerReferences[].name: string'
+  - 'plan prints .items[].metadata.ownerReferences[].uid: string'
+  - 'plan prints .items[].metadata.ownerReferences[]: object'
+  - 'plan prints .items[].metadata: object'
+  - 'plan prints .items[].ports: list'
+  - 'plan prints .items[].ports[].name: string'
+  - 'plan prints .items[].ports[].port: number'
+  - 'plan prints .items[].ports[].protocol: string'
+  - 'plan prints .items[].ports[]: object'
+  - 'plan prints .items[].subsets: list'
+  - 'plan prints .items[].subsets[].addresses: list'
+  - 'plan prints .items[].subsets[].addresses[].hostname: string'
+  - 'plan prints .items[].subsets[].addresses[].ip: string'
+  - 'plan prints .items[].subsets[].addresses[].nodeName: string'
+  - 'plan prints .items[].subsets[].addresses[].targetRef.kind: string'
+  - 'plan prints .items[].subsets[].addresses[].targetRef.name: string'
+  - 'plan prints .items[].subsets[].addresses[].targetRef.namespace: string'
+  - 'plan prints .items[].subsets[].addresses[].targetRef.uid: string'
+  - 'plan prints .items[].subsets[].addresses[].targetRef: object'
+  - 'plan prints .items[].subsets[].addresses[]: object'
+  - 'plan prints .items[].subsets[].notReadyAddresses: list'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].hostname: string'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].ip: string'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].nodeName: string'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].targetRef.kind: string'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].targetRef.name: string'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].targetRef.namespace: string'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].targetRef.uid: string'
+  - 'plan prints .items[].subsets[].notReadyAddresses[].targetRef: object'
+  - 'plan prints .items[].subsets[].notReadyAddresses[]: object'
+  - 'plan prints .items[].subsets[].ports: list'
+  - 'plan prints .items[].subsets[].ports[].name: string'
+  - 'plan prints .items[].subsets[].ports[].port: number'
+  - 'plan prints .items[].subsets[].ports[].protocol: string'
+  - 'plan prints .items[].subsets[].ports[]: object'
+  - 'plan prints .items[].subsets[]: object'
+  - 'plan prints .items[]: object'
+  - 'plan prints .kind: string'
+  - 'plan prints : object'
+  - pods -l absent exits 1
+  - 'pods -l absent prints .missing: list'
+  - 'pods -l absent prints .pods: list'
+  - 'pods -l absent prints : object'
+  - pods exits 0
+  - 'pods prints .missing: list'
+  - 'pods prints .pods: list'
+  - 'pods prints .pods[].ips: list'
+  - 'pods prints .pods[].ips[]: string'
+  - 'pods prints .pods[].name: string'
+  - 'pods prints .pods[].namespace: string'
+  - 'pods prints .pods[].node: string'
+  - 'pods prints .pods[].owner.kind: string'
+  - 'pods prints .pods[].owner.name: string'
+  - 'pods prints .pods[].owner: object'
+  - 'pods prints .pods[].services: list'
+  - 'pods prints .pods[].services[]: string'
+  - 'pods prints .pods[].status: string'
+  - 'pods prints .pods[].traffic: list'
+  - 'pods prints .pods[].traffic[].reason: string'
+  - 'pods prints .pods[].traffic[].service: string'
+  - 'pods prints .pods[].traffic[].state: string'
+  - 'pods prints .pods[].traffic[]: object'
+  - 'pods prints .pods[]: object'
+  - 'pods prints : object'
+  - pods svc/reads --ready exits 0
+  - 'pods svc/reads --ready prints .missing: list'
+  - 'pods svc/reads --ready prints .pods: list'
+  - 'pods svc/reads --ready prints .pods[].ips: list'
+  - 'pods svc/reads --ready prints .pods[].ips[]: string'
+  - 'pods svc/reads --ready prints .pods[].name: string'
+  - 'pods svc/reads --ready prints .pods[].namespace: string'
+  - 'pods svc/reads --ready prints .pods[].node: string'
+  - 'pods svc/reads --ready prints .pods[].owner.kind: string'
+  - 'pods svc/reads --ready prints .pods[].owner.name: string'
+  - 'pods svc/reads --ready prints .pods[].owner: object'
+  - 'pods svc/reads --ready prints .pods[].services: list'
+  - 'pods svc/reads --ready prints .pods[].services[]: string'
+  - 'pods svc/reads --ready prints .pods[].status: string'
+  - 'pods svc/reads --ready prints .pods[].traffic: list'
+  - 'pods svc/reads --ready prints .pods[].traffic[].reason: string'
+  - 'pods svc/reads --ready prints .pods[].traffic[].service: string'
+  - 'pods svc/reads --ready prints .pods[].traffic[].state: string'
+  - 'pods svc/reads --ready prints .pods[].traffic[]: object'
+  - 'pods svc/reads --ready prints .pods[]: object'
+  - 'pods svc/reads --ready prints : object'
+  - release exits 1
+  - 'release prints .objects: list'
+  - 'release prints .objects[].addresses: number'
+  - 'release prints .objects[].kind: string'
+  - 'release prints .objects[].name: string'
+  - 'release prints .objects[].namespace: string'
+  - 'release prints .objects[]: object'
+  - 'release prints : object'
+  - whois 10.1.0.1 exits 0
+  - 'whois 10.1.0.1 prints .matches: list'
+  - 'whois 10.1.0.1 prints .matches[].ip: string'
+  - 'whois 10.1.0.1 prints .matches[].kind: string'
+  - 'whois 10.1.0.1 prints .matches[].name: string'
+  - 'whois 10.1.0.1 prints .matches[].namespace: string'
+  - 'whois 10.1.0.1 prints .matches[].node: string'
+  - 'whois 10.1.0.1 prints .matches[].owner.kind: string'
+  - 'whois 10.1.0.1 prints .matches[].owner.name: string'
+  - 'whois 10.1.0.1 prints .matches[].owner: object'
+  - 'whois 10.1.0.1 prints .matches[].role: string'
+  - 'whois 10.1.0.1 prints .matches[].services: list'
+  - 'whois 10.1.0.1 prints .matches[].services[]: string'
+  - 'whois 10.1.0.1 prints .matches[].status: string'
+  - 'whois 10.1.0.1 prints .matches[].traffic: list'
+  - 'whois 10.1.0.1 prints .matches[].traffic[].reason: string'
+  - 'whois 10.1.0.1 prints .matches[].traffic[].service: string'
+  - 'whois 10.1.0.1 prints .matches[].traffic[].state: string'
+  - 'whois 10.1.0.1 prints .matches[].traffic[]: object'
+  - 'whois 10.1.0.1 prints .matches[]: object'
+  - 'whois 10.1.0.1 prints .missing: list'
+  - 'whois 10.1.0.1 prints : object'
+  - whois 10.9.0.2 exits 0
+  - 'whois 10.9.0.2 prints .matches: list'
+  - 'whois 10.9.0.2 prints .matches[].ip: string'
+  - 'whois 10.9.0.2 prints .matches[].kind: string'
+  - 'whois 10.9.0.2 prints .matches[].name: string'
+  - 'whois 10.9.0.2 prints .matches[].namespace: string'
+  - 'whois 10.9.0.2 prints .matches[].owner.kind: string'
+  - 'whois 10.9.0.2 prints .matches[].owner.name: string'
+  - 'whois 10.9.0.2 prints .matches[].owner: object'
+  - 'whois 10.9.0.2 prints .matches[].role: string'
+  - 'whois 10.9.0.2 prints .matches[].services: list'
+  - 'whois 10.9.0.2 prints .matches[].services[]: string'
+  - 'whois 10.9.0.2 prints .matches[].status: string'
+  - 'whois 10.9.0.2 prints .matches[]: object'
+  - 'whois 10.9.0.2 prints .missing: list'
+  - 'whois 10.9.0.2 prints : object'
+  - whois 10.9.9.9 exits 1
+  - 'whois 10.9.9.9 prints .matches: list'
+  - 'whois 10.9.9.9 prints .missing: list'
+  - 'whois 10.9.9.9 prints : object'
+metrics:
+  - endpoint_slice_controller_changes counter
+  - endpoint_slice_controller_changes{operation}
+  - endpoint_slice_controller_desired_endpoint_slices gauge
+  - endpoint_slice_controller_endpoints_added_per_sync histogram
+  - endpoint_slice_controller_endpoints_added_per_sync_bucket{le}
+  - endpoint_slice_controller_endpoints_desired gauge
+  - endpoint_slice_controller_endpoints_removed_per_sync histogram
+  - endpoint_slice_controller_endpoints_removed_per_sync_bucket{le}
+  - endpoint_slice_controller_endpointslices_changed_per_sync histogram
+  - endpoint_slice_controller_endpointslices_changed_per_sync_bucket{le,topology,traffic_distribution}
+  - endpoint_slice_controller_endpointslices_changed_per_sync_count{topology,traffic_distribution}
+  - endpoint_slice_controller_endpointslices_changed_per_sync_sum{topology,traffic_distribution}
+  - endpoint_slice_controller_num_endpoint_slices gauge
+  - endpoint_slice_controller_services_count_by_traffic_distribution gauge
+  - endpoint_slice_controller_services_count_by_traffic_distribution{traffic_distribution}
+  - endpoint_slice_controller_syncs counter
+  - endpoint_slice_controller_syncs{result}
+  - endpointer_active_changes_total counter
+  - endpointer_api_requests_total counter
+  - endpointer_api_requests_total{method,code}
+  - endpointer_change_to_write_seconds histogram
+  - endpointer_change_to_write_seconds_bucket{le,kind}
+  - endpointer_change_to_write_seconds_count{kind}
+  - endpointer_change_to_write_seconds_sum{kind}
+  - endpointer_contended_services gauge
+  - endpointer_contended_services{kind}
+  - endpointer_degraded_services gauge
+  - endpointer_degraded_services{reason}
+  - endpointer_drift_services gauge
+  - endpointer_failing_namespaces gauge
+  - endpointer_failing_services gauge
+  - endpointer_failing_services{kind}
+  - endpointer_leader gauge
+  - endpointer_oldest_unsynced_seconds gauge
+  - endpointer_oldest_unsynced_seconds{kind}
+  - endpointer_sync_errors_total counter
+  - endpointer_sync_errors_total{kind}
+  - endpointer_watch_failing_seconds gauge
+  - endpointer_writes_total counter
+  - endpointer_writes_total{kind,verb}
+  - workqueue_adds_total counter
+  - workqueue_adds_total{name}
+  - workqueue_depth gauge
+  - workqueue_depth{name}
+  - workqueue_longest_running_processor_seconds gauge
+  - workqueue_longest_running_processor_seconds{name}
+  - workqueue_queue_duration_seconds histogram
+  - workqueue_queue_duration_seconds_bucket{le,name}
+  - workqueue_queue_duration_seconds_count{name}
+  - workqueue_queue_duration_seconds_sum{name}
+  - workqueue_retries_total counter
+  - workqueue_retries_total{name}
+  - workqueue_unfinished_work_seconds gauge
+  - workqueue_unfinished_work_seconds{name}
+  - workqueue_work_duration_seconds histogram
+  - workqueue_work_duration_seconds_bucket{le,name}
+  - workqueue_work_duration_seconds_count{name}
+  - workqueue_work_duration_seconds_sum{name}
+chart:
+  - '.affinity: object'
+  - '.allowAddresses: list'
+  - '.allowNetworks: list'
+  - '.allowNodes: list'
+  - '.apiServer.host: string'
+  - '.apiServer.port: number'
+  - '.apiServer: object'
+  - '.dryRun: boolean'
+  - '.enabled: boolean'
+  - '.extraArgs: list'
+  - '.extraEnv: list'
+  - '.flowSchemas: string'
+  - '.fullnameOverride: string'
+  - '.hostNetwork: string'
+  - '.image.digest: string'
+  - '.image.pullPolicy: string'
+  - '.image.repository: string'
+  - '.image.tag: string'
+  - '.image: object'
+  - '.imagePullSecrets: list'
+  - '.logLevel: string'
+  - '.maintain: list'
+  - '.maintain[]: string'
+  - '.monitoring.dashboard: boolean'
+  - '.monitoring.labels: object'
+  - '.monitoring.prometheusRule: boolean'
+  - '.monitoring.serviceMonitor: boolean'
+  - '.monitoring: object'
+  - '.nameOverride: string'
+  - '.namespaces: list'
+  - '.nodeSelector: object'
+  - '.podAnnotations: object'
+  - '.podDisruptionBudget: boolean'
+  - '.podLabels: object'
+  - '.podSecurityContext.runAsGroup: number'
+  - '.podSecurityContext.runAsUser: number'
+  - '.podSecurityContext: object'
+  - '.port: number'
+  - '.priorityClassName: string'
+  - '.readLeases: boolean'
+  - '.replicaCount: number'
+  - '.resources.requests.cpu: string'
+  - '.resources.requests.memory: string'
+  - '.resources.requests: object'
+  - '.resources: object'
+  - '.scope: string'
+  - '.securityContext: object'
+  - '.serviceAccount.annotations: object'
+  - '.serviceAccount.create: boolean'
+  - '.serviceAccount.name: string'
+  - '.serviceAccount: object'
+  - '.stockControllersAreOff: boolean'
+  - '.tolerations: list'
+  - '.topologySpreadConstraints: list'
+  - '.watchNodes: boolean'
+  - ': object'
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --allow-addresses=a=10.9.0.0/24
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --allow-nodes=a
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --leader-elect-namespace=default
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --leader-elect-resource-name=one-endpointer
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --listen=:10263
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --log-level=info
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --resources=endpoints,endpointslices
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes --scope=annotated
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine passes run
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders ClusterRole one-endpointer.default-node
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders ClusterRole one-endpointer.default-service
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders ClusterRoleBinding one-endpointer.default-node
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders ClusterRoleBinding one-endpointer.default-service
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders Deployment one-endpointer
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders FlowSchema one-endpointer.default-leader-election
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders FlowSchema one-endpointer.default-workload-high
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders PodDisruptionBudget one-endpointer
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders Role one-endpointer.default-election
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders RoleBinding one-endpointer.default-election
+  - allowNodes={a},allowAddresses={a=10.9.0.0/24},flowSchemas=true,serviceAccount.name=mine renders ServiceAccount mine
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true passes --leader-elect-namespace=default
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true passes --leader-elect-resource-name=one-endpointer
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true passes --listen=:10263
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true passes --log-level=info
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true passes --resources=endpoints,endpointslices
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true passes --scope=annotated
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true passes run
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders ClusterRole one-endpointer.default-node
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders ClusterRole one-endpointer.default-service
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders ClusterRoleBinding one-endpointer.default-node
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders ClusterRoleBinding one-endpointer.default-service
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders ConfigMap one-endpointer
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders Deployment one-endpointer
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders PodDisruptionBudget one-endpointer
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders PrometheusRule one-endpointer
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders Role one-endpointer.default-election
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders RoleBinding one-endpointer.default-election
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders Service one-endpointer
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders ServiceAccount one-endpointer
+  - monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true renders ServiceMonitor one-endpointer
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --allow-network=a/b=10.0.0.0/8
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --leader-elect-namespace=default
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --leader-elect-resource-name=one-endpointer
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --listen=:10263
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --log-level=info
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --namespace=a
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --namespace=b
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --no-nodes
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --resources=endpoints,endpointslices
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes --scope=annotated
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} passes run
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} renders Deployment one-endpointer
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} renders PodDisruptionBudget one-endpointer
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} renders Role one-endpointer.default-election
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} renders Role one-endpointer.default-service
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} renders RoleBinding one-endpointer.default-election
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} renders RoleBinding one-endpointer.default-service
+  - namespaces={a,b},watchNodes=false,readLeases=true,allowNetworks={a/b=10.0.0.0/8} renders ServiceAccount one-endpointer
+  - replicaCount=2 passes --leader-elect-namespace=default
+  - replicaCount=2 passes --leader-elect-resource-name=one-endpointer
+  - replicaCount=2 passes --listen=:10263
+  - replicaCount=2 passes --log-level=info
+  - replicaCount=2 passes --resources=endpoints,endpointslices
+  - replicaCount=2 passes --scope=annotated
+  - replicaCount=2 passes run
+  - replicaCount=2 renders ClusterRole one-endpointer.default-node
+  - replicaCount=2 renders ClusterRole one-endpointer.default-service
+  - replicaCount=2 renders ClusterRoleBinding one-endpointer.default-node
+  - replicaCount=2 renders ClusterRoleBinding one-endpointer.default-service
+  - replicaCount=2 renders Deployment one-endpointer
+  - replicaCount=2 renders PodDisruptionBudget one-endpointer
+  - replicaCount=2 renders Role one-endpointer.default-election
+  - replicaCount=2 renders RoleBinding one-endpointer.default-election
+  - replicaCount=2 renders ServiceAccount one-endpointer
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes --dry-run
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes --listen=:9000
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes --log-level=debug
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes --output=json
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes --resources=endpoints,endpointslices
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes --scope=all
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes --workers=4
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} passes run
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} renders ClusterRole one-endpointer.default-node
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} renders ClusterRole one-endpointer.default-service
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} renders ClusterRoleBinding one-endpointer.default-node
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} renders ClusterRoleBinding one-endpointer.default-service
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} renders Deployment one-endpointer
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} renders PodDisruptionBudget one-endpointer
+  - scope=all,dryRun=true,logLevel=debug,port=9000,extraArgs={--workers=4} renders ServiceAccount one-endpointer
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} passes --leader-elect-namespace=default
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} passes --leader-elect-resource-name=one-endpointer
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} passes --listen=:10263
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} passes --log-level=info
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} passes --resources=endpointslices
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} passes --scope=all
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} passes run
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders ClusterRole one-endpointer.default-node
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders ClusterRole one-endpointer.default-service
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders ClusterRoleBinding one-endpointer.default-node
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders ClusterRoleBinding one-endpointer.default-service
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders Deployment one-endpointer
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders FlowSchema one-endpointer.default-leader-election
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders FlowSchema one-endpointer.default-workload-high
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders PodDisruptionBudget one-endpointer
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders Role one-endpointer.default-election
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders RoleBinding one-endpointer.default-election
+  - scope=all,stockControllersAreOff=true,apiServer.host=10.0.0.1,maintain={endpointslices} renders ServiceAccount one-endpointer
