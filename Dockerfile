@@ -14,5 +14,6 @@ COPY --from=build /src/dist /app
 # Otherwise each of V8's compiler threads keeps memory of its own, about 8 MiB in all.
 ENV MALLOC_ARENA_MAX=1
 USER 65532:65532
-ENTRYPOINT ["node", "/app/endpointer.mjs"]
+# V8 sizes its heap for throughput, but a controller mostly waits. docs/performance.md has what these flags save.
+ENTRYPOINT ["node", "--max-semi-space-size=2", "--no-parallel-scavenge", "--heap-growing-percent=30", "/app/endpointer.mjs"]
 CMD ["run"]

@@ -10,10 +10,12 @@ const mayImport = {
   indexes: ['model'],
   kube: ['model', 'runtime'],
   cluster: ['model', 'plan', 'indexes', 'kube', 'runtime'],
-  controller: ['model', 'plan', 'indexes', 'runtime', 'kube', 'cluster'],
-  manifests: ['model', 'runtime', 'cluster'],
-  diagnose: ['model', 'plan', 'indexes', 'runtime', 'cluster'],
-  lookups: ['model', 'plan', 'indexes', 'runtime', 'cluster'],
+  polling: ['model', 'plan', 'indexes', 'runtime', 'cluster'],
+  controller: ['model', 'plan', 'indexes', 'runtime', 'kube', 'cluster', 'polling'],
+  inventory: ['model', 'plan', 'indexes', 'runtime', 'kube', 'cluster'],
+  manifests: ['model', 'runtime', 'inventory'],
+  diagnose: ['model', 'plan', 'indexes', 'runtime', 'inventory'],
+  lookups: ['model', 'plan', 'runtime', 'cluster', 'inventory'],
 };
 const layers = [...Object.keys(mayImport), 'cli'];
 

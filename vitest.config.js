@@ -1,19 +1,35 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+/** These files mostly wait for real timeouts. They start first, so that the others use the cores meanwhile. */
+const WAITING = /integration\/(faults|tenants|demand|stale-views|releases|replicas)\./;
+
+class WaitingFirst extends BaseSequencer {
+  async sort(files) {
+    const waits = ({ moduleId }) => Number(WAITING.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => waits(b) - waits(a));
+  }
+}
+
+const WITH_SERVERS = { setupFiles: 'test/support/clean-up.ts', testTimeout: 240_000, hookTimeout: 180_000 };
 
 const project = (name, options) => ({ test: { name, include: [`test/${name}/**/*.test.ts`], ...options } });
 
 export default defineConfig({
   test: {
     // Most integration tests wait on a server, so more of them than there are cores can run at once.
-    maxWorkers: 3,
+    maxWorkers: 4,
     maxConcurrency: 6,
+    sequence: { sequencer: WaitingFirst },
     projects: [
-      project('unit', { testTimeout: 120_000 }),
+      project('unit', { testTimeout: 120_000, isolate: false }),
       project('integration', {
-        globalSetup: 'test/support/install.ts',
-        testTimeout: 240_000,
-        hookTimeout: 180_000,
+        globalSetup: 'test/support/shared-planes.ts',
+        // Node would read this bundle each time that a test starts a controller.
+        env: { NODE_EXTRA_CA_CERTS: '' },
+        ...WITH_SERVERS,
       }),
+      project('long', { ...WITH_SERVERS, testTimeout: 480_000, fileParallelism: false }),
       project('alerts', { testTimeout: 60_000 }),
       project('e2e', { testTimeout: 600_000, hookTimeout: 600_000 }),
     ],

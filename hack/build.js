@@ -5,25 +5,6 @@ import { build } from 'esbuild';
 import { noticesFor } from './notices.js';
 
 /**
- * Of client-node only KubeConfig's credentials are used. It also imports the generated API client, node-fetch,
- * a SOCKS agent and an OIDC client, for code that never runs here. They would be half of the controller's code.
- */
-const withoutUnusedClients = {
-  name: 'without-unused-clients',
-  setup(bundle) {
-    bundle.onResolve(
-      { filter: /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|openid-client)$/ },
-      ({ path, importer }) =>
-        /client-node.dist.(config|oidc_auth)\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
-    );
-    bundle.onLoad({ filter: /./, namespace: 'unused' }, () => ({
-      contents:
-        'export let Headers, createConfiguration, ServerConfiguration, SocksProxyAgent, discovery, refreshTokenGrant;',
-    }));
-  },
-};
-
-/**
  * `import` evaluates every export of a built-in module, and `require` only those in use. For `node:http` alone the
  * difference is a WebSocket client of 7 MiB.
  */
@@ -57,7 +38,9 @@ const { metafile } = await build({
   banner: {
     js: "#!/usr/bin/env node\nimport { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
-  plugins: [withoutUnusedClients, requiringBuiltIns],
+  // The default entry of jsonc-parser is a UMD module, which cannot be bundled.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  plugins: [requiringBuiltIns],
   logLevel: 'warning',
 });
 await writeFile('dist/THIRD_PARTY_NOTICES', await noticesFor(metafile));

@@ -1,6 +1,6 @@
 import { ok } from 'node:assert';
-import { Caches } from '../../src/cluster/caches.ts';
 import { ENDPOINTS, SLICES } from '../../src/cluster/resources.ts';
+import { Caches } from '../../src/cluster/watches/caches.ts';
 import { Store } from '../../src/indexes/store.ts';
 import { Api } from '../../src/kube/client/api.ts';
 import { findContext } from '../../src/kube/client/kubeconfig.ts';

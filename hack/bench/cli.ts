@@ -1,5 +1,6 @@
 // `npm run bench:cli`: how long a person waits for `explain` and the lookups, from the start of the process to its end.
-import { ControlPlane, UNLIMITED } from '../lab/control-plane.ts';
+import { ControlPlane } from '../lab/control-plane.ts';
+import { UNLIMITED } from '../lab/plane-access.ts';
 import { BIN, Controller } from '../lab/endpointer.ts';
 import { service } from '../lab/objects.ts';
 import { cleanUpOnSignals, eventually, range, run } from '../lab/process.ts';

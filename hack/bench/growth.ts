@@ -6,21 +6,22 @@ import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { LiveCluster } from '../../src/cluster/live-cluster.ts';
-import { NODES, PODS, SERVICES } from '../../src/cluster/resources.ts';
+import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../../src/cluster/resources.ts';
+import { LiveCluster } from '../../src/cluster/view/live-cluster.ts';
 import { Triggers } from '../../src/controller/triggers.ts';
 import type { Resource } from '../../src/kube/resource.ts';
 import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/wire/codec.ts';
 import { WATCH_EVENT } from '../../src/kube/wire/envelopes.ts';
 import { FrameReader } from '../../src/kube/wire/frames.ts';
 import { fromKey, namespaceOf } from '../../src/model/objects.ts';
+import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
-import { keepHeapSmall } from '../../src/runtime/heap.ts';
 import { Priority } from '../../src/runtime/fair-queue.ts';
 import { Workqueue } from '../../src/runtime/workqueue.ts';
 import type { Json } from '../lab/client.ts';
+import { IMAGE_NODE_FLAGS } from '../lab/image.ts';
 import { eventually, range } from '../lab/process.ts';
 import { peakRssOf, quantile } from './gauges.ts';
 import { benchNode, benchPod, benchService, conditions } from './shapes.ts';
@@ -38,7 +39,6 @@ const codec = codecFor(PROTOBUF_TYPE);
 
 /** Loads a cluster of this size. Returns what times one round of changes on it. */
 async function prepare([pods, services, nodes, selected]: number[]) {
-  keepHeapSmall();
   const cluster = new LiveCluster();
   const settings: Json = {
     scope: 'all',
@@ -67,9 +67,9 @@ async function prepare([pods, services, nodes, selected]: number[]) {
   const sync = async (key: string) => {
     const writes = pendingWrites(assess(fromKey(key), cluster, settings));
     for (const { object } of writes) {
-      const kind = object.kind === 'Endpoints' ? 'endpoints' : 'slices';
-      const [ownWrites, store]: Json = [cluster.ownWrites[kind], cluster.stores[kind]];
-      store.put(await ownWrites.send(object, (wire: Json) => throughTheWire(ownWrites.resource, wire)));
+      const { endpoints, slices } = cluster.stores;
+      const [resource, store]: Json = object.kind === 'Endpoints' ? [ENDPOINTS, endpoints] : [SLICES, slices];
+      store.put(throughTheWire(resource, toWire(object)));
     }
     return writes.length;
   };
@@ -152,7 +152,9 @@ async function prepare([pods, services, nodes, selected]: number[]) {
 async function compareSizes() {
   // Each size has a process of its own, for its peak RSS. They take turns round by round, and each round is
   // compared with the first size's, because a shared machine's speed drifts by more than the sizes differ.
-  const children = SIZES.map((size) => fork(process.argv[1], [JSON.stringify(size)]));
+  const children = SIZES.map((size) =>
+    fork(process.argv[1], [JSON.stringify(size)], { execArgv: IMAGE_NODE_FLAGS }),
+  );
   const results = SIZES.map(() => [] as Json[]);
   for (const child of children) child.on('exit', (code) => ok(code === 0, 'a measuring process has failed'));
   for (const round of range(ROUNDS)) {

@@ -2,7 +2,7 @@
 import { ok } from 'node:assert';
 import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { UNLIMITED } from '../lab/control-plane.ts';
+import { UNLIMITED } from '../lab/plane-access.ts';
 import { Controller } from '../lab/endpointer.ts';
 import { cleanUpOnSignals, range } from '../lab/process.ts';
 import { Arena, type Launch } from './arena.ts';

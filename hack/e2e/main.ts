@@ -18,16 +18,14 @@ const CLUSTER_CONFIGS: Record<string, string> = {
 
 function readArguments() {
   const { values, positionals } = parseArgs({
-    options: { offline: { type: 'boolean' }, provider: { type: 'string', default: 'kind' } },
+    options: { offline: { type: 'boolean' } },
     allowPositionals: true,
   });
-  if (!['kind', 'local'].includes(values.provider))
-    throw new Error(`--provider is kind or local, not "${values.provider}"`);
   const known = Object.keys(CLUSTER_CONFIGS);
   const unknown = positionals.find((suite) => !known.includes(suite));
   if (unknown) throw new Error(`there is no suite "${unknown}", only ${known.join(', ')}`);
   return {
-    offline: values.offline || values.provider === 'local',
+    offline: values.offline,
     suites: positionals.length > 0 ? positionals : known,
   };
 }

@@ -3,23 +3,14 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { program } from '../programs.ts';
-import { Client, type Json } from './client.ts';
+import { Client } from './client.ts';
 import { EtcdProxy } from './etcd-proxy.ts';
+import { PlaneAccess } from './plane-access.ts';
 import { eventually, freePort, Process } from './process.ts';
 
-export const STOCK_CONTROLLERS = ['endpoints-controller', 'endpointslice-controller'];
-export const UNLIMITED = ['--kube-api-qps', '5000', '--kube-api-burst', '5000'];
-
 /** A real etcd and kube-apiserver on loopback. Without a kubelet, pods get their status by hand. */
-export class ControlPlane {
-  readonly folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
-  readonly token = randomUUID();
-  readonly certificate = join(this.folder, 'certs', 'apiserver.crt');
-  readonly key = join(this.folder, 'certs', 'apiserver.key');
-  url!: string;
+export class ControlPlane extends PlaneAccess {
   etcdUrl!: string;
-  kubeconfig!: string;
-  kube!: Client;
   apiServer!: Process;
   #etcd!: Process;
   #etcdArgs: string[] = [];
@@ -28,7 +19,9 @@ export class ControlPlane {
 
   /** `restore` is a copy of etcd's data, as `stop` can keep one. */
   static async start({ restore = '', apiServerArgs = [] as string[] } = {}) {
-    const plane = new ControlPlane();
+    const port = await freePort();
+    const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
+    const plane = new ControlPlane({ url: `https://127.0.0.1:${port}`, token: randomUUID(), folder });
     process.on('exit', plane.#remove);
     const file = (name: string) => join(plane.folder, name);
     if (restore) cpSync(restore, file('etcd'), { recursive: true });
@@ -49,8 +42,6 @@ export class ControlPlane {
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     writeFileSync(file('sa.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
     writeFileSync(file('tokens.csv'), `${plane.token},admin,admin,system:masters\n`);
-    const port = await freePort();
-    plane.url = `https://127.0.0.1:${port}`;
     plane.#apiServerArgs = [
       `--etcd-servers=${etcdUrl}`,
       '--bind-address=127.0.0.1',
@@ -68,7 +59,6 @@ export class ControlPlane {
       ...apiServerArgs,
     ];
     await plane.startApiServer();
-    plane.kubeconfig = plane.writeKubeconfig();
     return plane;
   }
 
@@ -76,8 +66,7 @@ export class ControlPlane {
     this.apiServer = new Process(await program('kube-apiserver'), this.#apiServerArgs);
     await eventually(async () => {
       if (this.apiServer.hasExited || this.#etcd.hasExited) return;
-      this.kube?.close();
-      this.kube = new Client(this.url, this.token, readFileSync(this.certificate));
+      this.connect();
       await this.kube.call('GET', '/readyz');
       await this.kube.call('GET', '/api/v1/namespaces/default/services/kubernetes');
     }, 120_000);
@@ -116,39 +105,6 @@ export class ControlPlane {
       holdPods: () => etcd.hold('/registry/pods/'),
       stop: async () => (kube.close(), await server.stop(), etcd.close()),
     };
-  }
-
-  writeKubeconfig({
-    cluster = {} as Json,
-    user = { token: this.token } as Json,
-    namespace = 'default',
-  } = {}) {
-    const path = join(this.folder, `kubeconfig-${randomUUID().slice(0, 8)}`);
-    const config = {
-      apiVersion: 'v1',
-      kind: 'Config',
-      clusters: [
-        { name: 'lab', cluster: { server: this.url, 'certificate-authority': this.certificate, ...cluster } },
-      ],
-      users: [{ name: 'lab', user }],
-      contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'lab', namespace } }],
-      'current-context': 'lab',
-    };
-    writeFileSync(path, JSON.stringify(config), { mode: 0o600 });
-    return path;
-  }
-
-  /** The real kube-controller-manager. */
-  async startStock({ controllers = STOCK_CONTROLLERS, args = UNLIMITED } = {}) {
-    return new Process(await program('kube-controller-manager'), [
-      ...[
-        `--kubeconfig=${this.kubeconfig}`,
-        '--secure-port=0',
-        '--leader-elect=false',
-        `--controllers=${controllers}`,
-      ],
-      ...args,
-    ]);
   }
 
   async stop({ keepDataIn = '' } = {}) {

@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type { Json } from './client.ts';
+import { IMAGE_NODE_FLAGS } from './image.ts';
 import { eventually, Process } from './process.ts';
 
 export const BIN = fileURLToPath(new URL('../../dist/endpointer.mjs', import.meta.url));
@@ -12,6 +13,7 @@ export class Controller extends Process {
       process.execPath,
       [
         ...(args.some((arg) => /^--allow-(nodes|addresses)/.test(arg)) ? [`--import=${DIAL_LOOPBACK}`] : []),
+        ...IMAGE_NODE_FLAGS,
         ...nodeArgs,
         bin,
         'run',

@@ -4,7 +4,7 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:
 import { Agent, createServer, request, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
-import type { ControlPlane } from './control-plane.ts';
+import type { PlaneAccess } from './plane-access.ts';
 import { sleep } from './process.ts';
 
 export interface Call {
@@ -27,6 +27,8 @@ export type Fault =
   /** The API server gets the request, and its reply is dropped. */
   | 'lose-reply'
   | { delayMs: number }
+  /** The request is held back until the promise settles. */
+  | { until: Promise<unknown> }
   | { status: number; headers?: Record<string, string>; body?: string };
 
 interface OpenWatch {
@@ -52,7 +54,7 @@ export class FaultProxy {
   readonly #watches = new Set<OpenWatch>();
   readonly #pump = setInterval(() => this.#watches.forEach((watch) => this.#flush(watch)), 20);
 
-  private constructor(plane: ControlPlane, upstream: string) {
+  private constructor(plane: PlaneAccess, upstream: string) {
     const cert = readFileSync(plane.certificate);
     this.#upstream = upstream;
     this.#agent = new Agent({ ca: cert, keepAlive: true });
@@ -65,7 +67,7 @@ export class FaultProxy {
   }
 
   static async start(
-    plane: ControlPlane,
+    plane: PlaneAccess,
     namespace = 'default',
     { upstream = plane.url, token = plane.token } = {},
   ) {
@@ -137,19 +139,21 @@ export class FaultProxy {
         .writeHead(fault.status, { 'Content-Type': 'application/json', ...fault.headers })
         .end(body);
     }
-    if (typeof fault === 'object') await sleep(fault.delayMs);
+    if (typeof fault === 'object') await ('until' in fault ? fault.until : sleep(fault.delayMs));
     if (response.destroyed) return;
 
     const { method, headers, url } = incoming;
     const outgoing = request(this.#upstream + url, { method, headers, agent: this.#agent });
-    const [reply] = (await once(outgoing.end(call.body), 'response')) as [IncomingMessage];
     outgoing.on('error', () => undefined);
+    const [reply] = (await once(outgoing.end(call.body), 'response')) as [IncomingMessage];
     call.status = reply.statusCode;
     call.replyType = reply.headers['content-type'];
     if (fault === 'lose-reply') return void buffer(reply).finally(() => response.destroy());
     response.writeHead(reply.statusCode!, reply.headers).flushHeaders();
     if (call.verb !== 'watch') return void response.end(await buffer(reply));
 
+    // A client that has hung up while the server was answering sends no further 'close' event.
+    if (response.destroyed) return void outgoing.destroy();
     const watch: OpenWatch = { call, response, queue: [], silenced: false };
     const enqueue = (chunk: Buffer | null) => {
       watch.queue.push({ at: performance.now(), chunk });

@@ -4,7 +4,7 @@ import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { type Json, pathOf } from './client.ts';
-import type { ControlPlane } from './control-plane.ts';
+import type { PlaneAccess } from './plane-access.ts';
 import { eventually } from './process.ts';
 
 /** A JSON patch, which may be empty, admits the write. */
@@ -16,7 +16,7 @@ export const addLabel = (value: string): Reaction => [
 
 /** A real mutating webhook for published objects in one namespace. Returns what removes it. */
 export async function installWebhook(
-  plane: ControlPlane,
+  plane: PlaneAccess,
   namespace: string,
   react: (request: Json) => Reaction,
   { resources = ['endpointslices', 'endpoints'], timeoutSeconds = 30 } = {},

@@ -1,17 +1,17 @@
 // Answers the completion scripts, from the commands' own definitions and from the cluster.
 import type { Command } from 'commander';
-import { namesOf } from '../cluster/inventory/names.ts';
+import { namesOf } from '../inventory/names.ts';
 import { connect, type ConnectionFlags, type NamespaceFlags } from './connect.ts';
 import { print, show } from './output.ts';
 import { normalised } from './words.ts';
 
-/** Somebody is waiting at the Tab key. */
+/** The timeout is short, because the user has pressed Tab and is waiting. */
 const TIMEOUT_MS = 3_000;
 
 /** Prints the candidates. `words` end with the one under the cursor, which may be empty. */
 export async function complete(program: Command, words: readonly string[]): Promise<void> {
   const current = words.at(-1) ?? '';
-  const [name, ...before] = normalised(words.slice(0, -1));
+  const [name, ...before] = normalised(program, words.slice(0, -1));
   const command = program.commands.find((one) => one.name() === name);
   const [prefix = ''] = /^--?[\w-]+=|^(?:svc|services?)\//.exec(current) ?? [];
   const flag = prefix.endsWith('=') ? prefix.slice(0, -1) : undefined;

@@ -38,7 +38,7 @@ export function addNamespaceFlags(command: Command, byDefault: string): Command 
     .option('-A, --all-namespaces', 'look in every namespace');
 }
 
-/** For a command that a person waits on. The namespace is undefined for all of them. */
+/** Connects for a one-off command. The returned namespace is undefined with --all-namespaces. */
 export function connect(flags: ConnectionFlags & NamespaceFlags): {
   connection: Connection;
   namespace: string | undefined;

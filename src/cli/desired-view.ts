@@ -1,7 +1,9 @@
+import type { DesiredPrinter } from '../controller/dry-run.ts';
 import type { Published } from '../model/objects.ts';
 import { addressesOf, podOf, toWire } from '../model/published.ts';
 import { byRow, rowsOf } from '../plan/rows.ts';
-import { show, styled, table } from './output.ts';
+import type { Format } from './flags.ts';
+import { print, printData, show, styled, table } from './output.ts';
 
 export function asList(objects: readonly Published[]): object {
   return { apiVersion: 'v1', kind: 'List', items: objects.map(toWire) };
@@ -43,4 +45,11 @@ export function desiredTable(
   ];
   const body = rows.length > 0 ? table(headings, rows) : ['(no objects)'];
   return [show(styled('bold', `Service ${serviceKey}`)), ...body.map((line) => `  ${line}`), ''];
+}
+
+export function dryRunPrinter(format: Format): DesiredPrinter {
+  return (service, objects) =>
+    format === 'table'
+      ? print(desiredTable(service, objects))
+      : printData({ ...asList(objects), service }, format, true);
 }

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Cidr, parseCidr } from '../model/ip.ts';
-import { isDnsLabel, parseSelector } from '../model/selector-parser.ts';
 import type { Selector } from '../model/selector.ts';
+import { isDnsLabel, parseSelector } from '../model/selector-parser.ts';
 import { isNetworkName } from '../plan/rules/network.ts';
-import { EVERY_NAMESPACE, type Ranges, type Settings } from '../plan/world.ts';
+import { EVERY_NAMESPACE, type Ranges, type Settings } from '../plan/settings.ts';
 import { messageOf } from '../runtime/errors.ts';
 
 export function refuse(expected: string): never {
@@ -25,7 +25,7 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
 
 const MS_PER_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
 
-/** Go's spelling, as in Kubernetes' own flags. Returns milliseconds. */
+/** Parses a duration in Go's syntax, as Kubernetes' own flags do. Returns milliseconds. */
 export function duration(text: string): number {
   const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
   if (text !== '0' && (text === '' || parts.map(([part]) => part).join('') !== text)) {
@@ -90,7 +90,7 @@ export function addPlannerFlags(command: Command, allowanceRemark = ''): Command
     .addOption(
       allowance(
         '--allow-nodes <namespace>',
-        'Services there, or with * anywhere, may publish and probe Nodes',
+        'a namespace whose Services may publish and probe Nodes, or * for all',
         repeatable((text) => (isNamespaceOrAll(text) ? text : refuse("a namespace's name, or '*'"))),
         [],
       ),
@@ -98,7 +98,7 @@ export function addPlannerFlags(command: Command, allowanceRemark = ''): Command
     .addOption(
       allowance(
         '--allow-addresses <namespace=cidr>',
-        'Services there, or with * anywhere, may publish and probe that range',
+        'a namespace, or * for all, and a range that its Services may publish and probe',
         rangesBy(isNamespaceOrAll, "NAMESPACE=CIDR, such as shop=192.168.5.0/24 or '*=192.168.5.0/24'"),
         new Map(),
       ),

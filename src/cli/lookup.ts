@@ -1,38 +1,43 @@
+import type { Input } from '../inventory/input.ts';
+import type { ClusterReader } from '../inventory/reads/cluster-reader.ts';
 import type { PodSummary } from '../lookups/pod-summary.ts';
 import type { Format } from './flags.ts';
-import { print, printData, show, styled } from './output.ts';
-import type { Source } from './source.ts';
+import { print, printData, remark, show, styled } from './output.ts';
+import { remarkOnInput } from './remarks.ts';
 
 export interface Answer {
   readonly data: object;
   readonly lines: () => string[];
-  /** One line a fact, free of layout, so that two answers can be compared under --watch. Default: all is reprinted. */
+  /** The answer as one line for each fact, so that --watch can print only the changes. Without it, all is reprinted. */
   readonly facts?: (() => string[]) | undefined;
-  /** Why the exit code is 1. */
+  /** A sentence for each argument that was not found. Any makes the exit code 1. */
   readonly misses: readonly string[];
 }
 
-/** Changes come in bursts, and one answer to a burst is enough. */
+/** Changes come in bursts, so --watch waits this long before it answers again. */
 const SETTLE_MS = 100;
 
 /** Prints a lookup's answer once, or with --watch again whenever it changes. */
 export async function lookUp(
-  source: Source,
+  input: Input,
   flags: { output: string; watch?: boolean },
+  read: (cluster: ClusterReader) => Promise<void>,
   ask: () => Answer,
 ): Promise<void> {
+  const { inventory, cluster } = input;
   const format = (['json', 'yaml'] as const).find((name) => name === (flags.output as Format));
   const dataOf = ({ data }: Answer): object => ({
     ...data,
-    missing: source.inventory.gaps.labels('forbidden'),
+    missing: inventory.gaps.labels('forbidden'),
   });
   const printWhole = (answer: Answer): void => {
     if (format) printData(dataOf(answer), format, flags.watch);
     else print(answer.lines());
-    for (const miss of answer.misses) process.stderr.write(`${show(miss)}\n`);
+    for (const miss of answer.misses) remark(miss);
   };
-  if (!flags.watch || !source.live) {
-    await source.read({ standIns: false });
+  if (!flags.watch || !cluster) {
+    if (cluster) await read(cluster);
+    await remarkOnInput(input);
     const answer = ask();
     if (answer.misses.length > 0) process.exitCode = 1;
     return printWhole(answer);
@@ -49,8 +54,8 @@ export async function lookUp(
     else print(changedFacts(before.facts(), after.facts()));
   };
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(0));
-  await source.live.watch(() => last && (timer ??= setTimeout(refresh, SETTLE_MS)));
-  await source.remarkOnGaps();
+  await cluster.watch(() => last && (timer ??= setTimeout(refresh, SETTLE_MS)));
+  await remarkOnInput(input);
   refresh();
 }
 

@@ -1,8 +1,9 @@
-// All that reaches the terminal passes through here, where text from outside is made harmless.
+// All terminal output passes through this file, which escapes the control characters in text from users or servers.
 import { dump } from 'js-yaml';
 import picocolors from 'picocolors';
 import stringWidth from 'string-width';
 import { printable } from '../runtime/text.ts';
+import { clearProgress } from './progress.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export type Cell = string | { readonly text: string; readonly style: Style | undefined };
@@ -53,10 +54,11 @@ export function tree({ label, children = [] }: Tree): string[] {
 
 /** Lines must have passed through `show` or `columns`. */
 export function print(lines: readonly string[]): void {
+  clearProgress();
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
 }
 
-/** In a stream, JSON takes one line a value, and YAML one document. */
+/** With `streaming`, each value is one line of JSON or one YAML document. */
 export function printData(value: unknown, format: 'json' | 'yaml', streaming = false): void {
   const text =
     format === 'json'
@@ -67,23 +69,6 @@ export function printData(value: unknown, format: 'json' | 'yaml', streaming = f
 }
 
 export function remark(message: string): void {
+  clearProgress();
   process.stderr.write(`${printable(message)}\n`);
-}
-
-/** A status line on a terminal, shown only once the work has taken a noticeable time. */
-export class Progress {
-  readonly isVisible = process.stderr.isTTY === true;
-  #nextAt = performance.now() + 500;
-  #shown = false;
-
-  update(text: () => string): void {
-    if (!this.isVisible || performance.now() < this.#nextAt) return;
-    this.#nextAt = performance.now() + 100;
-    this.#shown = true;
-    process.stderr.write(`\r\u001b[K${printable(text())}`);
-  }
-
-  clear(): void {
-    if (this.#shown) process.stderr.write('\r\u001b[K');
-  }
 }

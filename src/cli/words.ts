@@ -1,16 +1,27 @@
-// Spellings that kubectl takes and commander does not.
+// kubectl takes two spellings that commander does not: flags before the command, and `-f=FILE`.
+import { parseArgs } from 'node:util';
+import type { Command } from 'commander';
 
-const TAKES_VALUE =
-  /^(?:-[ARwy]*[nofkl]|--(?:namespace|kubeconfig|context|output|filename|kustomize|resources|selector|as|as-group|as-uid|request-timeout))$/;
-
-/** Moves the command before any flags, and splits `-f=FILE`, whose sign commander would leave in the value. */
-export function normalised(given: readonly string[]): string[] {
-  const words = given.flatMap((word, at) => {
-    const parts = /^(-[ARwy]*[nofkl])=(.*)/s.exec(word);
-    return parts && !TAKES_VALUE.test(given[at - 1] ?? '') ? parts.slice(1) : word;
-  });
-  const index = words.findIndex(
-    (word, at) => !word.startsWith('-') && !TAKES_VALUE.test(words[at - 1] ?? ''),
+/** Moves the command to the front, and splits `-f=FILE` into two words. */
+export function normalised(program: Command, words: readonly string[]): string[] {
+  const valued = program.commands.flatMap(({ options }) => options).filter(({ required }) => required);
+  const options = Object.fromEntries(
+    valued.map((option) => [
+      option.name(),
+      { type: 'string' as const, ...(option.short && { short: option.short[1] }) },
+    ]),
   );
-  return index > 0 ? [...words.slice(index, index + 1), ...words.toSpliced(index, 1)] : words;
+  const { tokens } = parseArgs({ args: [...words], options, strict: false, tokens: true });
+  const parts = words.map((word) => [word]);
+  for (const token of tokens) {
+    if (
+      token.kind === 'option' &&
+      token.rawName.length === 2 &&
+      token.inlineValue &&
+      token.value.startsWith('=')
+    )
+      parts[token.index] = [words[token.index]?.slice(0, -token.value.length) ?? '', token.value.slice(1)];
+  }
+  const command = tokens.find(({ kind }) => kind === 'positional');
+  return [...(command ? parts.splice(command.index, 1) : []), ...parts].flat();
 }

@@ -22,10 +22,10 @@ import type {
   WireTarget,
 } from '../model/wire.ts';
 
-/** An object's type is in its envelope. */
+/** Protobuf carries an object's apiVersion and kind in the envelope, not in the object. */
 export type Body<T> = Omit<T, 'apiVersion' | 'kind'>;
 
-// An int64 on the wire. Read as 32 bits it needs no Long, and lasts until 2106.
+// Seconds are an int64 on the wire. Decoding 32 bits of them avoids a Long object, and works until 2106.
 const TIME: Schema<{ seconds: number }> = { seconds: [1, 'uint32'] };
 
 const META: Schema<WireMeta> = {
@@ -139,15 +139,11 @@ export const NODE = defineMessage<Body<WireNode>>('Node', {
   ],
 });
 
-// The last three are never read. `own-writes.ts` sends them empty.
-const TARGET: Schema<WireTarget & Record<'apiVersion' | 'resourceVersion' | 'fieldPath', string>> = {
+const TARGET: Schema<WireTarget> = {
   kind: [1, 'string'],
   namespace: [2, 'string'],
   name: [3, 'string'],
   uid: [4, 'string'],
-  apiVersion: [5, 'string'],
-  resourceVersion: [6, 'string'],
-  fieldPath: [7, 'string'],
 };
 const ADDRESS: Schema<WireAddress> = {
   ip: [1, 'string'],

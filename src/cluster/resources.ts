@@ -1,4 +1,4 @@
-import type { ProtobufResource, Resource } from '../kube/resource.ts';
+import type { Resource } from '../kube/resource.ts';
 import type { Endpoints, Node, Pod, Service, Slice } from '../model/objects.ts';
 import { projectNode, projectPod, projectService } from '../model/project.ts';
 import { projectEndpoints, projectSlice } from '../model/published.ts';
@@ -29,7 +29,7 @@ export const NODES: Resource<Node> = {
   project: projectNode,
 };
 
-export const ENDPOINTS: ProtobufResource<Endpoints> = {
+export const ENDPOINTS: Resource<Endpoints> = {
   apiVersion: 'v1',
   kind: 'Endpoints',
   plural: 'endpoints',
@@ -37,7 +37,7 @@ export const ENDPOINTS: ProtobufResource<Endpoints> = {
   project: projectEndpoints,
 };
 
-export const SLICES: ProtobufResource<Slice> = {
+export const SLICES: Resource<Slice> = {
   apiVersion: 'discovery.k8s.io/v1',
   kind: 'EndpointSlice',
   plural: 'endpointslices',

@@ -2,11 +2,11 @@ import type { Published } from '../model/objects.ts';
 import { sameRouting } from '../plan/compare.ts';
 import { portSet } from '../plan/ports.ts';
 
-/** Repairs made at once, before it starts to look like a fight. */
+/** This many repairs are made without delay. More in a row suggest that another controller is undoing them. */
 const FREE_REPAIRS = 3;
 const MEMORY_MS = 60_000;
 
-/** Who made a change, or ''. A field's recorded manager speaks for it only if that field is what changed. */
+/** The field manager that made a change, or ''. A field's manager counts only if that field is what changed. */
 export function writerOfChange(before: Published | undefined, after: Published | undefined): string {
   if (!before || !after) return after?.writer ?? '';
   if (before.kind === 'EndpointSlice' && after.kind === 'EndpointSlice') {
@@ -15,7 +15,10 @@ export function writerOfChange(before: Published | undefined, after: Published |
   return sameRouting(before, after) ? '' : after.writer;
 }
 
-/** Paces the repair of objects that someone else keeps rewriting. Changes to pods and Services never wait. */
+/** Who changed one of our objects. A deletion is a case of its own, because it does not record who made it. */
+export type Disturber = 'stock' | 'other' | 'deleter';
+
+/** Slows down the repair of objects that someone else keeps rewriting. Changes to pods and Services are not delayed. */
 export class Dispute {
   #repairs = 0;
   #unanswered = false;
@@ -26,8 +29,8 @@ export class Dispute {
     return now < this.#forgetAt && (this.#withStock || this.#repairs >= FREE_REPAIRS);
   }
 
-  /** Returns how long the repair should wait. A deletion does not say who made it. */
-  disturbed(by: 'stock' | 'other' | 'deleter', now: number): number {
+  /** Returns how long the repair should wait. */
+  disturbed(by: Disturber, now: number): number {
     if (now >= this.#forgetAt) [this.#repairs, this.#withStock] = [0, false];
     this.#withStock ||= by === 'stock';
     this.#unanswered = true;
@@ -44,14 +47,14 @@ export class Dispute {
 }
 
 /**
- * What stock writes routes well enough, so it may stand for long. Waiting from the start matters: if both
- * removed duplicate slices at once, each could delete the one that the other keeps.
+ * What stock writes still routes, so its repair can wait long. Even the first repair waits: if both controllers removed
+ * duplicate slices at once, each could delete the one that the other keeps.
  */
 function yieldToStock(repairs: number): number {
   return Math.min(2_000 * 4 ** repairs, 300_000);
 }
 
-/** What anyone else writes may be an outage, so it never stands for long. */
+/** What any other writer stores may cause an outage, so the delay stays short. */
 function repairDelay(repairs: number): number {
   return repairs < FREE_REPAIRS ? 0 : Math.min(500 * 2 ** (repairs - FREE_REPAIRS), 5_000);
 }

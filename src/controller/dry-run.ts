@@ -1,14 +1,14 @@
 import { hash } from 'node:crypto';
 import { fromKey, namespaceOf, type Published } from '../model/objects.ts';
 import { toWire } from '../model/published.ts';
-import { assess, type Assessment, backendCount, needsPolling } from '../plan/assess.ts';
+import { assess, type Assessment, needsPolling } from '../plan/assess.ts';
 import { desiredObjects } from '../plan/desired.ts';
 import { driftOf } from '../plan/drift.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { Priority } from '../runtime/fair-queue.ts';
 import { type Outcome, Workqueue } from '../runtime/workqueue.ts';
-import { type Parts, RETRY, type Worker } from './publisher.ts';
-import { cooldownAfter } from './reconcile.ts';
+import { cooldownMs, ENDPOINTS_KIND } from './kinds.ts';
+import { type Parts, RETRY, type Worker } from './worker.ts';
 
 /** No objects: the Service is gone, or no longer ours. */
 export type DesiredPrinter = (serviceKey: string, objects: readonly Published[]) => void;
@@ -31,7 +31,7 @@ export class DryRun implements Worker {
       workers: 1,
       backoff: RETRY,
       tenantOf: namespaceOf,
-      isPaused: (namespace) => parts.cluster.coverage.holdsUp(namespace),
+      isPaused: (namespace) => parts.cluster.coverage.blocks(namespace),
       work: (key) => Promise.resolve(this.#sync(key)),
     });
   }
@@ -64,9 +64,10 @@ export class DryRun implements Worker {
     const { connection, cluster, settings } = this.#parts;
     try {
       const assessment = assess(fromKey(key), cluster, settings);
-      this.#look(key, assessment);
+      this.#show(key, assessment);
       this.#failing.delete(key);
-      return { failed: false, cooldownMs: cooldownAfter(backendCount(assessment), 'Endpoints') };
+      const backends = assessment.action === 'manage' ? assessment.verdicts.length : 0;
+      return { failed: false, cooldownMs: cooldownMs(ENDPOINTS_KIND, backends) };
     } catch (error) {
       const level = this.#failing.has(key) ? 'debug' : 'warn';
       connection.log[level]('sync failed; retrying', { service: key, error: messageOf(error) });
@@ -75,7 +76,7 @@ export class DryRun implements Worker {
     }
   }
 
-  #look(key: string, assessment: Assessment): void {
+  #show(key: string, assessment: Assessment): void {
     const { metrics, connection } = this.#parts;
     if (driftOf(assessment).length > 0) this.#drifting.add(key);
     else this.#drifting.delete(key);
@@ -88,9 +89,12 @@ export class DryRun implements Worker {
       for (const { reason, message } of warnings) connection.log.warn(message, { service: key, reason });
     }
     if (needsPolling(assessment) && !this.#printed.has(key))
-      connection.log.info('a dry run neither resolves names nor probes, so it goes by what is published', {
-        service: key,
-      });
+      connection.log.info(
+        'a dry run neither resolves names nor probes, so it assumes that what is published is right',
+        {
+          service: key,
+        },
+      );
     if (isNew(this.#printed, key, objects.map(toWire))) this.#print(key, objects);
   }
 }

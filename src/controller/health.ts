@@ -9,25 +9,27 @@ export interface ListenAddress {
   readonly port: number;
 }
 
-interface Probes {
-  readonly isStuck: () => boolean;
-  readonly isReady: () => boolean;
+interface HealthChecks {
+  readonly isStuck: boolean;
+  readonly isReady: boolean;
 }
 
-/** Serves /healthz, /readyz and /metrics, and nothing that the cluster's objects could be read from. */
+/** Serves /healthz, /readyz and /metrics. None of them reveals the cluster's objects. */
 export async function serveHealth(
   address: ListenAddress,
-  { isStuck, isReady }: Probes,
+  health: HealthChecks,
   registry: Registry,
 ): Promise<Server> {
   const server = createServer((request, response) => {
     switch (request.url?.split('?')[0]) {
       case '/healthz':
-        return isStuck()
+        return health.isStuck
           ? reply(response, 500, 'the leader has neither renewed its Lease nor stepped down\n')
           : reply(response, 200, 'ok\n');
       case '/readyz':
-        return isReady() ? reply(response, 200, 'ok\n') : reply(response, 503, 'caches are not synced\n');
+        return health.isReady
+          ? reply(response, 200, 'ok\n')
+          : reply(response, 503, 'caches are not synced\n');
       case '/metrics':
         return void registry.metrics().then(
           (text) => reply(response, 200, text, registry.contentType),

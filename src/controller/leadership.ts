@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import type { Caches } from '../cluster/caches.ts';
-import type { Coverage } from '../cluster/coverage.ts';
+import type { Caches } from '../cluster/watches/caches.ts';
+import type { Coverage } from '../cluster/watches/coverage.ts';
 import type { Connection } from '../kube/connection.ts';
 import { type ElectionOptions, Elector, type Term } from '../kube/elector.ts';
 import { leaseLock } from '../kube/lease-lock.ts';
@@ -8,7 +8,7 @@ import { LEASES, onlyNamed } from '../kube/resource.ts';
 import type { Named } from '../model/objects.ts';
 import { sleep } from '../runtime/clock.ts';
 
-/** The right to write, for as long as it lasts. */
+/** The right to write during one term of leadership. */
 export interface Permit {
   readonly ended: AbortSignal;
   /** Throws once the permit has ended. */
@@ -19,15 +19,15 @@ export interface Election extends ElectionOptions {
   readonly lease: Named;
 }
 
-/** Resolves once the permit has ended and no write is in flight. */
+/** Does the leader's work. It resolves once the permit has ended and no write is in flight. */
 type Lead = (permit: Permit) => Promise<void>;
 
-/** As in client-go. */
+/** client-go's leader health check allows the same time. */
 const STUCK_AFTER_EXPIRY_MS = 20_000;
 const HEALTH_CHECK_MS = 1_000;
 
 export function permitUntil(ended: AbortSignal, isValid = (): boolean => true): Permit {
-  // Every write that waits for the rate limiter listens to it.
+  // Every write that waits for the rate limiter listens to this signal, so Node's limit on listeners is lifted.
   setMaxListeners(0, ended);
   const check = (): void => {
     if (ended.aborted || !isValid()) throw new Error('no longer the leader');
@@ -50,7 +50,7 @@ export class Leadership {
     this.#election = election;
   }
 
-  /** It has neither renewed its Lease nor stepped down, long after the Lease has expired. */
+  /** Whether this replica has neither renewed its Lease nor stepped down, long after the Lease expired. */
   get isStuck(): boolean {
     return (this.#term?.unrenewedForMs() ?? 0) > this.#election.leaseDurationMs + STUCK_AFTER_EXPIRY_MS;
   }
@@ -65,7 +65,7 @@ export class Leadership {
     const feed = { get: () => undefined, put: wake, delete: wake, replace: wake };
     this.#caches.start(LEASES, onlyNamed(election.lease), feed, 'none');
 
-    while ((this.#term = await elector.campaign(() => !this.#coverage.isBlind, stop))) {
+    while ((this.#term = await elector.campaign(() => !this.#coverage.hasLostWatches, stop))) {
       await this.#serve(this.#term, stop, lead);
       this.#term = undefined;
     }
@@ -77,23 +77,26 @@ export class Leadership {
     const end = (): void => ended.abort();
     for (const signal of [stop, term.lost]) signal.addEventListener('abort', end);
     if (stop.aborted) end();
-    void this.#untilBlind(ended.signal).then(end);
+    void this.#untilWatchesAreLost(ended.signal).then(end);
 
     log.info('took the Lease');
-    if (term.hasPredecessor) this.#caches.takeOver(term.handOver);
+    if (term.hasPredecessor) this.#caches.catchUpWith(term.handOver);
     await coverage.until(() => coverage.servesAny, ended.signal);
     if (!ended.signal.aborted) await lead(permitUntil(ended.signal, () => term.isValid()));
 
     stop.removeEventListener('abort', end);
     if (!stop.aborted) {
       if (!term.isValid()) log.warn('lost the Lease');
-      else log.warn('giving up the Lease: a watch stays dead', { failing: coverage.failingResources });
+      else
+        log.warn('giving up the Lease, because a watch keeps failing', {
+          failing: coverage.failingResources,
+        });
     }
     await term.release(this.#caches.handOver());
   }
 
-  async #untilBlind(ended: AbortSignal): Promise<void> {
-    while (!ended.aborted && !this.#coverage.isBlind)
+  async #untilWatchesAreLost(ended: AbortSignal): Promise<void> {
+    while (!ended.aborted && !this.#coverage.hasLostWatches)
       await sleep(this.#connection.clock, HEALTH_CHECK_MS, ended);
   }
 }

@@ -3,7 +3,7 @@ import type { SelectorCache } from '../indexes/selector-cache.ts';
 import { sameLabels } from '../model/fields.ts';
 import type { Meta, Pod } from '../model/objects.ts';
 
-/** Compares whole projections. A hand-kept list of fields is how a controller comes to miss a change. */
+/** Compares all fields of two projections. With a list of fields kept by hand, a new field could be missed. */
 export function differs<T extends Meta>(a: T, b: T, ...except: (keyof T)[]): boolean {
   for (const field in a) {
     if (a[field] === b[field] || field === 'resourceVersion' || except.includes(field)) continue;
@@ -32,9 +32,9 @@ export function affectedServices(
 
 export interface PodChange {
   readonly name: string;
-  /** When its Ready condition changed, if this change carries that; else 0. */
+  /** When the pod's Ready condition changed, if it did so in this change; else 0. */
   readonly triggerTime: number;
-  /** It may have had traffic that it must now lose. */
+  /** The pod may have had traffic that it must now lose. */
   readonly withdraws: boolean;
 }
 

@@ -3,7 +3,7 @@ import type { Listener } from './triggers.ts';
 
 const MAX_KEYS = 1_000;
 
-/** What changed last is likeliest to be unpublished, so a new leader looks there first. */
+/** Records which Services changed last. They are the likeliest to be unpublished, so a new leader syncs them first. */
 export class RecentChanges implements Listener {
   readonly #keys = new LRUCache<string, true>({ max: MAX_KEYS });
 
@@ -16,7 +16,7 @@ export class RecentChanges implements Listener {
   }
 
   publishedChanged(): void {
-    // Nearly always the leader's own write, which leaves nothing to do.
+    // A change to a published object is nearly always the leader's own write, so it is not recorded.
   }
 
   /** Returns the keys, newest first, and forgets them. */

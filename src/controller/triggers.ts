@@ -1,6 +1,6 @@
-import { serviceKeysOf } from '../cluster/cluster.ts';
-import type { LiveCluster } from '../cluster/live-cluster.ts';
-import { servicesByLease } from '../cluster/named-leases.ts';
+import { serviceKeysOf } from '../cluster/view/cluster.ts';
+import type { LiveCluster } from '../cluster/view/live-cluster.ts';
+import { servicesByLease } from '../cluster/watches/named-leases.ts';
 import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
 import { NONE } from '../model/fields.ts';
@@ -14,14 +14,14 @@ import {
   type Service,
 } from '../model/objects.ts';
 import { matches, type Selector } from '../model/selector.ts';
-import { claimService, servicesFollowedBy } from '../plan/claim.ts';
-import { managerOf } from '../plan/ownership.ts';
+import { claimService, namedBy } from '../plan/claim.ts';
+import { managerOf } from '../plan/metadata.ts';
 import { watchedNodes, watchedSelectors } from '../plan/routing.ts';
+import type { Settings } from '../plan/settings.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
-import type { Settings } from '../plan/world.ts';
 import { affectedServices, differs, type PodChange, podChangeOf } from './pod-diff.ts';
 
-/** Who is told which Services need a sync. */
+/** Is told which Services need a sync. */
 export interface Listener {
   /** `withdraws`: some backend may have traffic that it must now lose. */
   serviceChanged(key: string, withdraws?: boolean): void;
@@ -30,16 +30,15 @@ export interface Listener {
   publishedChanged(key: string, before: Published | undefined, after: Published | undefined): void;
 }
 
-/** Turns changes to objects into keys of Services. It must cover all that an assessment reads. */
+/** Turns changes to objects into the keys of the Services to sync. It must cover every input of an assessment. */
 export class Triggers {
   readonly #cluster: LiveCluster;
   readonly #settings: Settings;
   readonly #selectors = new SelectorCache();
-  readonly #byLease: KeyedIndex<Service>;
-  /** By the key of the Service that they follow. */
+  /** The Services whose annotations name another Service, by the key of that Service. */
   readonly #followers: KeyedIndex<Service>;
   readonly #nodeSelectors = new Map<string, Selector>();
-  /** Their hints depend on every Node, not only on those of their pods. */
+  /** The Services with Auto hints. Those hints depend on every Node, not only on the Nodes of their pods. */
   readonly #autoHinted = new Set<string>();
   readonly #listeners = new Set<Listener>();
 
@@ -47,8 +46,8 @@ export class Triggers {
     const { pods, services, nodes, leases, endpoints, slices, resolutions, probeResults } = cluster.stores;
     this.#cluster = cluster;
     this.#settings = settings;
-    this.#byLease = servicesByLease(services, settings);
-    this.#followers = indexBy(services, (service) => servicesFollowedBy(service, settings).map(keyOf));
+    const byLease = servicesByLease(services, settings);
+    this.#followers = indexBy(services, (service) => namedBy(service, 'services', settings).map(keyOf));
     services.addIndex((before, after) => {
       const service = changed(before, after);
       if (service) this.#follow(service, after);
@@ -60,50 +59,35 @@ export class Triggers {
       });
     }
 
-    pods.subscribe((before, after) =>
-      this.#tell(
-        () => affectedServices(before, after, this.#selectors),
-        (listener, key) => listener.podChanged(key, podChangeOf(before, after)),
-      ),
-    );
+    pods.subscribe((before, after) => {
+      const keys = (): string[] => affectedServices(before, after, this.#selectors);
+      this.#tell(keys, (listener, key) => listener.podChanged(key, podChangeOf(before, after)));
+    });
     services.subscribe((before, after) => {
       const service = changed(before, after);
-      if (service) this.#tell(() => [keyOf(service)]);
+      if (service) this.#servicesChanged(() => [keyOf(service)]);
     });
     nodes.subscribe((before, after) => {
       const isLost = before?.readiness === 'True' && after?.readiness !== 'True';
-      if (changed(before, after))
-        this.#tell(
-          () => this.#servicesOfNode(before, after),
-          (listener, key) => listener.serviceChanged(key, isLost),
-        );
+      if (changed(before, after)) this.#servicesChanged(() => this.#servicesOfNode(before, after), isLost);
     });
     let { knowsNodes } = cluster;
     cluster.coverage.subscribe(() => {
-      if (knowsNodes !== cluster.knowsNodes) this.#tell(() => cluster.serviceKeys());
+      if (knowsNodes !== cluster.knowsNodes) this.#servicesChanged(() => cluster.serviceKeys());
       knowsNodes = cluster.knowsNodes;
     });
-    leases.subscribe(
-      (_, lease) =>
-        lease &&
-        this.#tell(
-          () => [...this.#byLease.get(keyOf(lease))].map(keyOf),
-          (listener, key) => listener.serviceChanged(key, true),
-        ),
-    );
-    resolutions.subscribe((_, answer) => answer && this.#tell(() => [keyOf(answer.service)]));
-    probeResults.subscribe(
-      (_, answer) =>
-        answer &&
-        this.#tell(
-          () => [keyOf(answer.service)],
-          (listener, key) => listener.serviceChanged(key, answer.value.failure !== undefined),
-        ),
-    );
-    // Our own writes too: they are the memory of a Service's active backend.
+    leases.subscribe((_, lease) => {
+      if (lease) this.#servicesChanged(() => [...byLease.get(keyOf(lease))].map(keyOf), true);
+    });
+    resolutions.subscribe((_, answer) => answer && this.#servicesChanged(() => [keyOf(answer.service)]));
+    probeResults.subscribe((_, answer) => {
+      if (answer) this.#servicesChanged(() => [keyOf(answer.service)], answer.value.failure !== undefined);
+    });
+    // A Service that follows another is synced after our own writes too, because those record the active backend.
     for (const store of [endpoints, slices]) {
       store.subscribe((before: Published | undefined, after: Published | undefined) => {
-        if (this.#followers.size > 0) this.#tell(() => this.#followersOf(keysOfChange(before, after)));
+        if (this.#followers.size > 0)
+          this.#servicesChanged(() => this.#followersOf(keysOfChange(before, after)));
       });
     }
     for (const mutations of Object.values(cluster.mutations)) {
@@ -116,13 +100,13 @@ export class Triggers {
     }
   }
 
-  /** Returns what ends the subscription. */
+  /** Returns a function that unsubscribes. */
   subscribe(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
   }
 
-  /** The pods of stock's Services matter only while objects of ours wait for stock to replace them. */
+  /** The pods of a Service that stock manages matter only while our old objects for it wait to be replaced. */
   #follow(id: Named, service: Service | undefined): void {
     const { action, routing } = claimService(service, undefined, this.#settings);
     const published = (): (Published | undefined)[] => [
@@ -137,11 +121,12 @@ export class Triggers {
     this.#autoHinted[service && action === 'manage' && wantsAutoHints(service) ? 'add' : 'delete'](keyOf(id));
   }
 
-  /** While the caches fill there is no listener, and no key is worked out. */
-  #tell(
-    keys: () => Iterable<string>,
-    tell = (listener: Listener, key: string): void => listener.serviceChanged(key),
-  ): void {
+  #servicesChanged(keys: () => Iterable<string>, withdraws = false): void {
+    this.#tell(keys, (listener, key) => listener.serviceChanged(key, withdraws));
+  }
+
+  /** `keys` is a function, so that no keys are computed during the first list, when there is no listener yet. */
+  #tell(keys: () => Iterable<string>, tell: (listener: Listener, key: string) => void): void {
     if (this.#listeners.size === 0) return;
     const direct = [...keys()];
     const followers = this.#followers.size > 0 ? this.#followersOf(direct) : NONE;
@@ -151,7 +136,7 @@ export class Triggers {
     }
   }
 
-  /** With theirs in turn. */
+  /** The Services that follow these, directly or through others. */
   #followersOf(keys: readonly string[]): Set<string> {
     const followersOf = (key: string): string[] => [...this.#followers.get(key)].map(keyOf);
     const found = new Set(keys.flatMap(followersOf));
@@ -164,7 +149,7 @@ export class Triggers {
     for (const [key, selector] of this.#nodeSelectors) {
       if ([before, after].some((node) => node && matches(selector, node.labels))) keys.add(key);
     }
-    // Those fields matter only where the Node itself is published.
+    // A Node's labels, addresses and deletion matter only to the Services that publish the Node itself.
     if (before && after && !differs(before, after, 'labels', 'deleting', 'ipv4', 'ipv6')) return keys;
     for (const key of this.#autoHinted) keys.add(key);
     for (const pod of this.#cluster.podsByNode.get((after ?? before)?.name ?? '')) {
@@ -182,7 +167,7 @@ function keysOfChange(before: Published | undefined, after: Published | undefine
   return [...new Set([before, after].flatMap((object) => (object ? serviceKeysOf(object) : [])))];
 }
 
-/** The object, unless nothing but its version has changed. */
+/** Returns the object, unless only its resourceVersion has changed. */
 function changed<T extends Meta>(before: T | undefined, after: T | undefined): T | undefined {
   return before && after && !differs(before, after) ? undefined : (after ?? before);
 }

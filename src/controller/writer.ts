@@ -1,126 +1,133 @@
 import PQueue from 'p-queue';
-import type { MutationCache } from '../cluster/mutation-cache.ts';
-import type { OwnWrites } from '../cluster/own-writes.ts';
-import type { Connection } from '../kube/connection.ts';
-import { ApiError, isConflict, isNamespaceGoing } from '../kube/errors.ts';
+import type { Api } from '../kube/client/api.ts';
+import { ApiError, isConflict, isNamespaceTerminating } from '../kube/errors.ts';
+import type { Resource } from '../kube/resource.ts';
 import { groupBy } from '../model/group.ts';
 import { Label } from '../model/keys.ts';
 import type { Named, Published } from '../model/objects.ts';
+import { toWire } from '../model/published.ts';
 import { wasStoredAsSent } from '../plan/compare.ts';
-import { managerOf } from '../plan/ownership.ts';
+import { managerOf } from '../plan/metadata.ts';
 import type { Write } from '../plan/write.ts';
 import type { RateLimiter } from '../runtime/rate-limiter.ts';
+import type { PublishedKind } from './kinds.ts';
 import type { Permit } from './leadership.ts';
-import type { KindMetrics } from './metrics/metrics.ts';
+import type { Parts } from './worker.ts';
 
-export interface WriterOptions<T extends Published> {
-  readonly connection: Connection;
-  readonly ownWrites: OwnWrites<T>;
-  readonly mutations: MutationCache<T>;
-  readonly limiter: RateLimiter;
-  readonly permit: Permit;
-  readonly metrics: KindMetrics;
+export interface AcceptedWrite extends Pick<Write, 'verb' | 'object'> {
+  /** The object as it was cached before the write. */
+  readonly before: Published | undefined;
 }
 
 export interface WriteResult {
-  /** How many writes the API server has taken as they were sent. */
+  readonly accepted: AcceptedWrite[];
+  /** How many of the accepted writes were stored as they were sent. */
   landed: number;
   readonly errors: unknown[];
-  /** Objects whose cached state is unreliable after one of those errors. */
-  readonly stale: Named[];
-  /** A create was refused because of that. It is no error, as a prompt retry would not help. */
-  isNamespaceGoing: boolean;
+  /** Objects whose cached state is unreliable after one of the errors. */
+  readonly staleObjects: Named[];
+  isNamespaceTerminating: boolean;
 }
 
-/** Of one Service at a time, so that a huge one cannot take every token of the rate limiter. */
+/** The limit is for each Service, so that a huge one cannot take every token of the rate limiter. */
 const PARALLEL_WRITES = 8;
 
 /** Carries out the writes of a plan, for one kind. */
-export class Writer<T extends Published> {
-  readonly #options: WriterOptions<T>;
+export class Writer {
+  readonly #api: Api;
+  readonly #permit: Permit;
+  readonly #resource: Resource<Published>;
+  readonly #mutations: ReturnType<PublishedKind['mutationsIn']>;
+  readonly #limiter: RateLimiter;
 
-  constructor(options: WriterOptions<T>) {
-    this.#options = options;
+  constructor({ connection, cluster }: Parts, permit: Permit, kind: PublishedKind, limiter: RateLimiter) {
+    this.#api = connection.api;
+    this.#permit = permit;
+    this.#resource = kind.resource;
+    this.#mutations = kind.mutationsIn(cluster);
+    this.#limiter = limiter;
   }
 
   /** Reads objects live into the cache. Returns those that could not be read, and why. */
-  async refresh(stale: readonly Named[]): Promise<Pick<WriteResult, 'stale' | 'errors'>> {
-    const { connection, ownWrites, mutations, permit } = this.#options;
-    const { resource } = ownWrites;
+  async reread(stale: readonly Named[]): Promise<Pick<WriteResult, 'staleObjects' | 'errors'>> {
     for (const [index, id] of stale.entries()) {
       try {
-        await mutations.track(id, 'read', () => connection.api.get(resource, id, { signal: permit.ended }));
+        await this.#mutations.track(id, 'read', () =>
+          this.#api.get(this.#resource, id, { signal: this.#permit.ended }),
+        );
       } catch (error) {
-        return { stale: stale.slice(index), errors: [error] };
+        return { staleObjects: stale.slice(index), errors: [error] };
       }
     }
-    return { stale: [], errors: [] };
+    return { staleObjects: [], errors: [] };
   }
 
-  /** Does all that can safely be done, whatever fails. */
-  async apply(writes: readonly Write<T>[]): Promise<WriteResult> {
-    const result: WriteResult = { landed: 0, errors: [], stale: [], isNamespaceGoing: false };
-    const succeeds = (write: Write<T>): Promise<boolean> =>
+  /** Sends every write that is safe to send, even if others fail. */
+  async apply(writes: readonly Write[]): Promise<WriteResult> {
+    const result: WriteResult = {
+      accepted: [],
+      landed: 0,
+      errors: [],
+      staleObjects: [],
+      isNamespaceTerminating: false,
+    };
+    const succeeds = (write: Write): Promise<boolean> =>
       this.#send(write, result).catch((error: unknown) => (result.errors.push(error), false));
     if (writes.length <= 1) {
       for (const write of writes) await succeeds(write);
       return result;
     }
     const pool = new PQueue({ concurrency: PARALLEL_WRITES });
-    const runLane = async (lane: readonly Write<T>[]): Promise<void> => {
+    const runGroup = async (group: readonly Write[]): Promise<void> => {
       let isIntact = true;
-      for (const stage of groupBy(lane, (write) => write.stage).values()) {
+      for (const stage of groupBy(group, (write) => write.stage).values()) {
         const safe = stage.filter(({ needsEarlierStages }) => isIntact || !needsEarlierStages);
         const outcomes = await pool.addAll(safe.map((write) => () => succeeds(write)));
         isIntact &&= outcomes.every(Boolean);
       }
     };
-    await Promise.all([...groupBy(writes, ({ lane }) => lane).values()].map(runLane));
+    await Promise.all([...groupBy(writes, ({ group }) => group).values()].map(runGroup));
     return result;
   }
 
-  /** Resolves to whether it has landed. */
-  async #send(write: Write<T>, result: WriteResult): Promise<boolean> {
-    const { connection, mutations, limiter, permit, metrics } = this.#options;
+  /** Resolves to whether the object was stored as it was sent. */
+  async #send(write: Write, result: WriteResult): Promise<boolean> {
     const { verb, object } = write;
-    await limiter.take(object.namespace, permit.ended);
-    permit.check();
-    const before = mutations.get(object);
-    let stored: T | undefined;
+    await this.#limiter.take(object.namespace, this.#permit.ended);
+    this.#permit.check();
+    const before = this.#mutations.get(object);
+    let stored: Published | undefined;
     try {
       stored = await this.#request(verb, object);
     } catch (error) {
-      if (verb === 'create' && isNamespaceGoing(error)) {
-        result.isNamespaceGoing = true;
+      if (verb === 'create' && isNamespaceTerminating(error)) {
+        result.isNamespaceTerminating = true;
         return false;
       }
       const refusedOutright = error instanceof ApiError && error.code < 500 && !isConflict(error);
-      if (!refusedOutright) result.stale.push(object);
+      if (!refusedOutright) result.staleObjects.push(object);
       throw error;
     }
-    metrics.written(write, before);
-    connection.log.debug(verb, { kind: object.kind, namespace: object.namespace, name: object.name });
+    result.accepted.push({ verb, object, before });
     if (!stored || wasStoredAsSent(object, stored)) {
       result.landed++;
       return true;
     }
-    // A slice without its labels would not be known as ours, and each retry would add another.
+    // If admission has removed our labels, the slice is not recognised as ours, and each retry would create another.
     if (stored.kind === 'EndpointSlice' && verb === 'create' && !isRecognisable(object, stored)) {
       await this.#request('delete', stored);
     }
     throw new Error(
-      `${object.kind} ${object.name} was altered on its way in, probably by an admission webhook`,
+      `${object.kind} ${object.name} was altered before it was stored, probably by an admission webhook`,
     );
   }
 
-  #request(verb: Write['verb'], object: T): Promise<T | undefined> {
-    const { connection, ownWrites, mutations, permit } = this.#options;
-    const [{ api }, { resource }] = [connection, ownWrites];
-    const options = { beforeSend: permit.check };
-    return mutations.track(object, 'write', () =>
+  #request(verb: Write['verb'], object: Published): Promise<Published | undefined> {
+    const options = { beforeSend: this.#permit.check };
+    return this.#mutations.track(object, 'write', () =>
       verb === 'delete'
-        ? api.delete(resource, object, options).then(() => undefined)
-        : ownWrites.send(object, (wire) => api[verb](resource, wire, options)),
+        ? this.#api.delete(this.#resource, object, options).then(() => undefined)
+        : this.#api[verb](this.#resource, toWire(object), options),
     );
   }
 }

@@ -1,26 +1,26 @@
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { reasonText } from '../cluster/inventory/verdict-text.ts';
-import type { PodDetail } from '../model/details.ts';
-import type { ClusterEvent } from '../model/event.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import type { PodDetail } from '../inventory/model/details.ts';
+import type { ClusterEvent } from '../inventory/model/event.ts';
+import { referenceKey } from '../inventory/model/references.ts';
+import type { Workload } from '../inventory/model/workload.ts';
+import { reasonText } from '../inventory/verdict-text.ts';
 import { groupBy } from '../model/group.ts';
 import type { Meta } from '../model/objects.ts';
-import { referenceKey } from '../model/references.ts';
-import type { Workload } from '../model/workload.ts';
 import type { Verdict } from '../plan/verdict.ts';
 
-/** What the kubelet reports only in Events. The rest is in the pod's status. */
+/** The failures that the kubelet reports only in Events. The others are in the pod's status. */
 const POD_REASONS =
   /^(?:Unhealthy|NetworkNotReady|Failed(?:Mount|AttachVolume|CreatePodSandBox|PostStartHook))$/;
 const BALANCER_REASONS = /LoadBalancer|Allocat|DeployModel|BuildModel/;
-/** Of hints, and of the API server's repair of cluster IPs and node ports. */
+/** Events about hints, or about the API server's repair of cluster IPs and node ports, do not explain missing endpoints. */
 const HARMLESS_REASONS = /TopologyAwareHints|ClusterIP|IPAddress|^Port/;
-/** They tell of an effect, and would hide its cause. */
+/** These Events report an effect. Quoting them would hide the Event that reports its cause. */
 const EFFECT_REASONS = /^(?:NoActivePod|FallbackChanged|FailingOpen)$/;
 
 /** What the cluster itself says about failures, in statuses and Warning Events. */
 export class Causes {
   readonly #inventory: Inventory;
-  /** Latest first. */
+  /** The Warning Events of each object, latest first. */
   readonly #warnings: ReadonlyMap<string, readonly ClusterEvent[]>;
 
   constructor(inventory: Inventory) {
@@ -32,7 +32,7 @@ export class Causes {
     );
   }
 
-  /** A verdict's reasons, with the last failure that the kubelet reported of an unready pod. */
+  /** A verdict's reasons in words. For an unready pod, the last failure that the kubelet reported is added. */
   reasonFor(verdict: Verdict<PodDetail>): string {
     const { pod } = verdict.backend;
     const isFailing = pod && !pod.ready && !pod.finished && !pod.terminating;
@@ -46,7 +46,7 @@ export class Causes {
       .find(Boolean);
   }
 
-  /** Stock reports a failure to write Endpoints on that object, and any other on the Service. */
+  /** Stock reports a failure to write an Endpoints on that object, and any other failure on the Service. */
   whyUnpublished(service: Meta): string | undefined {
     const isAboutEndpoints = (reason: string): boolean =>
       !BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason);
@@ -74,7 +74,7 @@ export class Causes {
     { namespace, name, uid }: Meta,
     fits: (reason: string) => boolean,
   ): string | undefined {
-    // Events outlive their object, and another may have taken its name.
+    // Events outlive their object, so the UID is compared: a new object may have the same name.
     return this.#warnings
       .get(referenceKey({ kind, namespace, name }))
       ?.find(({ about, reason }) => (!about.uid || !uid || about.uid === uid) && fits(reason))?.text;

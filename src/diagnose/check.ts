@@ -1,18 +1,21 @@
 // What a check of `explain` is, and what it is given.
-import type { PodDetail, ServiceDetail } from '../model/details.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import type { Link, Links } from '../inventory/links.ts';
+import type { PodDetail, ServiceDetail } from '../inventory/model/details.ts';
+import type { Manifested } from '../inventory/model/origin.ts';
+import type { Reference } from '../inventory/model/references.ts';
+import { isBatch, runsToCompletion, type Workload } from '../inventory/model/workload.ts';
 import { groupBy } from '../model/group.ts';
 import type { ServicePort } from '../model/objects.ts';
-import type { Manifested } from '../model/origin.ts';
-import type { Reference } from '../model/references.ts';
-import { isBatch, runsToCompletion, type Workload } from '../model/workload.ts';
 import type { Assessment } from '../plan/assess.ts';
 import { titleOfBackend } from '../plan/backend.ts';
 import { isReady, Verdict } from '../plan/verdict.ts';
-import type { Warning } from '../plan/world.ts';
+import type { Warning } from '../plan/warning.ts';
+import type { Causes } from './causes.ts';
 import { type Problem, some, titleOf } from './finding.ts';
-import type { Link } from './links.ts';
+import type { NearMisses } from './near-miss/near-misses.ts';
+import type { Policies } from './policies.ts';
 import type { Publication } from './publication.ts';
-import type { Surroundings } from './surroundings.ts';
 
 export class PodVerdict extends Verdict<PodDetail> {
   readonly pod: PodDetail;
@@ -26,16 +29,29 @@ export class PodVerdict extends Verdict<PodDetail> {
   }
 }
 
+/** Takes a difference from what is published. Returns false if a controller may simply not have caught up yet. */
+export type Confirm = (suspicion: string) => boolean;
+
+/** The indexes that all checks share. They are valid for one state of the inventory. */
+export interface Surroundings {
+  readonly inventory: Inventory;
+  readonly links: Links;
+  readonly policies: Policies;
+  readonly causes: Causes;
+  readonly nearMisses: NearMisses;
+  readonly confirm: Confirm;
+}
+
 /** One Service under examination. Pods and workloads are sorted by name, and only a managed Service has any. */
 export interface Subject extends Surroundings {
   readonly service: ServiceDetail;
   readonly assessment: Assessment<PodDetail>;
-  /** Without those of fallbacks. */
+  /** The pods of the Service's sources, without those of its fallbacks. */
   readonly pods: readonly PodVerdict[];
   /** The pods that have not finished. */
   readonly live: readonly PodVerdict[];
   readonly fallbacks: readonly PodVerdict[];
-  /** Nodes, addresses, and names that have given none. */
+  /** The backends that are not pods: Nodes, addresses, and DNS names that resolved to nothing. */
   readonly hosts: readonly Verdict<PodDetail>[];
   /** The workloads whose pods the selector would match. */
   readonly workloads: readonly Workload[];
@@ -45,7 +61,7 @@ export interface Subject extends Surroundings {
 
 export interface Check<S = Subject> {
   readonly code: string;
-  /** What it finds can leave a port without any endpoint. */
+  /** A finding of this check can be the reason that a port has no endpoint. */
   readonly explainsOutage?: true;
   find(subject: S): Iterable<Problem>;
 }
@@ -68,7 +84,7 @@ export function byReason(verdicts: readonly Verdict<PodDetail>[], { causes }: Su
   );
 }
 
-/** What would be an outage is no more than a warning while another source or a fallback takes the traffic. */
+/** Lowers an error to a warning if another source or a fallback takes the traffic. */
 export function unlessCovered({ hosts, fallbacks }: Subject, problem: Problem): Problem {
   const cover = fallbacks.find(isReady) ?? hosts.find(isReady);
   if (!cover) return problem;
@@ -98,7 +114,7 @@ export function declaredPorts(pods: readonly PodVerdict[]): string {
   );
 }
 
-/** Whether its spec shows that it listens on the target: by a port, or by a probe that calls it. */
+/** Whether the pod's spec shows that it listens on the targetPort: by a container port, or by a probe that calls it. */
 export function listensOn(pod: PodDetail, { targetPort, protocol }: ServicePort): boolean {
   return (
     pod.ports.some((own) => own.protocol === protocol && [own.name, own.port].includes(targetPort)) ||
@@ -106,7 +122,7 @@ export function listensOn(pod: PodDetail, { targetPort, protocol }: ServicePort)
   );
 }
 
-/** It runs to completion, so no advice may send traffic to it. */
+/** Whether the pod runs to completion. No advice may send traffic to such a pod. */
 export function isTransient({ pod }: PodVerdict): boolean {
   return runsToCompletion(pod);
 }
@@ -115,7 +131,7 @@ export function isIdleByDesign({ workloads }: Subject): boolean {
   return workloads.length > 0 && workloads.every((workload) => workload.replicas === 0 || isBatch(workload));
 }
 
-/** The planner's warnings of one reason, which the controller sends as Events. */
+/** Turns the planner's warnings with this reason into findings. The controller sends the same warnings as Events. */
 export function warned(
   { assessment }: Subject,
   reason: Warning['reason'],

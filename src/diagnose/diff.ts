@@ -1,18 +1,20 @@
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { reasonText, verdictsById } from '../cluster/inventory/verdict-text.ts';
-import type { PodDetail } from '../model/details.ts';
-import { keyOf, type Named } from '../model/objects.ts';
+import type { Input } from '../inventory/input.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import type { PodDetail } from '../inventory/model/details.ts';
+import { reasonText, verdictsById } from '../inventory/verdict-text.ts';
+import { byName, keyOf, type Named } from '../model/objects.ts';
 import type { Assessment } from '../plan/assess.ts';
+import { routingOf } from '../plan/claim.ts';
 import { type Difference, driftOf } from '../plan/drift.ts';
 
 export interface Change extends Difference {
-  /** Why the backend is as it is desired, where there is something to say. */
+  /** Why the backend should be published this way; '' if there is no particular reason. */
   readonly reason: string;
 }
 
 export interface ServiceDiff extends Named {
   readonly changes: readonly Change[];
-  /** Only of an apply: the Service has a ready endpoint now, and would have none. */
+  /** Set with `--live`: the Service has a ready endpoint now, and would have none after the apply. */
   readonly losesAll?: boolean;
 }
 
@@ -21,8 +23,8 @@ export function withReasons(assessment: Assessment<PodDetail>, differences: read
   const reasonFor = ({ backend, pod }: Difference): string => {
     if (!assessment.service) return 'the Service is gone';
     if (assessment.action === 'keep-off')
-      return 'hand-written Endpoints are in the way, so slices are only kept up';
-    if (assessment.action !== 'manage') return 'the Service has no selector in force';
+      return 'a hand-written Endpoints is in the way, so slices are updated but get no new address';
+    if (assessment.action !== 'manage') return 'the Service has no selector that applies';
     if (backend === '') return 'the object is missing; it would be empty';
     const verdict = verdicts.get(backend);
     if (verdict) return reasonText(verdict);
@@ -31,16 +33,33 @@ export function withReasons(assessment: Assessment<PodDetail>, differences: read
   return differences.map((difference) => ({ ...difference, reason: reasonFor(difference) }));
 }
 
-export function diffService(inventory: Inventory, { namespace, name }: Named): ServiceDiff {
+export const hasChanges = ({ changes }: ServiceDiff): boolean => changes.length > 0;
+
+/** Compares what is published with what should be. On a cluster, a difference counts only if a second look shows it too. */
+export async function findDrift(input: Input, services: readonly Named[]): Promise<ServiceDiff[]> {
+  const { inventory, cluster } = input;
+  const isManaged = (id: Named): boolean =>
+    routingOf(inventory.cluster.service(id), inventory.settings) !== undefined;
+  const covered = services
+    .filter((id) => isManaged(id) || hasChanges(diffService(inventory, id)))
+    .sort(byName);
+  const look = (): ServiceDiff[] => covered.map((id) => diffService(inventory, id));
+  const first = look();
+  if (!cluster || !first.some(hasChanges)) return first;
+  await input.lookAgain();
+  return confirmed(first, look());
+}
+
+function diffService(inventory: Inventory, { namespace, name }: Named): ServiceDiff {
   const assessment = inventory.assess({ namespace, name });
-  // In files, an empty object that is missing has more likely not been exported.
+  // In files, a missing empty object has more likely not been exported than not been written.
   const isCertain = ({ action, backend }: Difference): boolean =>
     !inventory.offline || action !== 'add' || backend !== '';
   return { namespace, name, changes: withReasons(assessment, driftOf(assessment).filter(isCertain)) };
 }
 
-/** Keeps the changes that both looks saw alike. The rest was a controller at work. */
-export function confirmed(first: readonly ServiceDiff[], second: readonly ServiceDiff[]): ServiceDiff[] {
+/** Keeps the changes that both looks show alike. A controller was still working on the others. */
+function confirmed(first: readonly ServiceDiff[], second: readonly ServiceDiff[]): ServiceDiff[] {
   const signature = (service: Named, change: Change): string => `${keyOf(service)} ${JSON.stringify(change)}`;
   const seen = new Set(
     first.flatMap((service) => service.changes.map((change) => signature(service, change))),

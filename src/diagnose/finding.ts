@@ -1,6 +1,7 @@
-import type { Owner } from '../model/details.ts';
+import type { Link } from '../inventory/links.ts';
+import type { Owner } from '../inventory/model/details.ts';
+import type { Reference } from '../inventory/model/references.ts';
 import { keyOf } from '../model/objects.ts';
-import type { Reference } from '../model/references.ts';
 
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 
@@ -8,9 +9,9 @@ export interface Problem {
   readonly severity: (typeof SEVERITIES)[number];
   readonly message: string;
   readonly fix: string;
-  /** Other objects that it is about. It is dropped if all of them ignore its code. */
+  /** The other objects that the problem is about. It is dropped if all of them ignore its code. */
   readonly culprits?: readonly Reference[];
-  /** Only a cluster can tell whether anything is wrong. */
+  /** Manifests alone cannot show whether anything is wrong. */
   readonly isGuess?: boolean;
 }
 
@@ -27,7 +28,7 @@ export function bySeverity(a: Finding, b: Finding): number {
   return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
 }
 
-/** The first few of many, each once. */
+/** Lists the first few distinct items, and says how many more there are. */
 export function some(items: Iterable<string>, most = 3, separator = ', '): string {
   const distinct = [...new Set(items)];
   const rest = distinct.length - most;
@@ -40,4 +41,8 @@ export function titleOf({ kind, name }: Pick<Owner, 'kind' | 'name'>): string {
 
 export function fullTitleOf(object: Reference): string {
   return object.namespace ? `${object.kind} ${keyOf(object)}` : titleOf(object);
+}
+
+export function callerTitle({ caller, call }: Link): string {
+  return fullTitleOf(caller) + (call.via && ` (${call.via})`);
 }

@@ -1,12 +1,12 @@
 // A Service without endpoints is worse when the API server depends on it.
+import { isCallTo, type Link } from '../inventory/links.ts';
 import { servesPort } from '../plan/ports.ts';
+import { type ListedAddress, listedAddresses } from '../plan/rows.ts';
 import type { Check, Subject } from './check.ts';
 import { notPublished } from './checks/not-published.ts';
-import { some } from './finding.ts';
-import { callerTitle, isCallTo, type Link } from './links.ts';
-import { type Route, routesOf } from './publication.ts';
+import { callerTitle, some } from './finding.ts';
 
-/** The same check, whose findings are errors while they make requests of the API server fail. */
+/** Wraps a check, so that its findings become errors if the problem makes requests to the API server fail. */
 export function escalating(check: Check): Check {
   return {
     code: check.code,
@@ -19,7 +19,7 @@ export function escalating(check: Check): Check {
   };
 }
 
-/** A sentence on what fails for want of a ready endpoint. Undefined if no call of the API server does. */
+/** A sentence on which API requests fail because the Service has no ready endpoint. Undefined if none does. */
 function blockedRequests(subject: Subject, isPublicationWrong: boolean): string | undefined {
   const failing = subject.callers.filter(
     (link) => link.call.blocks && !isAnswered(link, subject, isPublicationWrong),
@@ -36,9 +36,10 @@ function isAnswered(
 ): boolean {
   const called = service.ports.filter((port) => isCallTo(call, port));
   const ports = called.length > 0 ? called : service.ports;
-  const answers = (route: Route): boolean => route.ready && ports.some((port) => servesPort(route, port));
-  if (isPublicationWrong) return publication.routes.some(answers);
-  if (assessment.action !== 'manage') return publication.objects.flatMap(routesOf).some(answers);
+  const answers = (entry: ListedAddress): boolean =>
+    entry.ready && ports.some((port) => servesPort(entry, port));
+  if (isPublicationWrong) return publication.listed.some(answers);
+  if (assessment.action !== 'manage') return publication.objects.flatMap(listedAddresses).some(answers);
   return assessment.verdicts.some(
     ({ state, backend }) => state === 'ready' && ports.some((port) => servesPort(backend.ports, port)),
   );

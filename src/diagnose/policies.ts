@@ -1,7 +1,7 @@
-import type { Inventory } from '../cluster/inventory/inventory.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
-import type { PodDetail } from '../model/details.ts';
-import type { NetworkPolicy } from '../model/network-policy.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import type { PodDetail } from '../inventory/model/details.ts';
+import type { NetworkPolicy } from '../inventory/model/network-policy.ts';
 import { fromKey } from '../model/objects.ts';
 
 /** Which NetworkPolicies apply to which pod. */

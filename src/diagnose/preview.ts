@@ -1,27 +1,28 @@
 // `--live`: what an apply would change.
-import type { Inventory } from '../cluster/inventory/inventory.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { referenceKey, serviceReference } from '../inventory/model/references.ts';
 import { keyOf, type Named, type Published } from '../model/objects.ts';
-import { referenceKey, serviceReference } from '../model/references.ts';
 import { differencesBetween, settledObjects } from '../plan/drift.ts';
+import { listedAddresses } from '../plan/rows.ts';
 import { type ServiceDiff, withReasons } from './diff.ts';
-import type { Explanation } from './explain.ts';
 import type { Finding } from './finding.ts';
-import { routesOf, withoutMirrors } from './publication.ts';
+import { withoutMirrors } from './publication.ts';
 import type { ServiceReport } from './report.ts';
+import type { Explanation } from './run-checks.ts';
 
-/** Notes every Service's endpoints, without the drift of the moment. Returns what compares a Service with that. */
+/** Records every Service's endpoints as a controller would settle them. Returns a function that compares with those. */
 export function remember(inventory: Inventory): (service: Named) => ServiceDiff {
   const settled = (id: Named): Published[] => withoutMirrors(settledObjects(inventory.assess(id)));
   const remembered = new Map(
     inventory.stores.services.list().map((service) => [keyOf(service), settled(service)]),
   );
   const isServed = (objects: readonly Published[]): boolean =>
-    objects.flatMap(routesOf).some(({ ready, ports }) => ready && ports.length > 0);
+    objects.flatMap(listedAddresses).some(({ ready, ports }) => ready && ports.length > 0);
   return ({ namespace, name }) => {
     const id = { namespace, name };
     const [before, after] = [remembered.get(keyOf(id)) ?? [], settled(id)];
     const assessment = inventory.assess(id);
-    // A stand-in is in no zone, which would take the hints from all the others.
+    // A stand-in has no zone, and one endpoint without a zone would remove the hints from all the others.
     const hasStandIns =
       assessment.action === 'manage' && assessment.verdicts.some(({ backend }) => backend.pod?.standIn);
     const differences = differencesBetween(before, after, inventory.cluster.knowsNodes && !hasStandIns);
@@ -33,7 +34,7 @@ export function remember(inventory: Inventory): (service: Named) => ServiceDiff 
   };
 }
 
-/** Takes away what a controller would delete of a Service that the manifests leave without a selector. */
+/** Removes the objects that a controller would delete because the manifests take a Service's selector away. */
 export function withdrawAbandoned(inventory: Inventory, wasManaged: readonly Named[]): void {
   const { cluster, stores } = inventory;
   for (const id of wasManaged) {
@@ -46,7 +47,7 @@ export function withdrawAbandoned(inventory: Inventory, wasManaged: readonly Nam
   }
 }
 
-/** Only what is in the manifests, and what they would change. */
+/** Keeps only the Services and findings that the manifests name, or that the apply would change. */
 export function touchedBy({ manifests }: Inventory, before: Explanation, after: Explanation): Explanation {
   const gistOf = ({ ports, pods, findings }: ServiceReport): string =>
     JSON.stringify([ports, pods.map(({ name }) => name), findings.map(textOf)]);

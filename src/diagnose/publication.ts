@@ -1,39 +1,19 @@
 // What is really published for a Service, whoever wrote it.
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { KINDS } from '../cluster/inventory/kinds.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { KINDS } from '../inventory/kinds.ts';
 import { Label, Manager } from '../model/keys.ts';
-import type { Address, Port, Published, Service } from '../model/objects.ts';
+import type { Port, Published, Service } from '../model/objects.ts';
 import { ipsOfAddress } from '../model/published.ts';
-import { managerOf } from '../plan/ownership.ts';
-
-export interface Route {
-  readonly object: Published;
-  readonly address: Address;
-  readonly ports: readonly Port[];
-  readonly ready: boolean;
-}
+import { managerOf } from '../plan/metadata.ts';
+import { type ListedAddress, listedAddresses } from '../plan/rows.ts';
 
 export interface Publication {
-  /** Of both kinds, without mirrored slices. */
+  /** The objects of both kinds, without mirrored slices. */
   readonly objects: readonly Published[];
   /** The `judgedKind`. Undefined if neither kind could be seen. */
   readonly kind: Published['kind'] | undefined;
-  /** Those of that kind. */
-  readonly routes: readonly Route[];
-}
-
-export function routesOf(object: Published): Route[] {
-  if (object.kind === 'EndpointSlice')
-    return object.endpoints.map((address) => ({
-      object,
-      address,
-      ports: object.ports,
-      ready: address.ready,
-    }));
-  return object.subsets.flatMap(({ ports, ready, notReady }) => [
-    ...ready.map((address) => ({ object, address, ports, ready: true })),
-    ...notReady.map((address) => ({ object, address, ports, ready: false })),
-  ]);
+  /** The addresses in the objects of that kind. */
+  readonly listed: readonly ListedAddress[];
 }
 
 /** One key for each port of the address, and one for the address alone. */
@@ -41,9 +21,9 @@ export function destinations(ip: string, ports: readonly Port[]): string[] {
   return [ip, ...ports.map(({ name, port, protocol }) => `${ip} ${name}:${port}/${protocol}`)];
 }
 
-export function readyDestinations(routes: readonly Route[]): Set<string> {
+export function readyDestinations(listed: readonly ListedAddress[]): Set<string> {
   return new Set(
-    routes.flatMap(({ address, ports, ready }) =>
+    listed.flatMap(({ address, ports, ready }) =>
       ready ? ipsOfAddress(address).flatMap((ip) => destinations(ip, ports)) : [],
     ),
   );
@@ -51,7 +31,7 @@ export function readyDestinations(routes: readonly Route[]): Set<string> {
 
 /** The kind that traffic is judged by: slices, as kube-proxy and CoreDNS read only those, or else Endpoints. */
 export function judgedKind({ offline, gaps, settings, stores }: Inventory): Publication['kind'] {
-  // Hand-written objects alone do not make the input a dump.
+  // Hand-written objects alone do not show that the files are a dump, which would hold every published object.
   const isVisible = (plural: string, objects: readonly Published[]): boolean =>
     offline
       ? objects.some((object) => object.uid !== '' || managerOf(object) !== 'other')
@@ -80,6 +60,6 @@ export function publicationOf(
   return {
     objects: withoutMirrors(all),
     kind,
-    routes: all.filter((object) => object.kind === kind).flatMap(routesOf),
+    listed: all.filter((object) => object.kind === kind).flatMap(listedAddresses),
   };
 }

@@ -1,16 +1,15 @@
 // One Service's answer, in the shape of `explain -o json`.
-import type { Owner, PodDetail } from '../model/details.ts';
-import { formatRule } from '../model/network-policy.ts';
+import type { Owner, PodDetail } from '../inventory/model/details.ts';
+import { formatRule } from '../inventory/model/network-policy.ts';
+import type { Reference } from '../inventory/model/references.ts';
 import { byName, compareText, type Named, type ServicePort } from '../model/objects.ts';
-import type { Reference } from '../model/references.ts';
 import type { ManagedAssessment } from '../plan/assess.ts';
 import { addressIn } from '../plan/backend.ts';
 import { servesPort } from '../plan/ports.ts';
-import { formatPort } from '../plan/rows.ts';
+import { formatIps, formatPort, type ListedAddress, listedAddresses } from '../plan/rows.ts';
 import { isReady, isServing, type Verdict } from '../plan/verdict.ts';
 import type { Subject } from './check.ts';
 import type { Finding } from './finding.ts';
-import { type Route, routesOf } from './publication.ts';
 
 export interface BackendReport {
   readonly name: string;
@@ -25,9 +24,9 @@ export interface BackendReport {
 }
 
 export interface PortReport extends ServicePort {
-  /** How many ready backends serve it. */
+  /** How many ready backends serve the port. */
   readonly ready: number;
-  /** How many are published as ready on it. Undefined if that could not be seen. */
+  /** How many backends are published as ready on the port. Undefined if the published objects could not be read. */
   readonly published: number | undefined;
 }
 
@@ -41,7 +40,7 @@ export interface AddressReport {
   readonly address: string;
   readonly ports: readonly string[];
   readonly ready: boolean;
-  /** The object that lists it, as KIND/NAME. */
+  /** The object that lists the address, as KIND/NAME. */
   readonly source: string;
 }
 
@@ -53,7 +52,7 @@ export interface ServiceReport extends Named {
   readonly callers: readonly CallerReport[];
   readonly ports: readonly PortReport[];
   readonly pods: readonly BackendReport[];
-  /** Only for a Service whose endpoints come from elsewhere. */
+  /** Set only for a Service whose endpoints no selector or annotation decides. */
   readonly published: readonly AddressReport[] | undefined;
   readonly policies: readonly { readonly name: string; readonly admits: readonly string[] }[];
   readonly findings: readonly Finding[];
@@ -67,8 +66,8 @@ export function reportOn(subject: Subject, findings: readonly Finding[]): Servic
   const isAlias = service.type === 'ExternalName';
   const publishedOn = (port: ServicePort): number =>
     new Set(
-      publication.routes
-        .filter((route) => route.ready && servesPort(route, port))
+      publication.listed
+        .filter((entry) => entry.ready && servesPort(entry, port))
         .map(({ address }) => address.target?.name ?? address.ip),
     ).size;
   return {
@@ -91,7 +90,8 @@ export function reportOn(subject: Subject, findings: readonly Finding[]): Servic
       published: publication.kind && !isAlias ? publishedOn(port) : undefined,
     })),
     pods: managed ? verdicts.map((verdict) => backendReport(verdict, managed, subject)) : [],
-    published: managed || isAlias ? undefined : publication.objects.flatMap(routesOf).map(addressReport),
+    published:
+      managed || isAlias ? undefined : publication.objects.flatMap(listedAddresses).map(addressReport),
     policies: [...new Set(live.flatMap(({ pod }) => policies.isolating(pod)))]
       .sort(byName)
       .map(({ name, rules }) => ({ name, admits: rules.map(formatRule) })),
@@ -101,13 +101,13 @@ export function reportOn(subject: Subject, findings: readonly Finding[]): Servic
 
 function selectionOf({ service, assessment }: Subject): string {
   if (service.type === 'ExternalName') return `ExternalName: a DNS alias of ${service.externalName}`;
-  if (assessment.action !== 'manage') return 'no selector in force: its endpoints come from elsewhere';
-  return assessment.routing.selections.map(({ description }) => description).join('; ');
+  if (assessment.action !== 'manage') return 'no selector applies: its endpoints come from elsewhere';
+  return assessment.routing.sources.map(({ description }) => description).join('; ');
 }
 
-function addressReport({ object, address, ports, ready }: Route): AddressReport {
+function addressReport({ object, address, ports, ready }: ListedAddress): AddressReport {
   return {
-    address: address.ip,
+    address: formatIps(address),
     ports: ports.map(formatPort),
     ready,
     source: `${object.kind}/${object.name}`,

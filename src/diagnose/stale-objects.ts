@@ -1,32 +1,32 @@
-import { whyStale } from '../cluster/inventory/stale.ts';
-import { verdictsById } from '../cluster/inventory/verdict-text.ts';
+import { whyStale } from '../inventory/stale.ts';
+import { verdictsById } from '../inventory/verdict-text.ts';
 import type { Published } from '../model/objects.ts';
 import { holdsState, identityOf, podOf } from '../model/published.ts';
 import { titleOfBackend } from '../plan/backend.ts';
-import { managerOf } from '../plan/ownership.ts';
+import { managerOf } from '../plan/metadata.ts';
+import { type ListedAddress, listedAddresses } from '../plan/rows.ts';
 import type { Subject } from './check.ts';
-import { type Route, routesOf } from './publication.ts';
 
 interface Examined {
   readonly object: Published;
   /** The addresses that should get no traffic, each with the reason. */
   readonly stale: readonly string[];
-  /** A controller wrote it, and none updates it any more. */
+  /** A controller wrote the object, and no controller updates it any more. */
   readonly isAbandoned: boolean;
-  /** The command that deletes it. Undefined if that could destroy somebody's state. */
+  /** The command that deletes the object. Undefined if deleting it could destroy some program's state. */
   readonly deletion: string | undefined;
 }
 
 export function examineObjects(subject: Subject, objects = subject.publication.objects): Examined[] {
   const { service, assessment, inventory, confirm } = subject;
   const { namespace } = service;
-  const whyUnwanted = unwantedRoutes(subject);
+  const whyUnwanted = unwantedAddresses(subject);
   return objects.map((object) => ({
     object,
-    stale: routesOf(object).flatMap((route) => {
-      const { ip, target } = route.address;
+    stale: listedAddresses(object).flatMap((entry) => {
+      const { ip, target } = entry.address;
       const isLocal = (target?.namespace || namespace) === namespace;
-      const reason = isLocal && (whyStale(inventory, object, route.address) ?? whyUnwanted(route));
+      const reason = isLocal && (whyStale(inventory, object, entry.address) ?? whyUnwanted(entry));
       return reason && confirm(`stale ${object.kind} ${namespace}/${service.name} ${ip}`)
         ? `${ip} (${reason})`
         : [];
@@ -40,12 +40,12 @@ export function examineObjects(subject: Subject, objects = subject.publication.o
 }
 
 /** Why a backend that exists, and is published as ready, should not be. */
-function unwantedRoutes({
+function unwantedAddresses({
   assessment,
   inventory,
   publication,
   causes,
-}: Subject): (route: Route) => string | undefined {
+}: Subject): (entry: ListedAddress) => string | undefined {
   const verdicts = verdictsById(assessment);
   return ({ object, address, ready }) => {
     const name = podOf(address)?.name;

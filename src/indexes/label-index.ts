@@ -4,14 +4,14 @@ import { matches, type Requirement, type Selector } from '../model/selector.ts';
 import { MultiMap } from './multimap.ts';
 import type { Store } from './store.ts';
 
-/** Names by label key and value. */
+/** The names of objects, by label key and value. */
 type NamespaceIndex = Map<string, MultiMap<string, string>>;
 
 /** Finds the objects that a selector matches. It holds names, so a change that keeps the labels costs nothing. */
 export class LabelIndex<T extends Named & { readonly labels: Labels }> {
   readonly #objects: Store<T>;
   readonly #namespaces = new Map<string, NamespaceIndex>();
-  /** By namespace. An entry for each of their labels would cost far more than the objects themselves. */
+  /** Objects with very many labels, by namespace. Indexing each label would cost far more than the objects themselves. */
   readonly #unindexed = new MultiMap<string, string>();
 
   constructor(objects: Store<T>) {
@@ -32,7 +32,7 @@ export class LabelIndex<T extends Named & { readonly labels: Labels }> {
     const found: T[] = [];
     let verified: Labels | undefined;
     const indexed = this.#narrowest(namespace, selector);
-    // A selector that only excludes has no set to start from: its answer is most of the namespace.
+    // A selector with only negative terms has no index entry to start from, and matches most of the namespace anyway.
     for (const names of indexed ? [...indexed, this.#unindexed.get(namespace)] : [objects.keys()]) {
       for (const name of names) {
         const object = objects.get(name);
@@ -48,7 +48,7 @@ export class LabelIndex<T extends Named & { readonly labels: Labels }> {
     const index = this.#namespaces.get(namespace);
     let best: ReadonlySet<string>[] | undefined;
     let bestSize = Infinity;
-    // Gathering every value of a key is expensive, so it is the last resort.
+    // Terms with values are preferred, because an `exists` term must gather the entries of all of a key's values.
     const byValue = selector.filter(({ operator }) => operator === 'in');
     for (const requirement of byValue.length > 0 ? byValue : selector.filter(needsKey)) {
       const values = index?.get(requirement.key);

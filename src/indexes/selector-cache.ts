@@ -8,7 +8,7 @@ interface Entry {
   readonly buckets: readonly string[];
 }
 
-/** A bucket costs far more than a value does in a selector, so a longer list is not filed by its values. */
+/** A term with more values is not indexed by them, because a bucket takes far more memory than a value in a selector. */
 const MAX_FILED_VALUES = 100;
 
 const pairBucket = (namespace: string, key: string, value: string): string => `${namespace} ${key}=${value}`;
@@ -23,7 +23,7 @@ export class SelectorCache {
     return this.#entries.size + this.#buckets.size;
   }
 
-  /** Without selectors, the Service is forgotten. */
+  /** Replaces the Service's selectors. With none, the Service is removed. */
   set(service: Named, selectors: readonly Selector[]): void {
     const key = keyOf(service);
     for (const old of this.#entries.get(key) ?? [])
@@ -39,7 +39,7 @@ export class SelectorCache {
     for (const entry of entries) for (const bucket of entry.buckets) this.#buckets.add(bucket, entry);
   }
 
-  /** Their keys, each once. */
+  /** The keys of the Services that select the pod, each once. */
   selecting({ namespace, labels }: Pick<Pod, 'namespace' | 'labels'>): string[] {
     const keys = new Set<string>();
     const visit = (bucket: string): void => {
@@ -50,7 +50,7 @@ export class SelectorCache {
     return [...keys];
   }
 
-  /** Choosing the emptiest keeps a label that all selectors share from collecting them all. */
+  /** Indexes by the term with the emptiest buckets, so that selectors which share a label do not pile up in one bucket. */
   #emptiestBuckets(namespace: string, selector: Selector): readonly string[] {
     let best = [namespace];
     let bestLoad = Infinity;

@@ -1,27 +1,27 @@
 import type { Meta, Named } from '../model/objects.ts';
 import { isSameVersion } from '../model/version.ts';
 
-/** One of the two may be undefined. They differ in UID when an object was replaced under its name. */
+/** `before` is undefined for a new object, and `after` for a deleted one. Their UIDs differ if it was recreated. */
 export type Listener<T> = (before: T | undefined, after: T | undefined) => void;
 
-/** What comes from a manifest, or is derived, has no version. */
+/** An object that comes from a manifest, or is derived from others, has no resourceVersion. */
 export type Storable = Named & Partial<Meta>;
 
 const NOTHING: ReadonlyMap<string, never> = new Map<string, never>();
 
-/** The objects of one kind. A change reaches every index before any subscriber, however they were added. */
+/** The objects of one kind. A change reaches every index before any subscriber, in whatever order they were added. */
 export class Store<T extends Storable> {
   readonly #namespaces = new Map<string, Map<string, T>>();
   readonly #indexes: Listener<T>[] = [];
   readonly #subscribers = new Set<Listener<T>>();
 
-  /** An index changes only itself, and reads no other. It is told of the objects that are there already. */
+  /** An index must change only itself and read no other index. `update` is first called for each existing object. */
   addIndex(update: Listener<T>): void {
     for (const object of this.list()) update(undefined, object);
     this.#indexes.push(update);
   }
 
-  /** Returns what ends the subscription. */
+  /** Returns a function that unsubscribes. */
   subscribe(listener: Listener<T>): () => void {
     this.#subscribers.add(listener);
     return () => void this.#subscribers.delete(listener);
@@ -31,17 +31,17 @@ export class Store<T extends Storable> {
     return this.#namespaces.get(namespace)?.get(name);
   }
 
-  /** Those that have an object. */
+  /** The namespaces that have an object. */
   get namespaces(): string[] {
     return [...this.#namespaces.keys()];
   }
 
-  /** By name. */
+  /** The namespace's objects by name. */
   inNamespace(namespace: string): ReadonlyMap<string, T> {
     return this.#namespaces.get(namespace) ?? NOTHING;
   }
 
-  /** Of every namespace, unless one is named. */
+  /** The objects of one namespace, or of all. */
   list(namespace?: string): T[] {
     if (namespace !== undefined) return [...this.inNamespace(namespace).values()];
     return [...this.#namespaces.values()].flatMap((objects) => [...objects.values()]);

@@ -1,15 +1,15 @@
 import type { Cancel, Clock } from '../runtime/clock.ts';
-import type { Cursor, Mark } from './cursor.ts';
+import type { Cursor, Checkpoint } from './cursor.ts';
 
 export interface CatchUp {
-  /** Undefined until it is known. A list that starts later ends the wait in any case. */
-  mark: Mark | undefined;
+  /** Undefined until the server has said what its present version is. A list that starts later ends the wait anyway. */
+  checkpoint: Checkpoint | undefined;
   isOverdue: boolean;
   readonly cancelTimer: Cancel;
   readonly resolve: () => void;
 }
 
-/** Those who wait for an informer to reach a mark. */
+/** The callers that wait for an informer to reach a checkpoint. */
 export class CatchUps {
   readonly #clock: Clock;
   readonly #onOverdue: () => void;
@@ -24,24 +24,24 @@ export class CatchUps {
     return [...this.#waiting];
   }
 
-  /** The watch has not reached a mark in time. */
+  /** Whether the watch has failed to reach a checkpoint in time. */
   get needsList(): boolean {
     return this.all.some(({ isOverdue }) => isOverdue);
   }
 
-  add(mark: Mark | undefined, patienceMs: number, resolve: () => void): CatchUp {
+  add(checkpoint: Checkpoint | undefined, patienceMs: number, resolve: () => void): CatchUp {
     const cancelTimer = this.#clock.after(patienceMs, () => {
       catchUp.isOverdue = true;
       this.#onOverdue();
     });
-    const catchUp: CatchUp = { mark, isOverdue: false, cancelTimer, resolve };
+    const catchUp: CatchUp = { checkpoint, isOverdue: false, cancelTimer, resolve };
     this.#waiting.add(catchUp);
     return catchUp;
   }
 
   releaseReached(cursor: Cursor | undefined): void {
     for (const catchUp of this.#waiting) {
-      if (catchUp.mark && cursor?.hasReached(catchUp.mark)) this.release([catchUp]);
+      if (catchUp.checkpoint && cursor?.hasReached(catchUp.checkpoint)) this.release([catchUp]);
     }
   }
 

@@ -2,11 +2,11 @@ import type { Meta } from '../model/objects.ts';
 import { isOlder, NO_VERSION } from '../model/version.ts';
 import type { WatchEvent } from './wire/codec.ts';
 
-/** Describes a view of a collection, so that another process can tell whether its own is as new. */
-export interface Mark {
+/** Describes how new a view of a collection is, so that another process can tell whether its own view is as new. */
+export interface Checkpoint {
   /** The view holds every change up to this resourceVersion. */
   readonly version: string;
-  /** That of its last change, or of its newest object. */
+  /** The resourceVersion of the view's last change, or of its newest object. */
   readonly newest?: string;
   readonly count?: number;
 }
@@ -15,10 +15,10 @@ export interface Mark {
 export class Cursor {
   /** Where a watch resumes. */
   resourceVersion: string;
-  /** The object that changed last. */
+  /** The object that changed last. If the server has an older version of it, history has been lost. */
   witness: Meta | undefined;
   #isWitnessDeleted = false;
-  /** Unlike `resourceVersion` it ignores bookmarks, which other processes may never get. */
+  /** Unlike `resourceVersion`, this ignores bookmarks, which the watches of other processes may never get. */
   #version: string;
   #count: number;
 
@@ -30,7 +30,7 @@ export class Cursor {
     }
   }
 
-  get mark(): Mark {
+  get checkpoint(): Checkpoint {
     return {
       version: this.#version,
       newest: this.witness?.resourceVersion ?? NO_VERSION,
@@ -48,17 +48,17 @@ export class Cursor {
   }
 
   /**
-   * Whether this view is at least as new as the marked one. The watch of a quiet collection never reaches a
-   * later list's version. But once it has every object of that list, the same count proves it the same view.
+   * Whether this view is at least as new as the checkpoint. The watch of a quiet collection never reaches a later list's
+   * resourceVersion. But if it has that list's newest object and the same count, the two views are equal.
    */
-  hasReached({ version, newest = version, count }: Mark): boolean {
+  hasReached({ version, newest = version, count }: Checkpoint): boolean {
     const isPast = (other: string): boolean => !isOlder(this.resourceVersion, other);
     return isPast(version) || (isPast(newest) && count === this.#count);
   }
 
   /**
-   * Whether the server may have lost history that was read, as after a restore of etcd. `head` is its version
-   * now, and `live` the witness as it has it.
+   * Whether the server may have lost history that was read, as after a restore of etcd. `head` is the server's
+   * resourceVersion now, and `live` is its copy of the witness.
    */
   isInDoubt(head: string, live: Meta | undefined): boolean {
     const { witness } = this;

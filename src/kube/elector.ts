@@ -3,7 +3,7 @@ import type { WireLease } from '../model/wire.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { messageOf, UserError } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
-import { hasCode, isConflict, isNamespaceGoing } from './errors.ts';
+import { hasCode, isConflict, isNamespaceTerminating } from './errors.ts';
 import type { Lock } from './lease-lock.ts';
 
 export interface ElectionOptions {
@@ -15,19 +15,19 @@ export interface ElectionOptions {
 
 /** One unbroken stretch of leadership. */
 export interface Term {
-  /** Someone may have written from a newer view of the cluster than ours. */
+  /** Another leader may have written from a newer view of the cluster than ours. */
   readonly hasPredecessor: boolean;
-  /** What the predecessor left on the Lease when it released it. */
+  /** The checkpoints that the previous leader left on the Lease when it released it. */
   readonly handOver: string | undefined;
   readonly lost: AbortSignal;
-  /** Reads the clock, so it is right even in a process that has just been thawed. */
+  /** Reads the clock each time, so the answer is right even just after the process was frozen. */
   isValid(): boolean;
   unrenewedForMs(): number;
-  /** Stops renewing, and hands the Lease on if it is still ours. */
+  /** Stops renewing, and releases the Lease with this hand-over if we still hold it. */
   release(handOver: string): Promise<void>;
 }
 
-/** The time of the release, a space, and the hand-over. A leader that does not know it may leave an old one. */
+/** The value is the time of the release, a space, and the hand-over. The time tells a hand-over that is out of date. */
 const HAND_OVER = `${OUR_PREFIX}hand-over`;
 
 export function checkTimings(timings: Omit<ElectionOptions, 'identity'>): void {
@@ -49,20 +49,20 @@ export function checkTimings(timings: Omit<ElectionOptions, 'identity'>): void {
 }
 
 /**
- * Leader election on a Lease. No two clocks are compared: a holder is judged by how long its record has
- * stood unchanged here. A leader stops at its renew deadline, before any standby's wait is over.
- * It is not fencing: a request that has already left can arrive later.
+ * Leader election on a Lease. No two clocks are compared: a holder has expired once this process has seen its record
+ * unchanged for the Lease's duration. A leader stops at its renew deadline, before any standby can take over. This is
+ * not fencing: a request that has already been sent can still arrive later.
  */
 export class Elector {
   readonly #lock: Lock;
   readonly #options: ElectionOptions;
   readonly #clock: Clock;
   readonly #log: Logger;
-  /** The last Lease seen. It is kept when the Lease is deleted, as its holder may still be at work. */
+  /** The last Lease seen. It is kept when the Lease is deleted, because its holder may still be writing. */
   #observed: { readonly lease: WireLease; readonly record: string; readonly since: number } | undefined;
   #wake = new AbortController();
   #hasCampaigned = false;
-  /** We have led, and have not seen the Lease in other hands, or free, since. */
+  /** We have led, and have not seen the Lease held by another replica, or released, since then. */
   #isLatestLeader = false;
 
   constructor(lock: Lock, options: ElectionOptions, { clock, log }: { clock: Clock; log: Logger }) {
@@ -77,7 +77,7 @@ export class Elector {
     this.#wake.abort();
   }
 
-  /** Waits for leadership, taking it only while `isFit`. Undefined when stopped first. */
+  /** Waits for leadership, and takes it only while `isFit` holds. Resolves to undefined if `stop` aborts first. */
   async campaign(isFit: () => boolean, stop: AbortSignal): Promise<Term | undefined> {
     const [clock, log] = [this.#clock, this.#log];
     const interrupt = (): void => this.wake();
@@ -91,7 +91,8 @@ export class Elector {
           if (term) return term;
         } catch (error) {
           if (stop.aborted) break;
-          if ((hasCode(error, 403, 422) || isNamespaceGoing(error)) && !this.#hasCampaigned) throw error;
+          if ((hasCode(error, 403, 422) || isNamespaceTerminating(error)) && !this.#hasCampaigned)
+            throw error;
           if (!hasCode(error, 409) && messageOf(error) !== lastError) {
             log.warn('cannot read or take the Lease; retrying', { error: (lastError = messageOf(error)) });
           }
@@ -113,7 +114,7 @@ export class Elector {
   async #tryToAcquire(isFit: () => boolean, stop: AbortSignal): Promise<Term | undefined> {
     const lease = await this.#read(stop);
     if (this.#heldForMs() > 0 || !isFit()) return undefined;
-    // Our own name alone is not enough: it is also there if the reply to an earlier attempt was lost.
+    // The Lease can name us although we have never led, if the reply to an earlier attempt was lost.
     const hasPredecessor =
       this.#observed !== undefined && !(lease && this.#isOurs(lease) && this.#isLatestLeader);
     const sent = this.#clock.now();
@@ -141,7 +142,7 @@ export class Elector {
         sent = clock.now();
         try {
           if (!(await this.#writeIfOurs({})) || !isValid()) break;
-          // Counted from when the request left: a standby may have seen it at any moment since.
+          // The deadline counts from when the request was sent, because a standby may have seen the renewal any time since.
           deadline = sent + renewDeadlineMs;
           cancelExpiry();
           cancelExpiry = clock.after(deadline - clock.now(), () => lost.abort());
@@ -214,7 +215,7 @@ export class Elector {
     return lease.spec?.holderIdentity === this.#options.identity;
   }
 
-  /** For how much longer another holder must be respected. */
+  /** How many more milliseconds must pass before another holder's Lease has expired. */
   #heldForMs(): number {
     const observed = this.#observed;
     if (!observed?.lease.spec?.holderIdentity || this.#isOurs(observed.lease)) return 0;

@@ -6,23 +6,23 @@ export interface Status {
   readonly reason?: string;
   readonly details?: {
     readonly name?: string;
-    /** Despite its name, the resource: `namespaces`, `pods`. */
+    /** Despite its name, this field holds the resource, such as `namespaces` or `pods`. */
     readonly kind?: string;
     readonly causes?: readonly { readonly reason?: string }[];
   } | null;
 }
 
-/** Longer waits are cut short: one confused proxy must not stall a Service for an hour. */
+/** A longer Retry-After is cut short, so that a misconfigured proxy cannot stall a Service for an hour. */
 const MAX_RETRY_AFTER_MS = 30_000;
 
-/** The API server said no. For missing rights, its message names the verb and the resource. */
+/** The API server answered with an error. For missing rights, its message names the verb and the resource. */
 export class ApiError extends UserError {
   readonly code: number;
   readonly retryAfterMs: number;
-  /** The object does not exist. A bare 404 does not say so: a proxy sends it too, as does an unknown path. */
+  /** The object does not exist. A bare 404 does not prove that: a proxy or an unknown path causes one too. */
   readonly isNotFound: boolean;
   /** The namespace is being deleted, or does not exist. */
-  readonly isNamespaceGoing: boolean;
+  readonly isNamespaceTerminating: boolean;
 
   constructor({ code = 500, message, reason, details }: Status, retryAfterSeconds = 0) {
     const fallback = `the API server answered with status ${code}`;
@@ -30,7 +30,7 @@ export class ApiError extends UserError {
     this.code = code;
     this.retryAfterMs = Math.min(retryAfterSeconds * 1000, MAX_RETRY_AFTER_MS);
     this.isNotFound = code === 404 && reason === 'NotFound' && Boolean(details?.name);
-    this.isNamespaceGoing =
+    this.isNamespaceTerminating =
       (this.isNotFound && details?.kind === 'namespaces') ||
       (details?.causes ?? []).some((cause) => cause.reason === 'NamespaceTerminating');
   }
@@ -41,14 +41,14 @@ export class ConnectionError extends UserError {}
 
 export class TimeoutError extends ConnectionError {}
 
-/** The bytes made no sense. */
+/** The reply could not be decoded. */
 export class DecodeError extends UserError {}
 
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
 
-/** Credentials or rights are missing. */
+/** Whether the error is a 401 or a 403: credentials or rights are missing. */
 export function isRefusal(error: unknown): error is ApiError {
   return hasCode(error, 401, 403);
 }
@@ -57,12 +57,16 @@ export function ignoreForbidden(error: unknown): undefined {
   if (!hasCode(error, 403)) throw error;
 }
 
-export function isNotFound(error: unknown): boolean {
+export function ignoreNotFound(error: unknown): undefined {
+  if (!isNotFound(error)) throw error;
+}
+
+function isNotFound(error: unknown): boolean {
   return error instanceof ApiError && error.isNotFound;
 }
 
-export function isNamespaceGoing(error: unknown): boolean {
-  return error instanceof ApiError && error.isNamespaceGoing;
+export function isNamespaceTerminating(error: unknown): boolean {
+  return error instanceof ApiError && error.isNamespaceTerminating;
 }
 
 /** The object is not as the request assumed: it has changed, exists already, or is gone. */

@@ -7,19 +7,19 @@ import { messageOf } from '../runtime/errors.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import type { CallOptions } from './client/api.ts';
 import type { Connection } from './connection.ts';
-import { hasCode, isNamespaceGoing, isNotFound } from './errors.ts';
+import { hasCode, ignoreNotFound, isNamespaceTerminating } from './errors.ts';
 import type { Resource } from './resource.ts';
 
 const EVENTS: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', project: metaOf };
 
 /** A warning that stays true updates its Event's count at most this often. */
 const REPEAT_MS = 10 * 60_000;
-/** For one object and reason in that period. Further ones wait for the next. */
+/** How many different warnings one object gets for one reason in that period. Further ones wait for the next period. */
 const MESSAGES_PER_PERIOD = 5;
-/** Likewise for changes, of which further ones are only logged. */
+/** The same limit for Events about changes. Further ones are only logged. */
 const CHANGES_PER_PERIOD = 25;
 const MAX_SERIES = 4_096;
-/** In one namespace. Further ones are only logged. */
+/** How many Events of one namespace may wait to be sent. Further ones are only logged. */
 const MAX_WAITING = 1_000;
 const MAX_MESSAGE_LENGTH = 1_000;
 
@@ -38,7 +38,7 @@ interface Notice {
   readonly message: string;
 }
 
-/** Events on objects of one kind, aggregated and rate-limited. Each is logged too. It never delays its caller. */
+/** Records and logs Events on objects of one kind, aggregated and rate-limited. It never delays its caller. */
 export class EventRecorder {
   readonly #connection: Connection;
   readonly #subjects: Resource<unknown>;
@@ -53,17 +53,17 @@ export class EventRecorder {
     this.#limiter = new RateLimiter(connection.clock, 5, 25);
   }
 
-  /** Of a state. It may be called for as long as that lasts. */
+  /** Warns of a lasting problem. It may be called again and again for as long as the problem lasts. */
   warn(subject: Meta, reason: string, message: string): void {
     this.#record({ subject, type: 'Warning', reason, message }, false);
   }
 
-  /** Of a change, which is news even if the same has happened before. */
+  /** Announces a change. It is sent even if the same change has happened before. */
   announce(subject: Meta, type: Notice['type'], reason: string, message: string): void {
     this.#record({ subject, type, reason, message }, true);
   }
 
-  /** The state has ended, so the same warning is news again. */
+  /** To be called when a problem has ended, so that the same warning is sent at once if it returns. */
   forget(subject: Meta, reason: string): void {
     this.#series.get(`${subject.uid} ${reason}`)?.said.clear();
   }
@@ -113,24 +113,24 @@ export class EventRecorder {
         event: await api.create(EVENTS, newEvent(this.#subjects, notice), this.#options),
       };
     } catch (error) {
-      // A refusal would only repeat. After anything else, the next sync may try again.
-      const isRefused = hasCode(error, 403, 422) || isNamespaceGoing(error);
+      // A refused Event would be refused again. After any other failure, the next sync may retry.
+      const isRefused = hasCode(error, 403, 422) || isNamespaceTerminating(error);
       if (!isRefused && series.said.delete(message)) series.sent--;
-      log[hasCode(error, 403) && !error.isNamespaceGoing ? 'warn' : 'debug']('cannot record an Event', {
+      log[hasCode(error, 403) && !error.isNamespaceTerminating ? 'warn' : 'debug']('cannot record an Event', {
         error: messageOf(error),
       });
     }
   }
 
-  /** False when the Event has expired. */
+  /** Raises an Event's count. Resolves to false if the Event has expired. */
   async #bump(event: Meta, count: number): Promise<boolean> {
-    try {
-      await this.#connection.api.patch(EVENTS, event, { count, lastTimestamp: new Date() }, this.#options);
-      return true;
-    } catch (error) {
-      if (isNotFound(error)) return false;
-      throw error;
-    }
+    const patching = this.#connection.api.patch(
+      EVENTS,
+      event,
+      { count, lastTimestamp: new Date() },
+      this.#options,
+    );
+    return (await patching.catch(ignoreNotFound)) !== undefined;
   }
 }
 

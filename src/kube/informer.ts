@@ -6,31 +6,31 @@ import { messageOf } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { CatchUps } from './catch-ups.ts';
 import type { ListOptions } from './client/pages.ts';
-import { Cursor, type Mark } from './cursor.ts';
+import { Cursor, type Checkpoint } from './cursor.ts';
 import { ConnectionError, DecodeError, hasCode, isRefusal, retryAfterOf, TimeoutError } from './errors.ts';
 import type { ListWatch } from './list-watch.ts';
 
-/** Where an informer delivers. */
+/** Receives the objects that an informer lists and watches. */
 export interface Feed<T> {
   get(id: Named): T | undefined;
   put(object: T): void;
   delete(object: T): void;
-  /** A consistent list is about to start. */
-  listing?(namespace: string | undefined): void;
+  /** Called before each list but the first. */
+  relisting?(namespace: string | undefined): void;
   replace(objects: readonly T[], namespace: string | undefined, resourceVersion: string): void;
-  /** It knows of changes that the informer has not delivered yet. */
+  /** Whether the feed holds changes that the informer has not delivered yet, such as our own writes. */
   isAhead?(namespace: string | undefined): boolean;
 }
 
 type State =
   | { readonly name: 'listing' }
   | { readonly name: 'watching'; readonly cursor: Cursor }
-  /** Checks that the cursor still holds, and then that a short watch ends in good order. */
-  | { readonly name: 'probing'; readonly cursor: Cursor }
+  /** After a gap, the informer checks that its cursor is still valid, and then that a short watch ends normally. */
+  | { readonly name: 'verifying'; readonly cursor: Cursor }
   /** Without a cursor, a list comes next. */
   | { readonly name: 'backing-off'; readonly ms: number; readonly cursor: Cursor | undefined };
 
-/** An unbroken run of failures. Only a probe ends it. */
+/** An unbroken run of failures. Only a successful verification ends it. */
 interface Outage {
   readonly since: number;
   /** When contact was lost, unless a list has come in since. */
@@ -40,65 +40,69 @@ interface Outage {
 }
 
 const RETRY: Backoff = { firstMs: 100, maxMs: 3_000 };
-/** The server ends each watch after this long, plus up to a quarter. One that stays silent for longer is dead. */
+/** The server ends each watch after this long, plus up to a quarter. A watch that stays silent for longer is dead. */
 const WATCH_SECONDS = 40;
 const GRACE_MS = 8_000;
-const PROBE_SECONDS = 1;
-/** After a longer gap etcd may have been restored, and a watch would resume on another history unawares. */
+const TRIAL_WATCH_SECONDS = 1;
+/** During a longer gap etcd may have been restored, and a resumed watch would silently follow a different history. */
 const SHORT_GAP_MS = 3_000;
 const MAX_LOGGED_ERRORS = 8;
 
 /** Keeps a feed equal to the server: list, then watch, and list again whenever the watch cannot resume. */
 export class Informer<T extends Meta = Meta> {
-  /** The list is in, and a watch has opened at least once. */
+  /** The first list has arrived, and a watch has opened at least once. */
   hasSynced = false;
-  /** Nothing has failed since a watch opened on a cursor that can be trusted. */
+  /** A watch has opened on a cursor that can be trusted, and nothing has failed since. */
   isConnected = false;
-  /** The last 401 or 403, until it is connected again. */
+  /** The last 401 or 403, until a list or a watch succeeds. */
   refusal: Error | undefined;
 
-  readonly #source: ListWatch<T>;
+  readonly #listWatch: ListWatch<T>;
   readonly #feed: Feed<T>;
   readonly #clock: Clock;
   readonly #log: Logger;
   readonly #onChange: () => void;
   readonly #catchUps: CatchUps;
   #state: State = { name: 'listing' };
-  /** It outlasts a state that has none. */
+  /** The most recent cursor, which is kept even in the states that have none. */
   #lastCursor: Cursor | undefined;
   #outage: Outage | undefined;
   #currentStep = new AbortController();
 
   /** `onChange` is called when one of the public fields may have changed. */
   constructor(
-    source: ListWatch<T>,
+    listWatch: ListWatch<T>,
     feed: Feed<T>,
     { clock, log }: { clock: Clock; log: Logger },
     onChange: () => void,
   ) {
-    this.#source = source;
+    this.#listWatch = listWatch;
     this.#feed = feed;
     this.#clock = clock;
     this.#log = log;
     this.#onChange = onChange;
     this.#catchUps = new CatchUps(clock, () => {
-      if (this.#state.name === 'watching' || this.#state.name === 'probing') this.#currentStep.abort();
+      if (this.#state.name === 'watching' || this.#state.name === 'verifying') this.#currentStep.abort();
     });
   }
 
-  /** Undefined unless it is failing. */
+  get hasListed(): boolean {
+    return this.#lastCursor !== undefined;
+  }
+
+  /** Undefined while the informer works. */
   get failingForMs(): number | undefined {
     return this.#outage && this.#clock.now() - this.#outage.since;
   }
 
-  /** Undefined while the cursor does not describe the feed. */
-  get mark(): Mark | undefined {
-    return this.#feed.isAhead?.(this.#source.namespace) ? undefined : cursorOf(this.#state)?.mark;
+  /** Undefined while the feed's contents do not match a cursor, as during a list. */
+  get checkpoint(): Checkpoint | undefined {
+    return this.#feed.isAhead?.(this.#listWatch.namespace) ? undefined : cursorOf(this.#state)?.checkpoint;
   }
 
-  /** Of the last list or change that it has delivered. */
+  /** The resourceVersion of the last list or change that has been delivered. */
   get version(): string {
-    return this.#lastCursor?.mark.version ?? NO_VERSION;
+    return this.#lastCursor?.checkpoint.version ?? NO_VERSION;
   }
 
   /** Delivers nothing once `stop` has aborted. */
@@ -117,20 +121,20 @@ export class Informer<T extends Meta = Meta> {
   }
 
   /**
-   * Resolves once the feed is proven as new as the mark, or without one as new as the server is now. A silent
-   * watch proves nothing, as the server's own cache may lag. So if it does not get there in time, it lists.
+   * Resolves once the feed has reached the checkpoint or, without one, the server's present state. A silent watch proves
+   * nothing, because the server's own cache may lag. So if the watch takes too long, the informer lists.
    */
-  catchUp(patienceMs: number, mark?: Mark): Promise<void> {
+  catchUp(patienceMs: number, checkpoint?: Checkpoint): Promise<void> {
     return new Promise((resolve) => {
-      const catchUp = this.#catchUps.add(mark, patienceMs, resolve);
+      const catchUp = this.#catchUps.add(checkpoint, patienceMs, resolve);
       this.#catchUps.releaseReached(cursorOf(this.#state));
-      if (mark || !this.isConnected) return;
-      this.#source.peek(undefined, { signal: this.#currentStep.signal }).then(
+      if (checkpoint || !this.isConnected) return;
+      this.#listWatch.peek(undefined, { signal: this.#currentStep.signal }).then(
         ({ head }) => {
-          catchUp.mark = { version: head };
+          catchUp.checkpoint = { version: head };
           this.#catchUps.releaseReached(cursorOf(this.#state));
         },
-        // The list that follows reports the failure.
+        // A failure is ignored here, because the list that follows will report it.
         () => undefined,
       );
     });
@@ -143,57 +147,59 @@ export class Informer<T extends Meta = Meta> {
       case 'watching': {
         const seconds = Math.floor(WATCH_SECONDS * (1 + Math.random() / 4));
         const tookMs = await this.#watch(state.cursor, seconds, signal, true);
-        // One that ended off its time was cut by someone, or this process was frozen.
+        // A watch that ended early was cut off, and one that ended late means that this process was frozen.
         const wasOnTime = Math.abs(tookMs - seconds * 1000) < SHORT_GAP_MS;
-        return this.#resumeAt(state.cursor, wasOnTime ? 'watching' : 'probing');
+        return this.#resumeAt(state.cursor, wasOnTime ? 'watching' : 'verifying');
       }
-      case 'probing':
-        return this.#resumeAt((await this.#probe(state.cursor, signal)) ? state.cursor : undefined);
+      case 'verifying':
+        return this.#resumeAt((await this.#verify(state.cursor, signal)) ? state.cursor : undefined);
       case 'backing-off':
         await sleep(this.#clock, state.ms, signal);
         return this.#resumeAt(state.cursor);
     }
   }
 
-  #resumeAt(cursor: Cursor | undefined, next: 'watching' | 'probing' = 'watching'): State {
+  #resumeAt(cursor: Cursor | undefined, next: 'watching' | 'verifying' = 'watching'): State {
     if (!cursor || this.#catchUps.needsList) return { name: 'listing' };
-    return { name: this.#outage ? 'probing' : next, cursor };
+    return { name: this.#outage ? 'verifying' : next, cursor };
   }
 
   #backOff(error: unknown, cursor: Cursor | undefined): State {
     const { failures } = this.#noteFailure(error);
-    // Time spent hanging counts as waiting.
+    // The time that the failed request took counts towards the backoff.
     const ms = Math.max(
       error instanceof TimeoutError ? 0 : backoffDelay(RETRY, failures),
       retryAfterOf(error),
     );
-    // Resuming would only meet the same gap, or the same bad frame, again.
+    // Resuming the watch would only run into the same compacted history, or the same bad frame, again.
     const mustList = hasCode(error, 410, 504) || error instanceof DecodeError;
     return { name: 'backing-off', ms, cursor: mustList ? undefined : cursor };
   }
 
   async #list(signal: AbortSignal): Promise<Cursor> {
-    const { namespace } = this.#source;
+    const { namespace } = this.#listWatch;
     const earlier = this.#catchUps.all;
     const objects: T[] = [];
-    // Keeping the cached copy of what is unchanged means that a relist does not double the heap.
+    // Unchanged objects keep their cached copy, so that a relist does not double the heap.
     const collect = (object: T): void => void objects.push(this.#cachedCopy(object) ?? object);
-    this.#feed.listing?.(namespace);
-    const cursor = new Cursor(await this.#source.list(collect, this.#listOptions(signal)), objects);
+    if (this.hasListed) this.#feed.relisting?.(namespace);
+    const cursor = new Cursor(await this.#listWatch.list(collect, this.#listOptions(signal)), objects);
     signal.throwIfAborted();
     this.#lastCursor = cursor;
     this.#feed.replace(objects, namespace, cursor.resourceVersion);
     if (this.#outage) this.#outage.lostAt = undefined;
+    this.refusal = undefined;
+    this.#onChange();
     this.#catchUps.release(earlier);
     this.#catchUps.releaseReached(cursor);
     return cursor;
   }
 
-  /** Returns whether the cursor can be trusted. A list waits for a working watch, or it would repeat in vain. */
-  async #probe(cursor: Cursor, signal: AbortSignal): Promise<boolean> {
+  /** Returns whether the cursor can be trusted. A relist waits until a watch works, or it would be repeated in vain. */
+  async #verify(cursor: Cursor, signal: AbortSignal): Promise<boolean> {
     const isJustListed = this.#outage && this.#outage.lostAt === undefined;
     if (!isJustListed) {
-      const { head, object } = await this.#source.peek(cursor.witness, this.#listOptions(signal));
+      const { head, object } = await this.#listWatch.peek(cursor.witness, this.#listOptions(signal));
       if (cursor.isInDoubt(head, object)) {
         this.isConnected = false;
         this.#onChange();
@@ -202,16 +208,16 @@ export class Informer<T extends Meta = Meta> {
     }
     const now = this.#clock.now();
     const isTrusted = now - (this.#outage?.lostAt ?? now) <= SHORT_GAP_MS;
-    await this.#watch(cursor, PROBE_SECONDS, signal, isTrusted);
+    await this.#watch(cursor, TRIAL_WATCH_SECONDS, signal, isTrusted);
     if (this.#outage?.logged.size) this.#log.info('watch restored', this.#logFields);
     this.#outage = undefined;
     return isTrusted;
   }
 
-  /** Returns for how many milliseconds it ran. */
+  /** Resolves to the number of milliseconds that the watch ran. */
   async #watch(cursor: Cursor, seconds: number, signal: AbortSignal, isTrusted: boolean): Promise<number> {
     const started = this.#clock.now();
-    await this.#source.watch({
+    await this.#listWatch.watch({
       resourceVersion: cursor.resourceVersion,
       seconds,
       idleMs: seconds * 1000 + GRACE_MS,
@@ -231,7 +237,7 @@ export class Informer<T extends Meta = Meta> {
       },
     });
     const tookMs = this.#clock.now() - started;
-    if (tookMs < PROBE_SECONDS * 900) throw new ConnectionError('the watch was closed early');
+    if (tookMs < TRIAL_WATCH_SECONDS * 900) throw new ConnectionError('the watch was closed early');
     return tookMs;
   }
 
@@ -245,17 +251,17 @@ export class Informer<T extends Meta = Meta> {
   }
 
   get #logFields(): Record<string, unknown> {
-    const { plural: resource, namespace } = this.#source;
+    const { plural: resource, namespace } = this.#listWatch;
     return { resource, ...(namespace && { namespace }) };
   }
 
   #noteFailure(error: unknown): Outage {
     const now = this.#clock.now();
     const outage = (this.#outage ??= { since: now, lostAt: now, failures: 0, logged: new Set() });
-    // A timeout does not tell when the silence began.
+    // After a timeout it is unknown when contact was lost, so the gap counts as long.
     outage.lostAt = error instanceof TimeoutError ? -Infinity : (outage.lostAt ?? now);
     const message = messageOf(error);
-    // One failure is routine: servers restart, and history is compacted.
+    // The first failure is not logged, because servers restart and history is compacted all the time.
     if (++outage.failures > 1 && !outage.logged.has(message) && outage.logged.size < MAX_LOGGED_ERRORS) {
       outage.logged.add(message);
       this.#log.warn('cannot list or watch; retrying', { ...this.#logFields, error: message });

@@ -10,7 +10,7 @@ export interface Lock {
   write(current: WireLease | undefined, spec: WireLease['spec'], annotations: Dictionary): Promise<WireLease>;
 }
 
-/** Whole, so that an update keeps what others have put on the Lease. */
+/** The Lease is not projected, so that an update keeps whatever others have put on it. */
 const RAW_LEASES: Resource<WireLease> = { ...LEASES, project: (lease) => lease };
 
 export function leaseLock(api: Api, id: Named, timeoutMs: number): Lock {

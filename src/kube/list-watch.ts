@@ -6,7 +6,7 @@ import { onlyNamed, type Resource, type Scope } from './resource.ts';
 /** All that an informer needs of the API server, for one collection. */
 export interface ListWatch<T> {
   readonly plural: string;
-  /** Undefined: all of them. */
+  /** Undefined stands for all namespaces. */
   readonly namespace: string | undefined;
   /** A consistent list. Returns its resourceVersion. */
   list(onObject: (object: T) => void, options: ListOptions): Promise<string>;

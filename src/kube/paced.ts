@@ -2,16 +2,16 @@ import type { RateLimiter } from '../runtime/rate-limiter.ts';
 import { isRefusal } from './errors.ts';
 import type { ListWatch } from './list-watch.ts';
 
-/** Limits that many informers share. Their namespaces take turns. */
+/** Rate limits that many informers share. Within each limit, namespaces take turns. */
 export interface Pace {
-  /** For attempts that follow a 401 or 403. One that succeeds costs nothing, so a new right takes effect fast. */
+  /** Limits the attempts that follow a 401 or 403. A success is refunded, so a newly granted right takes effect fast. */
   readonly refusals: RateLimiter;
   readonly lists?: RateLimiter;
 }
 
-/** Each informer backs off by itself. This makes a thousand of them back off as a whole. */
-export function paced<T>(source: ListWatch<T>, { refusals, lists }: Pace): ListWatch<T> {
-  const tenant = source.namespace ?? '';
+/** Each informer backs off by itself, but a thousand of them would still flood the server. These limits bound their sum. */
+export function paced<T>(listWatch: ListWatch<T>, { refusals, lists }: Pace): ListWatch<T> {
+  const tenant = listWatch.namespace ?? '';
   let rights: 'granted' | 'refused' | 'retrying' = 'granted';
   const send = async <R>(
     request: () => Promise<R>,
@@ -32,16 +32,16 @@ export function paced<T>(source: ListWatch<T>, { refusals, lists }: Pace): ListW
     }
   };
   return {
-    ...source,
-    list: (onObject, options) => send(() => source.list(onObject, options), options.signal, lists),
-    peek: (id, options) => send(() => source.peek(id, options), options.signal, lists),
+    ...listWatch,
+    list: (onObject, options) => send(() => listWatch.list(onObject, options), options.signal, lists),
+    peek: (id, options) => send(() => listWatch.peek(id, options), options.signal, lists),
     watch(options) {
       const onOpen = (): void => {
         if (rights === 'retrying') refusals.refund();
         rights = 'granted';
         options.onOpen();
       };
-      return send(() => source.watch({ ...options, onOpen }), options.signal);
+      return send(() => listWatch.watch({ ...options, onOpen }), options.signal);
     },
   };
 }

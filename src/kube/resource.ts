@@ -8,14 +8,12 @@ export interface Resource<T = Meta> {
   readonly kind: string;
   readonly plural: string;
   readonly clusterScoped?: true;
-  /** Without a protobuf message, it travels as JSON. */
+  /** A resource without a protobuf message is sent and received as JSON. */
   readonly message?: Message<WireObject> | undefined;
   readonly project: (object: WireObject) => T;
 }
 
-export type ProtobufResource<T> = Resource<T> & { readonly message: Message<WireObject> };
-
-/** Which objects of a resource: by default, all in all namespaces. */
+/** Selects objects of a resource. By default it selects all of them, in all namespaces. */
 export interface Scope {
   readonly namespace?: string | undefined;
   readonly fieldSelector?: string | undefined;

@@ -1,9 +1,9 @@
-import type { Inventory } from '../cluster/inventory/inventory.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { distinctReferences, type Reference } from '../inventory/model/references.ts';
 import { byName, keyOf, type Named } from '../model/objects.ts';
-import { distinctReferences, type Reference } from '../model/references.ts';
-import { hasReason, isReady, type Verdict } from '../plan/verdict.ts';
-import type { Edge, NodeGraph } from './node-graph.ts';
-import { type PodSummary, podSummariser } from './pod-summary.ts';
+import { hasReason, isReady, isStandby, type Verdict } from '../plan/verdict.ts';
+import { type Edge, edgesOf } from './node-graph.ts';
+import { podSummariser, type PodSummary } from './pod-summary.ts';
 
 export interface DrainEffect extends Named {
   /** Ready endpoints on this Node. */
@@ -17,18 +17,18 @@ export interface NodeReport {
   readonly name: string;
   readonly exists: boolean;
   readonly pods: readonly PodSummary[];
-  /** First those that a drain leaves with nothing. */
+  /** The Services that a drain would leave without an endpoint come first. */
   readonly services: readonly DrainEffect[];
   readonly references: readonly Reference[];
   readonly edges: readonly Edge[];
 }
 
-export function reportNode(inventory: Inventory, graph: NodeGraph, name: string): NodeReport {
+export function reportNode(inventory: Inventory, name: string): NodeReport {
   const pods = [...inventory.cluster.podsByNode.get(name)].sort(byName);
   const services = new Map(
     pods.flatMap((pod) => inventory.servicesSelecting(pod)).map((id) => [keyOf(id), id]),
   );
-  const edges = graph.edgesOf(name);
+  const edges = edgesOf(inventory, name);
   return {
     name,
     exists: inventory.cluster.node(name) !== undefined,
@@ -56,7 +56,7 @@ function drainEffect(inventory: Inventory, id: Named, nodeName: string): DrainEf
       ...id,
       ready: here.filter(isReady).length,
       readyElsewhere: elsewhere.filter(isReady).length,
-      standbysElsewhere: elsewhere.filter((verdict) => hasReason(verdict, 'standby')).length,
+      standbysElsewhere: elsewhere.filter(isStandby).length,
     },
   ];
 }

@@ -1,11 +1,11 @@
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import type { ResolvedOwner } from '../cluster/inventory/owners.ts';
-import { reasonText, verdictsById } from '../cluster/inventory/verdict-text.ts';
-import type { PodDetail } from '../model/details.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import type { PodDetail } from '../inventory/model/details.ts';
+import type { ResolvedOwner } from '../inventory/owners.ts';
+import { reasonText, verdictsById } from '../inventory/verdict-text.ts';
 import { keyOf, type Named } from '../model/objects.ts';
-import { hasReason, type Verdict } from '../plan/verdict.ts';
+import { isStandby, type Verdict } from '../plan/verdict.ts';
 
-/** What one Service makes of a pod. */
+/** Whether one Service sends traffic to a pod, and why. */
 interface Traffic {
   readonly service: string;
   readonly state: Verdict['state'] | 'standby';
@@ -24,7 +24,7 @@ export interface PodSummary extends Named {
 
 export type Summarise = (pod: PodDetail) => PodSummary;
 
-/** It assesses each Service once, so it is good for one answer only. */
+/** The returned function caches each Service's assessment, so it must be used for only one answer. */
 export function podSummariser(inventory: Inventory): Summarise {
   const assessed = new Map<string, ReturnType<typeof verdictsById>>();
   const trafficFrom = (id: Named, pod: PodDetail): Traffic => {
@@ -32,8 +32,8 @@ export function podSummariser(inventory: Inventory): Summarise {
     assessed.set(keyOf(id), verdicts);
     const verdict = verdicts.get(pod.name);
     if (!verdict)
-      return { service: id.name, state: 'left-out', reason: 'the Service has no selector in force' };
-    const state = hasReason(verdict, 'standby') ? 'standby' : verdict.state;
+      return { service: id.name, state: 'left-out', reason: 'the Service has no selector that applies' };
+    const state = isStandby(verdict) ? 'standby' : verdict.state;
     return { service: id.name, state, reason: reasonText(verdict) };
   };
   return (pod) => {

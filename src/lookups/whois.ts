@@ -1,11 +1,11 @@
-import { serviceKeysOf } from '../cluster/cluster.ts';
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { KINDS } from '../cluster/inventory/kinds.ts';
-import { whyStale } from '../cluster/inventory/stale.ts';
-import type { NodeDetail, PodDetail, ServiceDetail } from '../model/details.ts';
+import { serviceKeysOf } from '../cluster/view/cluster.ts';
+import type { AddressIndex } from '../inventory/addresses.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { KINDS } from '../inventory/kinds.ts';
+import type { NodeDetail, PodDetail, ServiceDetail } from '../inventory/model/details.ts';
+import { whyStale } from '../inventory/stale.ts';
 import { byName, fromKey, type Named, type Published } from '../model/objects.ts';
 import { addressesOf, ipsOfAddress, podOf } from '../model/published.ts';
-import type { AddressIndex } from './addresses.ts';
 import type { PodSummary, Summarise } from './pod-summary.ts';
 
 const STATUSES = ['live', 'terminating', 'finished', 'stale'] as const;
@@ -14,7 +14,7 @@ export interface Match extends Named {
   readonly ip: string;
   readonly kind: string;
   readonly status: (typeof STATUSES)[number];
-  /** In what capacity it has the address. */
+  /** What the address is to the object, such as a pod IP or a cluster IP. */
   readonly role: string;
   readonly node?: string;
   readonly owner: PodSummary['owner'];
@@ -22,7 +22,7 @@ export interface Match extends Named {
   readonly traffic?: PodSummary['traffic'];
 }
 
-/** Live holders first. Among pods the newest is first, as addresses get reused. */
+/** Live holders come first. Among pods the newest is first, because addresses get reused. */
 export function whois(inventory: Inventory, index: AddressIndex, summarise: Summarise, ip: string): Match[] {
   const ofKind = (kind: string, holders: Iterable<ServiceDetail | NodeDetail>): Match[] =>
     [...holders].sort(byName).map(({ namespace, name, addresses }) => {
@@ -60,7 +60,7 @@ function podMatch(pod: PodDetail, summary: PodSummary, ip: string): Match {
   return { ip, kind: 'Pod', namespace, name, status, role, node, owner, services, traffic };
 }
 
-/** An entry that leads to its pod adds nothing to that pod's own match. */
+/** An entry that correctly names its pod is left out, because it adds nothing to that pod's own match. */
 function publishedMatch(inventory: Inventory, object: Published, ip: string): Match[] {
   const { kind, namespace, name } = object;
   const services = serviceKeysOf(object).map((key) => fromKey(key).name);

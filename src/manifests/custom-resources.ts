@@ -1,12 +1,12 @@
-// What can be told of an object whose schema is unknown.
+// Reads the pod templates and labels of a custom resource, whose schema is unknown.
+import type { WireTemplate } from '../inventory/model/wire-details.ts';
 import { labelsOf } from '../model/fields.ts';
 import type { Labels } from '../model/objects.ts';
-import type { WireTemplate } from '../model/wire-details.ts';
 import { isMapping, type Manifest } from './documents.ts';
 import { fitsShape } from './shape.ts';
 import { WORKLOAD_SHAPE } from './shapes.ts';
 
-/** Any custom resource with a pod template counts. Its schema is unknown, so a misfit is no error. */
+/** Any custom resource with a pod template counts as a workload. A template of another shape is ignored, not refused. */
 export function customWorkload(object: Manifest['object']): Manifest['object'] | undefined {
   const { spec } = object as { spec?: unknown };
   const template = findTemplate(spec, 3);
@@ -27,7 +27,7 @@ function findTemplate(value: unknown, depth: number): WireTemplate | undefined {
     : undefined;
 }
 
-/** Every set of labels in its spec, each laid over those of its pod template. */
+/** Every set of labels in the resource's spec, each merged over the labels of its pod template. */
 export function labelSetsIn(object: Manifest['object']): Labels[] {
   const { spec } = object as { spec?: unknown };
   const base = findTemplate(spec, 3)?.metadata?.labels;

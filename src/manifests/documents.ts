@@ -1,10 +1,10 @@
-import type { Origin } from '../model/origin.ts';
+import type { Origin } from '../inventory/model/origin.ts';
 import type { WireFullObject } from '../model/wire.ts';
 import type { InputFile } from './files.ts';
 import { isPassedOver, mayHoldManifests, refuseUnprocessed } from './other-files.ts';
 import { MAX_DEPTH, type Path, YamlFile } from './yaml.ts';
 
-/** How many more values than it has characters a file may come to, once its aliases are expanded. */
+/** Once its aliases are expanded, a file may hold this many more values than it has characters. */
 const MAX_ALIAS_GROWTH = 2_000_000;
 
 export interface Manifest {
@@ -22,7 +22,7 @@ export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Every object in a file, with Lists opened. Undefined for a file that is rightly no manifest. */
+/** Every object in a file, with the items of each List. Undefined for a file in a folder that holds something else. */
 export function manifestsOf(input: InputFile, onProgress?: (share: number) => void): Manifest[] | undefined {
   if (!mayHoldManifests(input)) return undefined;
   const file = new YamlFile(input);

@@ -2,18 +2,18 @@ import { execFile } from 'node:child_process';
 import { createReadStream, existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { getSystemErrorMap, promisify } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf, UserError } from '../runtime/errors.ts';
 
-/** Over all inputs. A dump of 10,000 pods is about 70 MiB. */
+/** The limit applies to all inputs together. A dump of 10,000 pods is about 70 MiB. */
 export const MAX_INPUT_BYTES = 480 * 1024 * 1024;
 
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const OTHER_TOOLS_FOLDERS = ['.git', 'node_modules'];
 
 export interface Inputs {
-  /** Of `-f`: files, folders, and `-` for standard input. */
+  /** The values of `-f`: files, folders, and `-` for standard input. */
   readonly paths: readonly string[];
   readonly recursive: boolean;
   /** The folder of `-k`. */
@@ -25,7 +25,7 @@ export interface InputFile {
   readonly text: string;
   /** A file that was only found in a folder need not be a manifest. */
   readonly source: 'named' | 'folder' | 'generated';
-  /** The file that all of it was rendered from. */
+  /** The kustomization that the whole text was rendered from. */
   readonly template?: string | undefined;
 }
 
@@ -37,7 +37,7 @@ export async function* readInputs({ paths, recursive, kustomize }: Inputs): Asyn
   for (const file of files)
     if (file !== '-') checkSize((stated += (await attempt(file, () => stat(file))).size), file);
 
-  // Pipes state no size, so bytes are counted as they come too.
+  // A pipe has no size to check in advance, so bytes are also counted as they arrive.
   let total = 0;
   for (const file of files) {
     const name = file === '-' ? 'standard input' : file;
@@ -51,7 +51,7 @@ export async function* readInputs({ paths, recursive, kustomize }: Inputs): Asyn
       }
     });
     const source = file === '-' ? 'generated' : paths.includes(file) ? 'named' : 'folder';
-    // UTF-8, or what a byte order mark says: PowerShell's `>` writes UTF-16.
+    // The text is UTF-8 unless a byte order mark says otherwise. PowerShell's `>` writes UTF-16.
     yield { name, source, text: legacyHookDecode(Buffer.concat(chunks.splice(0))) };
   }
   if (kustomize !== undefined) yield await kustomized(kustomize, MAX_INPUT_BYTES - total);
@@ -84,7 +84,9 @@ async function attempt<T>(path: string, action: () => Promise<T>): Promise<T> {
     return await action();
   } catch (error) {
     if (error instanceof UserError) throw error;
-    throw new UserError(`${path}: ${messageOf(error).replace(/^[A-Z]+: ([^,]+).*/s, '$1')}`);
+    const [, cause = messageOf(error)] =
+      getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
+    throw new UserError(`${path}: ${cause}`);
   }
 }
 

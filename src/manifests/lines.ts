@@ -1,4 +1,4 @@
-import { partitionPoint } from '../model/sorted.ts';
+import { partitionPoint } from '../inventory/sorted.ts';
 
 /** The line numbers of a text. They are counted when the first one is asked for. */
 export class Lines {
@@ -12,8 +12,7 @@ export class Lines {
   }
 
   at(offset: number): number {
-    // A lone CR before `--- ` was put between JSON objects, and is not one of the file's.
-    this.#breaks ??= Array.from(this.#text.matchAll(/\r?\n|\r(?!--- )/g), ({ index }) => index);
+    this.#breaks ??= Array.from(this.#text.matchAll(/\r?\n|\r/g), ({ index }) => index);
     return partitionPoint(this.#breaks, (at) => at < offset) + 1;
   }
 

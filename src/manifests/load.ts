@@ -1,11 +1,11 @@
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { type Kind, KINDS, WORKLOAD_KINDS } from '../cluster/inventory/kinds.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { type InventoryKind, KINDS, WORKLOAD_KINDS } from '../inventory/kinds.ts';
+import { referenceKey } from '../inventory/model/references.ts';
+import type { WirePodDetail } from '../inventory/model/wire-details.ts';
+import { projectWorkload } from '../inventory/model/workload.ts';
 import { Annotation } from '../model/keys.ts';
 import { keyOf, type Lease } from '../model/objects.ts';
 import { projectLease } from '../model/project.ts';
-import { referenceKey } from '../model/references.ts';
-import type { WirePodDetail } from '../model/wire-details.ts';
-import { projectWorkload } from '../model/workload.ts';
 import { UserError } from '../runtime/errors.ts';
 import { customWorkload, labelSetsIn } from './custom-resources.ts';
 import { type Manifest, manifestsOf } from './documents.ts';
@@ -18,10 +18,10 @@ import { addStandIns, type Unstarted } from './stand-ins.ts';
 import { withoutToolOutput } from './tool-output.ts';
 
 export interface ReadOptions extends Inputs {
-  /** For objects that name none. */
+  /** The namespace of the objects that name none. */
   readonly namespace: string;
-  /** Beside those that every command reads. */
-  readonly kinds?: readonly Kind[];
+  /** The kinds to load besides those that every command reads. */
+  readonly kinds?: readonly InventoryKind[];
   readonly onProgress?: ((file: string, share: number) => void) | undefined;
   readonly onSkip?: (file: string) => void;
 }
@@ -29,14 +29,14 @@ export interface ReadOptions extends Inputs {
 const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 const isCustomGroup = (group: string): boolean => group.includes('.') && !group.endsWith('.k8s.io');
 const WORKLOAD_GROUPS = ['', 'apps', 'batch', 'extensions'];
-const WORKLOADS: readonly Kind[] = Object.values(WORKLOAD_KINDS);
+const WORKLOADS: readonly InventoryKind[] = Object.values(WORKLOAD_KINDS);
 
 /** Fills an inventory from manifests alone. */
 export async function loadManifests(
   inventory: Inventory,
   options: ReadOptions & { standIns: boolean },
 ): Promise<void> {
-  const loader = new Loader(inventory, options.kinds);
+  const loader = new ManifestLoader(inventory, options.kinds);
   for await (const { manifest, namespace } of readManifests(options)) loader.add(manifest, namespace);
   inventory.offline = true;
   inventory.hasRealPods = inventory.stores.pods.list().length > loader.unstarted.pods.length;
@@ -46,7 +46,7 @@ export async function loadManifests(
 
 export interface PlacedManifest {
   readonly manifest: Manifest;
-  /** Its namespace, unless it names one. */
+  /** The manifest's namespace, unless it names one itself. */
   readonly namespace: string;
 }
 
@@ -65,7 +65,7 @@ export async function* readManifests(options: ReadOptions): AsyncGenerator<Place
   if (isEmpty) throw new UserError('the input holds no Kubernetes object');
 }
 
-/** Installing the chart does not create it. One that a cluster holds has a UID, and counts. */
+/** Installing a chart does not create its test pods. One that has a UID comes from a cluster, and does exist. */
 function isHelmTest({ object: { metadata } }: Manifest): boolean {
   const hooks: unknown = metadata?.annotations?.[Annotation.helmHook];
   return (
@@ -76,12 +76,12 @@ function isHelmTest({ object: { metadata } }: Manifest): boolean {
 }
 
 /** Checks manifests, and puts their projections into an inventory. */
-export class Loader {
+export class ManifestLoader {
   readonly unstarted: Unstarted = { pods: [], workloads: new Map() };
   readonly #inventory: Inventory;
-  readonly #kinds: readonly Kind[];
+  readonly #kinds: readonly InventoryKind[];
 
-  constructor(inventory: Inventory, kinds: readonly Kind[] = []) {
+  constructor(inventory: Inventory, kinds: readonly InventoryKind[] = []) {
     this.#inventory = inventory;
     this.#kinds = [...new Set([...Object.values(KINDS), ...kinds])].filter(
       (kind) => !WORKLOADS.includes(kind),
@@ -114,7 +114,11 @@ export class Loader {
     }
   }
 
-  #addKnown(manifest: Manifest, kind: Kind | undefined, object: Manifest['object'] & WirePodDetail): void {
+  #addKnown(
+    manifest: Manifest,
+    kind: InventoryKind | undefined,
+    object: Manifest['object'] & WirePodDetail,
+  ): void {
     const inventory = this.#inventory;
     this.#record(manifest, object, kind === KINDS.services);
     if (!kind) return addLease(inventory, projectLease(object as object));
@@ -136,7 +140,7 @@ export class Loader {
     const workload = customWorkload(manifest.object);
     if (workload)
       this.#addWorkload(manifest, identified({ ...manifest, object: workload }, defaultNamespace));
-    // Nothing of it has been checked, so any field may be of any type.
+    // An object of an unknown kind has not been validated, so any field may be of any type.
     const [name, namespace] = [metadata?.name, metadata?.namespace || defaultNamespace];
     if (typeof name !== 'string' || typeof namespace !== 'string') return;
     if (!workload && manifest.secondKindLine)
@@ -164,7 +168,7 @@ export class Loader {
   }
 }
 
-/** Skipped like any unknown kind, a `service` in `apps/v1` would make a broken file look healthy. */
+/** A misspelt kind is refused. If it were skipped like an unknown kind, a broken file would look healthy. */
 function refuseMisspeltKind({ object: { apiVersion, kind }, fail }: Manifest): void {
   // The group of a custom resource always has a dot.
   if (groupOf(apiVersion).includes('.')) return;
@@ -184,7 +188,7 @@ function refuseMisspeltKind({ object: { apiVersion, kind }, fail }: Manifest): v
 }
 
 function addLease(inventory: Inventory, { namespace, name, holder }: Lease): void {
-  // A dump's age is unknown, so its Leases are taken as they stood.
+  // A dump's age is unknown, so its Leases never count as expired.
   inventory.stores.leases.put({
     namespace,
     name,
@@ -192,7 +196,7 @@ function addLease(inventory: Inventory, { namespace, name, holder }: Lease): voi
   });
 }
 
-/** With its name and namespace filled in. A later manifest of the same object always replaces an earlier one. */
+/** Fills in the object's name and namespace. A later manifest of the same object always replaces an earlier one. */
 function identified({ object, fail }: Manifest, defaultNamespace: string | undefined): Manifest['object'] {
   const { metadata } = object;
   const name = metadata?.name || metadata?.generateName?.replace(/-$/, '');

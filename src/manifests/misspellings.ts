@@ -1,7 +1,7 @@
-// The API server drops or refuses a field that it does not know. Only those near a real one are reported here,
-// as a later Kubernetes may have added the others.
+// The API server drops or refuses a field that it does not know. Only fields that resemble a real one are reported here,
+// because a later Kubernetes may have added the others.
 import { distance } from 'fastest-levenshtein';
-import type { Misspelling } from '../model/origin.ts';
+import type { Misspelling } from '../inventory/model/origin.ts';
 import { isMapping } from './documents.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
@@ -15,7 +15,7 @@ const SPEC = words(`selector ports type clusterIP clusterIPs externalIPs externa
   allocateLoadBalancerNodePorts trafficDistribution`);
 const PORT = words('name protocol appProtocol port targetPort nodePort');
 
-/** Real fields in the wrong place, as after a slip of indentation, and words from other kinds. */
+/** Real fields in the wrong place, as after wrong indentation, and fields that belong to other kinds. */
 const MISPLACED = new Map([
   ['selector', 'spec.selector'],
   ['ports', 'spec.ports'],

@@ -1,4 +1,4 @@
-// What gets passed for manifests, and is not: it is skipped, or refused with the command that makes manifests of it.
+// Recognises files that are not manifests. They are skipped, or refused with the command that renders them.
 import { basename, dirname } from 'node:path';
 import { UserError } from '../runtime/errors.ts';
 import { type InputFile, KUSTOMIZATION_FILES } from './files.ts';
@@ -6,7 +6,7 @@ import type { Path } from './yaml.ts';
 
 type Mapping = Readonly<Record<string, unknown>>;
 
-/** Two of these make an object. If the third is missing, that is an error and no reason to skip it. */
+/** A document with two of these fields is taken as an object. If it lacks the third, it is refused and not skipped. */
 const IDENTIFYING_FIELDS = ['apiVersion', 'kind', 'metadata'];
 const INERT_KUSTOMIZATION_FIELDS = [...IDENTIFYING_FIELDS, 'resources'];
 
@@ -14,7 +14,7 @@ function looksLikeObject(has: (field: string) => boolean): boolean {
   return [...IDENTIFYING_FIELDS, 'items'].filter(has).length >= 2;
 }
 
-/** Asked before parsing, as a folder's other files need not even be valid YAML. */
+/** This is decided before parsing, because a folder's other files need not even be valid YAML. */
 export function mayHoldManifests({ name, source, text }: InputFile): boolean {
   if (source !== 'folder' || KUSTOMIZATION_FILES.includes(basename(name))) return true;
   return looksLikeObject((field) => new RegExp(`\\b${field}["']?\\s*:`).test(text));

@@ -1,91 +1,76 @@
 // `--live`: the cluster as it would be once some manifests are applied.
-import { Inventory } from '../cluster/inventory/inventory.ts';
-import type { Kind } from '../cluster/inventory/kinds.ts';
-import type { PodDetail, ServiceDetail } from '../model/details.ts';
+import type { PendingApply } from '../inventory/input.ts';
+import { Inventory } from '../inventory/inventory.ts';
+import type { PodDetail, ServiceDetail } from '../inventory/model/details.ts';
+import { referenceKey } from '../inventory/model/references.ts';
+import type { Workload } from '../inventory/model/workload.ts';
 import { groupBy } from '../model/group.ts';
 import { compareText } from '../model/objects.ts';
-import { referenceKey } from '../model/references.ts';
-import type { Workload } from '../model/workload.ts';
-import { Loader, type PlacedManifest, readManifests, type ReadOptions } from './load.ts';
-import { StandIns, type WorkloadManifest } from './stand-ins.ts';
+import { ManifestLoader, type PlacedManifest, readManifests, type ReadOptions } from './load.ts';
+import { StandIns, type Unstarted, type WorkloadManifest } from './stand-ins.ts';
 import { isSameTemplate } from './templates.ts';
 
-export class Overlay {
-  /** Those of its objects, and of the Services that its cluster-scoped objects call. */
+export interface Overlay extends PendingApply {
+  /** The namespaces of the manifests' objects, and of the Services that their cluster-scoped objects call. */
   readonly namespaces: readonly string[];
-  readonly #manifests: readonly PlacedManifest[];
-  readonly #kinds: readonly Kind[] | undefined;
+}
 
-  static async read(inventory: Inventory, options: ReadOptions): Promise<Overlay> {
-    const manifests: PlacedManifest[] = [];
-    for await (const manifest of readManifests(options)) manifests.push(manifest);
-    return new Overlay(new Inventory(inventory.settings), manifests, options.kinds);
+export async function readOverlay({ settings }: Inventory, options: ReadOptions): Promise<Overlay> {
+  const manifests: PlacedManifest[] = [];
+  for await (const manifest of readManifests(options)) manifests.push(manifest);
+  const load = (inventory: Inventory): Unstarted => {
+    const loader = new ManifestLoader(inventory, options.kinds);
+    for (const { manifest, namespace } of manifests) loader.add(manifest, namespace);
+    return loader.unstarted;
+  };
+  // Loading the manifests on their own refuses bad input before the cluster is read.
+  const alone = new Inventory(settings);
+  load(alone);
+  const called = alone
+    .callers()
+    .flatMap(({ namespace, calls }) => (namespace ? [] : calls.map(({ service }) => service)));
+  const namespaces = new Set([...alone.manifests.values(), ...called].map(({ namespace }) => namespace));
+  return { namespaces: [...namespaces].filter(Boolean), applyTo: (inventory) => apply(inventory, load) };
+}
+
+/** Each manifest replaces its object, except for what the server assigns and what `kubectl apply` leaves alone. */
+function apply(inventory: Inventory, load: (inventory: Inventory) => Unstarted): void {
+  const { pods, services } = inventory.stores;
+  const [livePods, liveServices] = [pods.list(), services.list()];
+  const liveWorkloads = new Map(inventory.workloads().map((workload) => [referenceKey(workload), workload]));
+  const podsByOwner = groupBy(livePods, (pod) =>
+    referenceKey({ ...inventory.owners.topOwnerOf(pod), namespace: pod.namespace }),
+  );
+  const unstarted = load(inventory);
+
+  for (const live of liveServices) {
+    const applied = services.get(live);
+    if (applied && applied !== live) services.put(withAssignments(applied, live));
   }
-
-  /** Loads them once on their own, which refuses bad input before the cluster is read. */
-  private constructor(
-    alone: Inventory,
-    manifests: readonly PlacedManifest[],
-    kinds: readonly Kind[] | undefined,
-  ) {
-    this.#manifests = manifests;
-    this.#kinds = kinds;
-    this.#load(alone);
-    const called = alone
-      .callers()
-      .flatMap(({ namespace, calls }) => (namespace ? [] : calls.map(({ service }) => service)));
-    this.namespaces = [
-      ...new Set([...alone.manifests.values(), ...called].map(({ namespace }) => namespace)),
-    ].filter(Boolean);
+  // An apply can change only the labels of a running pod.
+  const running = new Set<string>();
+  for (const live of livePods) {
+    const applied = pods.get(live);
+    if (!applied || applied === live) continue;
+    pods.put({ ...live, labels: applied.labels, resourceVersion: '' });
+    running.add(referenceKey(live));
   }
-
-  /** Each manifest replaces its object, but for what the server assigns and what `kubectl apply` leaves alone. */
-  applyTo(inventory: Inventory): void {
-    const { pods, services } = inventory.stores;
-    const [livePods, liveServices] = [pods.list(), services.list()];
-    const liveWorkloads = new Map(
-      inventory.workloads().map((workload) => [referenceKey(workload), workload]),
-    );
-    const podsByOwner = groupBy(livePods, (pod) =>
-      referenceKey({ ...inventory.owners.topOwnerOf(pod), namespace: pod.namespace }),
-    );
-    const { unstarted } = this.#load(inventory);
-
-    for (const live of liveServices) {
-      const applied = services.get(live);
-      if (applied && applied !== live) services.put(withAssignments(applied, live));
+  const standIns = new StandIns(inventory);
+  const workloads = [...unstarted.workloads.values()];
+  standIns.checkLimit(workloads);
+  standIns.start(
+    unstarted.pods.map((pod) => standIns.forPod(pod)).filter((pod) => !running.has(referenceKey(pod))),
+  );
+  for (const manifest of workloads) {
+    const key = referenceKey(manifest.workload);
+    const [live, owned] = [liveWorkloads.get(key), podsByOwner.get(key) ?? []];
+    if (live) {
+      update(inventory, standIns, manifest, live, owned);
+      continue;
     }
-    // Of a running pod, only the labels can change.
-    const running = new Set<string>();
-    for (const live of livePods) {
-      const applied = pods.get(live);
-      if (!applied || applied === live) continue;
-      pods.put({ ...live, labels: applied.labels, resourceVersion: '' });
-      running.add(referenceKey(live));
-    }
-    const standIns = new StandIns(inventory);
-    const workloads = [...unstarted.workloads.values()];
-    standIns.checkLimit(workloads);
-    standIns.start(
-      unstarted.pods.map((pod) => standIns.forPod(pod)).filter((pod) => !running.has(referenceKey(pod))),
-    );
-    for (const manifest of workloads) {
-      const key = referenceKey(manifest.workload);
-      const [live, owned] = [liveWorkloads.get(key), podsByOwner.get(key) ?? []];
-      if (live) {
-        update(inventory, standIns, manifest, live, owned);
-        continue;
-      }
-      // Workloads of custom kinds are not read from the cluster, so their templates count as changed.
-      for (const pod of owned) pods.delete(pod);
-      standIns.start(standIns.forWorkload(manifest));
-    }
-  }
-
-  #load(inventory: Inventory): Loader {
-    const loader = new Loader(inventory, this.#kinds);
-    for (const { manifest, namespace } of this.#manifests) loader.add(manifest, namespace);
-    return loader;
+    // Workloads of custom kinds are not read from the cluster, so their templates count as changed.
+    for (const pod of owned) pods.delete(pod);
+    standIns.start(standIns.forWorkload(manifest));
   }
 }
 
@@ -124,7 +109,7 @@ function update(
     : [];
   const keep = new Set(kept);
   for (const pod of livePods) if (!keep.has(pod)) inventory.stores.pods.delete(pod);
-  // More of a template whose pods fail would fail too.
+  // No stand-ins are added for a template whose pods all fail, because more of them would fail too.
   if (!isKept || live.replicas === 0 || kept.some(({ ready }) => ready))
     standIns.start(made.slice(kept.length));
 }

@@ -1,4 +1,4 @@
-// The types of the fields that get read of the kinds along a request's path.
+// The expected types of the fields that `explain` reads in Ingresses, routes and the other kinds on a request's path.
 import type {
   WireApiService,
   WireBackendRef,
@@ -10,8 +10,8 @@ import type {
   WireRoute,
   WireServiceRef,
   WireWebhooks,
-} from '../model/wire-callers.ts';
-import type { WireEvent, WireNetworkPolicy } from '../model/wire-details.ts';
+} from '../inventory/model/wire-callers.ts';
+import type { WireEvent, WireNetworkPolicy } from '../inventory/model/wire-details.ts';
 import {
   flag,
   metadata,

@@ -1,6 +1,6 @@
 // How the fields of a manifest are checked, and the parts that many kinds share.
 import * as z from 'zod/mini';
-import type { WireLabelSelector } from '../model/wire-details.ts';
+import type { WireLabelSelector } from '../inventory/model/wire-details.ts';
 import type { WireFullMeta } from '../model/wire.ts';
 import type { Manifest } from './documents.ts';
 import { UNRENDERED } from './yaml.ts';
@@ -23,7 +23,7 @@ export function compile(outline: object): Shape {
   return z.object(Object.fromEntries(fields.map(([key, field]) => [key, z.nullish(compile(field))])));
 }
 
-/** An object's apiVersion and kind have been checked by the time that its shape is. */
+/** A shape leaves out apiVersion and kind, because those are checked earlier. */
 export const shapeOf = <T>(outline: Outline<Omit<T, 'apiVersion' | 'kind'>> & object): Shape =>
   compile(outline);
 
@@ -73,7 +73,7 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   record: 'a mapping',
 };
 
-/** Its errors name types and never values. */
+/** The errors name types and never values, which could be secret. */
 export function checkShape({ object: value, fail }: Manifest, shape: Shape): void {
   const issue = z.safeParse(shape, value, { reportInput: true }).error?.issues[0];
   if (!issue) return;

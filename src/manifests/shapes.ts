@@ -1,4 +1,4 @@
-// The types of the fields that get read. Other fields may hold anything.
+// The expected types of the fields that are read from manifests. Other fields may hold anything.
 import * as z from 'zod/mini';
 import type {
   NamespacedRef,
@@ -14,7 +14,7 @@ import type {
   WireTemplate,
   WireVolumeAttachment,
   WireWorkload,
-} from '../model/wire-details.ts';
+} from '../inventory/model/wire-details.ts';
 import type {
   WireAddress,
   WireCondition,

@@ -1,14 +1,15 @@
 // Pods that do not exist yet, made up from their workloads so that the planner has something to select.
-import type { Inventory } from '../cluster/inventory/inventory.ts';
-import { nodeDetail, podDetail, type PodDetail, STAND_IN_NODE } from '../model/details.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { nodeDetail, podDetail, type PodDetail, STAND_IN_NODE } from '../inventory/model/details.ts';
+import { READY } from '../inventory/model/why-unready.ts';
+import type { WirePodDetail, WireWorkload } from '../inventory/model/wire-details.ts';
+import { templateOf, type Workload } from '../inventory/model/workload.ts';
 import { labelsOf } from '../model/fields.ts';
-import type { WirePodDetail, WireWorkload } from '../model/wire-details.ts';
-import { templateOf, type Workload } from '../model/workload.ts';
 import { UserError } from '../runtime/errors.ts';
 
 const MAX_STAND_INS = 200_000;
 
-/** Reserved for documentation by RFC 5737, so they can be no one's real address. They repeat once used up. */
+/** RFC 5737 reserves these ranges for documentation, so no real pod has them. Addresses repeat once all are used. */
 const IPV4_RANGES = ['192.0.2', '198.51.100', '203.0.113'];
 
 export interface WorkloadManifest {
@@ -16,13 +17,13 @@ export interface WorkloadManifest {
   readonly wire: WireWorkload;
 }
 
-/** What would become pods on a cluster. */
+/** The manifests that would result in pods on a cluster. */
 export interface Unstarted {
   readonly pods: WirePodDetail[];
   readonly workloads: Map<string, WorkloadManifest>;
 }
 
-/** For manifests alone. */
+/** Adds stand-ins when there are only manifests and no cluster. */
 export function addStandIns(inventory: Inventory, unstarted: Unstarted): void {
   const standIns = new StandIns(inventory);
   const workloads = [...unstarted.workloads.values()].filter(({ workload }) => {
@@ -43,7 +44,7 @@ export function addStandIns(inventory: Inventory, unstarted: Unstarted): void {
 function hasPods(inventory: Inventory, workload: Workload): boolean {
   const { namespace, name, selector } = workload;
   if (inventory.owners.podsOf(workload).length > 0) return true;
-  // Its ReplicaSets may be missing from the input, or the pods may have been written by hand.
+  // The selector is tried too, because the ReplicaSets may be missing from the input, or the pods written by hand.
   return (selector ? inventory.cluster.podsMatching(namespace, selector) : []).some(
     ({ phase, ipv4, ipv6, controller }) => {
       const hasStatus = Boolean(phase || ipv4 || ipv6);
@@ -134,7 +135,7 @@ export class StandIns {
       running: true,
       ready: true,
       gated: false,
-      whyUnready: '',
+      ...READY,
       containers: model.containers.map(({ name }) => ({ name, ready: true, stopped: false })),
       nodeName: nodeName || (this.#nodeNames.length > 0 ? STAND_IN_NODE : ''),
       ipv4: `${IPV4_RANGES[Math.floor(serial / 254) % IPV4_RANGES.length]}.${(serial % 254) + 1}`,

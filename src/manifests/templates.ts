@@ -1,10 +1,10 @@
 // Whether applying a pod template would replace the pods.
-import { podDetail } from '../model/details.ts';
+import { podDetail } from '../inventory/model/details.ts';
+import type { WireTemplate } from '../inventory/model/wire-details.ts';
 import { milliOf, sameLabels } from '../model/fields.ts';
-import type { WireTemplate } from '../model/wire-details.ts';
 import { isMapping } from './documents.ts';
 
-/** The server fills in defaults, so `live` may have more. A removal shows only where it matters to endpoints. */
+/** `live` may have more fields, as the server fills in defaults. A removed field counts only if it affects endpoints. */
 export function isSameTemplate(applied: WireTemplate | undefined, live: WireTemplate | undefined): boolean {
   if (!applied || !live) return !applied;
   const [after, before] = [podDetail(applied), podDetail(live)];

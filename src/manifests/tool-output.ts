@@ -1,4 +1,4 @@
-// What tools print around their manifests. It is blanked, so that line numbers stay true.
+// Blanks out what tools print around their manifests. The lines stay, so that line numbers remain true.
 
 const blank = (text: string): string => text.replace(/[^\r\n]+/g, '');
 
@@ -8,7 +8,7 @@ export function withoutToolOutput(text: string): { text: string; namespace: stri
   return release ?? { text: withoutContainerLogs(withoutPreamble(text)), namespace: undefined };
 }
 
-/** `helm install --dry-run`, `helm upgrade --dry-run` and `helm get all`. */
+/** Handles the output of `helm install --dry-run`, `helm upgrade --dry-run` and `helm get all`. */
 function withoutReleaseReport(text: string): { text: string; namespace: string } | undefined {
   const namespace = /^NAMESPACE: (\S+)\r?\nSTATUS: /m.exec(text)?.[1];
   const manifest = namespace ? text.search(/^MANIFEST:\r?$/m) : -1;
@@ -20,7 +20,7 @@ function withoutReleaseReport(text: string): { text: string; namespace: string }
   return { text: blank(text.slice(0, start)) + body, namespace };
 }
 
-/** What Helm says while it fetches a chart or its dependencies. */
+/** Handles what Helm prints while it fetches a chart or its dependencies. */
 function withoutPreamble(text: string): string {
   const end = text.search(/^---/m);
   const preamble = text.slice(0, Math.max(0, end));
@@ -30,7 +30,7 @@ function withoutPreamble(text: string): string {
     : text;
 }
 
-/** `kubectl cluster-info dump`. A log may lack its last line break, and a dump may be cut short. */
+/** Handles `kubectl cluster-info dump`. A log may lack its last line break, and a dump may be cut short. */
 function withoutContainerLogs(text: string): string {
   return text.replace(
     /^==== START logs for container [^]*?(?:==== END logs for container .*|(?![^]))/gm,

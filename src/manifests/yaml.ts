@@ -1,5 +1,6 @@
 import yaml from 'js-yaml';
-import type { Origin } from '../model/origin.ts';
+import { createScanner } from 'jsonc-parser';
+import type { Origin } from '../inventory/model/origin.ts';
 import { UserError } from '../runtime/errors.ts';
 import type { InputFile } from './files.ts';
 import { Lines } from './lines.ts';
@@ -16,7 +17,7 @@ const OPTIONS = {
   // A repeated key overrides, as in kubectl.
   json: true,
   maxDepth: MAX_DEPTH,
-  // Merges copy keys while parsing, before the limit on aliases can be checked.
+  // Merge keys need their own limit, because they copy while parsing, before the limit on aliases is checked.
   maxTotalMergeKeys: 1_000_000,
 };
 
@@ -34,15 +35,13 @@ export class YamlFile {
   readonly #lines: Lines;
   /** Where each mapping with `metadata` starts. */
   readonly #starts = new WeakMap<object, number>();
-  /** By document, where its last `kind` stands, if it has several. */
+  /** For a document with several `kind` keys, the offset of the last one. */
   readonly #secondKinds = new WeakMap<object, number>();
 
   constructor({ text, ...input }: InputFile) {
     this.#input = input;
-    // kubectl also takes JSON objects that follow one another. No JSON string can hold `{"x`, and a lone CR
-    // starts a line for the parser without counting as one of the file's.
-    this.#text = /^[\s-]*\{/.test(text) ? text.replace(/\}(?=\s*\{\s*"\w)/g, '}\r--- ') : text;
-    this.#lines = new Lines(this.#text);
+    this.#text = text;
+    this.#lines = new Lines(text);
   }
 
   documents(onProgress?: (share: number) => void): unknown[] {
@@ -59,23 +58,17 @@ export class YamlFile {
       if (kind.length > 1 && metadata.length > 1) this.#secondKinds.set(result, kind.at(-1) ?? start);
       rootKeys = { kind: [], metadata: [] };
     };
-    const listener = (event: yaml.EventType, { position, result }: yaml.State): void => {
+    return this.#parse((event, position, result) => {
       if (event === 'close') return close(result);
       open.push(position);
       onProgress?.(position / this.#text.length);
       // `{{ x }}` happens to be valid YAML: a mapping whose key is a mapping.
       directive.lastIndex = position;
       if (directive.test(this.#text)) this.#fail(directive.lastIndex, UNRENDERED);
-    };
-    try {
-      return yaml.loadAll(this.#text, null, { ...OPTIONS, listener });
-    } catch (error) {
-      if (!(error instanceof yaml.YAMLException)) throw error;
-      return this.#failToParse(error, open.at(-1) ?? error.mark.position);
-    }
+    }, open);
   }
 
-  /** Returns what works it out, as most objects never need theirs. */
+  /** Returns a function that finds the object's origin, because most objects never need theirs. */
   locate(object: object): () => Origin {
     const { name, source, template } = this.#input;
     const start = this.#starts.get(object) ?? 0;
@@ -95,22 +88,19 @@ export class YamlFile {
     return offset === undefined ? undefined : this.#lines.firstWithContent(offset);
   }
 
-  /** Names the line of the field, or of its nearest parent. It parses again, so that good input pays nothing. */
+  /** Throws with the line of the field, or of its nearest parent. It parses again, so that valid input costs nothing. */
   failAtField(document: number, path: Path, cause: string): never {
     const stream: Placed = { offset: 0, children: [] };
     const open = [stream];
-    const listener = (event: yaml.EventType, { position, result }: yaml.State): void => {
+    this.#parse((event, position, result) => {
       if (event === 'open') return void open.push({ offset: position, children: [] });
       const node = open.pop() as Placed;
       // In block context, the parser opens a flow collection twice.
       const [inner] = node.children;
       open
         .at(-1)
-        ?.children.push(
-          inner && inner.value === result ? inner : Object.assign(node, { value: result as unknown }),
-        );
-    };
-    yaml.loadAll(this.#text, null, { ...OPTIONS, listener });
+        ?.children.push(inner && inner.value === result ? inner : Object.assign(node, { value: result }));
+    });
 
     let node = stream.children[document];
     let offset = node?.offset ?? 0;
@@ -126,7 +116,25 @@ export class YamlFile {
     return this.#fail(offset, cause);
   }
 
-  #failToParse({ mark: { position }, reason }: yaml.YAMLException, nodeStart: number): never {
+  /** `open` holds the offsets of the nodes that are being parsed, for an error's message. */
+  #parse(
+    onNode: (event: yaml.EventType, offset: number, value: unknown) => void,
+    open: readonly number[] = [],
+  ): unknown[] {
+    return startsOfParts(this.#text).flatMap((start, index, starts) => {
+      const listener = (event: yaml.EventType, state: yaml.State): void =>
+        onNode(event, start + state.position, state.result);
+      try {
+        return yaml.loadAll(this.#text.slice(start, starts[index + 1]), null, { ...OPTIONS, listener });
+      } catch (error) {
+        if (!(error instanceof yaml.YAMLException)) throw error;
+        const position = start + error.mark.position;
+        return this.#failToParse(error.reason, position, open.at(-1) ?? position);
+      }
+    });
+  }
+
+  #failToParse(reason: string, position: number, nodeStart: number): never {
     // A template's directive often trips the parser only on a later line.
     const lines = this.#text
       .slice(nodeStart, position + 2)
@@ -145,5 +153,17 @@ export class YamlFile {
 
   #fail(offset: number, cause: string): never {
     throw new UserError(`${this.#input.name}:${this.#lines.at(offset)}: ${cause}`);
+  }
+}
+
+/** kubectl also takes JSON objects that follow one another. YAML has no such stream, so each is parsed by itself. */
+function startsOfParts(text: string): number[] {
+  const [scanner, starts] = [createScanner(text, true), [0]];
+  for (let depth = 0, objects = 0; ;) {
+    scanner.scan();
+    const offset = scanner.getTokenOffset();
+    if (offset >= text.length || (depth === 0 && text[offset] !== '{')) return starts;
+    if (depth === 0 && objects++ > 0) starts.push(offset);
+    depth += text[offset] === '{' ? 1 : text[offset] === '}' ? -1 : 0;
   }
 }

@@ -6,7 +6,7 @@ import type { WireCondition, WireObject, WireQuantity, WireTime } from './wire.t
 export const NO_LABELS: Labels = new Map();
 export const NONE: readonly never[] = [];
 
-/** Far beyond real use. A larger set of labels works, but is neither shared nor indexed. */
+/** This is far beyond real use. A larger set of labels works, but is neither shared nor indexed. */
 export const MANY_LABELS = 128;
 
 const labelSets = new Interner<Labels>(3);
@@ -20,7 +20,7 @@ export function metaOf({ metadata }: WireObject): Meta {
   };
 }
 
-/** The pods of a workload share one Map. */
+/** Equal sets of labels share one Map, which saves memory for the pods of a workload. */
 export function labelsOf(pairs: Readonly<Record<string, string>> | null | undefined): Labels {
   if (!pairs) return NO_LABELS;
   const entries = Object.entries(pairs);
@@ -38,7 +38,7 @@ export function sameLabels(a: Labels, b: Labels): boolean {
   return true;
 }
 
-/** 0 when absent. */
+/** Returns seconds since the epoch, or 0 if the time is absent. */
 export function secondsOf(time: WireTime): number {
   if (!time) return 0;
   return typeof time === 'string' ? Date.parse(time) / 1000 || 0 : time.seconds;

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 
-/** A longer value is unlikely to repeat, and would push out many that do. */
+/** A longer value is not cached: it is unlikely to repeat, and would evict many that do. */
 const MAX_KEY_LENGTH = 4_096;
 const ENTRY_OVERHEAD = 64;
 
@@ -8,7 +8,7 @@ const ENTRY_OVERHEAD = 64;
 export class Interner<T extends NonNullable<unknown>> {
   readonly #values: LRUCache<string, T>;
 
-  /** A key spells out its value, so bounding the keys bounds both. */
+  /** Each key contains its value as text, so the limit on the size of the keys also bounds the values. */
   constructor(maxKeyMiB: number) {
     this.#values = new LRUCache({
       maxSize: maxKeyMiB * 2 ** 20,
@@ -27,7 +27,7 @@ export class Interner<T extends NonNullable<unknown>> {
 const texts = new Interner<string>(1.5);
 const itself = (text: string): string => text;
 
-/** For strings that many objects repeat, such as namespaces and Node names. */
+/** Interns a string that many objects repeat, such as a namespace or a Node's name. */
 export function shared(text: string | null | undefined): string {
   return text ? texts.get(text, itself) : '';
 }

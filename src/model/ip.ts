@@ -54,11 +54,3 @@ export function isInRanges(ranges: readonly Cidr[], canonical: string): boolean 
   const address = ipaddr.parse(canonical);
   return ranges.some(([base, bits]) => address.kind() === base.kind() && address.match(base, bits));
 }
-
-/** Reads an address as logs print it: with a port, in brackets, with a zone. '' if there is none. */
-export function ipFromLog(text: string): string {
-  const host = /^\[(.+)\](?::\d{1,5})?$/.exec(text)?.[1] ?? /^([^:]+):\d{1,5}$/.exec(text)?.[1] ?? text;
-  const bare = host.replace(/%[\w.-]+$/, '');
-  // Node and Java print an IPv4-mapped peer with its port and without brackets.
-  return canonicalIp(bare) || canonicalIp(/^(.+\.\d+):\d{1,5}$/.exec(bare)?.[1] ?? '');
-}

@@ -10,7 +10,7 @@ export const Label = {
 export const OUR_PREFIX = 'endpointer.dev/';
 
 export const Annotation = {
-  /** Only `explain` reads it. */
+  /** Only `explain` reads this annotation. */
   ignore: `${OUR_PREFIX}ignore`,
   /** On a published object: the DNS names that its addresses came from. */
   resolved: `${OUR_PREFIX}resolved`,

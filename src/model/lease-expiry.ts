@@ -5,10 +5,10 @@ import { keyOf, type Lease, type LeaseState, type Named } from './objects.ts';
 /** A Lease that is overdue by more than this at first sight is taken as dead. */
 const MAX_SKEW_MS = 5 * 60_000;
 
-/** One record of a Lease, from when we first saw it. */
+/** One version of a Lease's record, and when it was first seen. */
 export interface Sighting {
   readonly lease: Lease;
-  /** On our monotonic clock. */
+  /** When the Lease expires, on our monotonic clock. */
   readonly expires: number;
   readonly isOverdue: boolean;
 }
@@ -17,7 +17,7 @@ export interface Sighting {
 export class Sightings {
   readonly #last = new Map<string, Sighting>();
 
-  /** Undefined for a Lease that does not exist. */
+  /** Records a version of the Lease. `lease` is undefined if the Lease does not exist. */
   note(id: Named, lease: Lease | undefined, now: number, wallTime: number): Sighting | undefined {
     if (!lease) return void this.forget(id);
     const sighting = sight(lease, this.#last.get(keyOf(id)), now, wallTime);

@@ -21,17 +21,17 @@ function parse(raw: string): FieldSet {
   try {
     return (JSON.parse(raw) as FieldSet | null) ?? {};
   } catch {
-    // Clients can write managedFields, and one odd object must not break the watch that all share.
+    // Bad JSON is ignored: clients can write managedFields, and one object must not break a watch that all tenants share.
     return {};
   }
 }
 
-/** '' if no manager has that top-level field. */
+/** The manager of a top-level field, or '' if it has none. */
 export function writerOf(entries: ManagedFields, field: string): string {
   return entries.find(({ fields }) => fields[`f:${field}`])?.manager ?? '';
 }
 
-/** Fields are assigned to their managers before admission runs, so what a webhook adds has none. */
+/** The labels that a webhook added. They have no manager, because managers are recorded before admission runs. */
 export function unmanagedLabels(entries: ManagedFields, labels: Labels): Labels {
   const managed = entries.map(({ fields }) => fields['f:metadata']?.['f:labels']);
   const unmanaged = [...labels].filter(([key]) => !managed.some((set) => set?.[`f:${key}`]));

@@ -1,4 +1,4 @@
-// Multus's network-status annotation. Pod authors can write it, so nothing about it is taken for granted.
+// Reads Multus's network-status annotation. Pod authors can write it, so every part of it is validated.
 import { canonicalIp } from './ip.ts';
 import type { Pod } from './objects.ts';
 
@@ -7,30 +7,24 @@ export interface NetworkAttachment {
   readonly ips: readonly string[];
 }
 
-const MAX_LENGTH = 65_536;
-const MAX_ADDRESSES = 256;
-const OVERSIZED = `over the limit of ${MAX_LENGTH} characters or ${MAX_ADDRESSES} addresses`;
+export const MAX_STATUS_LENGTH = 65_536;
+export const MAX_STATUS_ADDRESSES = 256;
 
-/** The attachments, or what is wrong with the annotation. */
-type Networks = readonly NetworkAttachment[] | string;
+export type NetworkStatusProblem = 'absent' | 'malformed' | 'oversized';
+type Networks = readonly NetworkAttachment[] | NetworkStatusProblem;
 
 const parsed = new WeakMap<Pod, Networks>();
 
-/** What a projection keeps of the annotation. */
-export function boundedNetworkStatus(text: string | undefined): string | undefined {
-  return text !== undefined && text.length > MAX_LENGTH ? OVERSIZED : text;
-}
-
-/** Parsed on demand: most pods are behind no Service that asks. */
+/** The annotation is parsed on demand, because most pods belong to no Service that uses it. */
 export function networksOf(pod: Pod): Networks {
   if (pod.networkStatus === undefined) return 'absent';
+  if (pod.networkStatus === null) return 'oversized';
   let networks = parsed.get(pod);
   if (!networks) parsed.set(pod, (networks = parse(pod.networkStatus)));
   return networks;
 }
 
 function parse(text: string): Networks {
-  if (text === OVERSIZED) return OVERSIZED;
   let entries: unknown;
   try {
     entries = JSON.parse(text);
@@ -43,7 +37,7 @@ function parse(text: string): Networks {
   for (const entry of entries as ({ name?: unknown; ips?: unknown } | null)[]) {
     const listed = entry?.ips ?? [];
     if (typeof entry?.name !== 'string' || !Array.isArray(listed)) return 'malformed';
-    if ((addresses += listed.length) > MAX_ADDRESSES) return OVERSIZED;
+    if ((addresses += listed.length) > MAX_STATUS_ADDRESSES) return 'oversized';
     const ips = listed.map((ip) => (typeof ip === 'string' ? canonicalIp(ip) : ''));
     if (ips.includes('')) return 'malformed';
     if (ips.length > 0) attachments.push({ network: entry.name, ips });

@@ -3,7 +3,7 @@
 import type { Family } from './ip.ts';
 import type { Selector } from './selector.ts';
 
-/** A Map, because `constructor` is a legal label key. */
+/** Labels are a Map and not an object, because `constructor` is a legal label key. */
 export type Labels = ReadonlyMap<string, string>;
 
 export interface Named {
@@ -56,19 +56,19 @@ export interface ContainerPort {
 export interface Container {
   readonly name: string;
   readonly ready: boolean;
-  /** It waits to be started, or has exited. */
+  /** The container waits to be started, or has exited. */
   readonly stopped: boolean;
 }
 
-/** It is its own target. */
+/** A pod has the fields of a `TargetRef`, so it serves as the targetRef of its own addresses. */
 export interface Pod extends Meta {
   readonly kind: 'Pod';
   readonly labels: Labels;
   readonly created: number;
   readonly terminating: boolean;
-  /** Its phase. A container may have stopped all the same. */
+  /** The pod's phase is Running. One of its containers may have stopped all the same. */
   readonly running: boolean;
-  /** Succeeded or Failed. */
+  /** The pod's phase is Succeeded or Failed. */
   readonly finished: boolean;
   readonly ready: boolean;
   readonly readyChanged: number;
@@ -82,8 +82,8 @@ export interface Pod extends Meta {
   readonly hostNetwork: boolean;
   readonly ports: readonly ContainerPort[];
   readonly containers: readonly Container[];
-  /** Unparsed: read it with `networksOf`. */
-  readonly networkStatus: string | undefined;
+  /** Multus's annotation, unparsed: read it with `networksOf`. Null if it was too long to keep. */
+  readonly networkStatus: string | null | undefined;
 }
 
 export interface Node extends Meta {
@@ -101,24 +101,26 @@ export interface Node extends Meta {
 }
 
 /** The object that an address belongs to. */
-export interface Target extends Named {
+export interface TargetRef extends Named {
   readonly kind: string;
   readonly uid: string;
 }
 
 export interface Address {
   readonly ip: string;
+  /** The further addresses that another writer has given to an endpoint of a slice. kube-proxy ignores them. */
+  readonly extraIps?: readonly string[] | undefined;
   readonly hostname: string;
   readonly nodeName: string;
-  readonly target: Target | undefined;
+  readonly target: TargetRef | undefined;
 }
 
-/** Other writers may give several addresses or hints. Those are joined by commas. */
 export interface Endpoint extends Address {
   readonly ready: boolean;
   readonly serving: boolean;
   readonly terminating: boolean;
   readonly zone: string;
+  /** Another writer may give several hints, which are joined by commas. No zone's or Node's name has a comma. */
   readonly forZone: string;
   readonly forNode: string;
 }
@@ -136,7 +138,7 @@ export interface OwnerReference {
 export interface PublishedMeta extends Meta {
   readonly generateName: string;
   readonly labels: Labels;
-  /** Those of the labels that admission added, and no client wrote. */
+  /** The labels that admission added and no client wrote. */
   readonly injectedLabels: Labels;
   readonly annotations: Labels;
   readonly finalizers: readonly string[];
@@ -169,15 +171,15 @@ export interface Slice extends PublishedMeta {
 export type Published = Endpoints | Slice;
 
 export interface Lease extends Meta {
-  /** '' once released. */
+  /** '' once the Lease has been released. */
   readonly holder: string;
   readonly renewed: number;
   readonly durationSeconds: number;
 }
 
 /**
- * What a Lease that a Service names says right now. `overdue`: by its own times it expired a short while before it
- * was first seen, which a slow clock would explain too. `unknown`: it could not be read yet.
+ * The present state of a Lease that a Service names. `overdue`: by its own timestamps it expired shortly before it was
+ * first seen, which a slow clock would also explain. `unknown`: it could not be read yet.
  */
 export type LeaseState =
   | { readonly status: 'held' | 'overdue'; readonly holder: string }
@@ -197,7 +199,7 @@ export function namespaceOf(key: string): string {
   return key.slice(0, key.indexOf('/'));
 }
 
-/** By code unit, so that no order depends on the locale. */
+/** Compares by code unit, so that no order depends on the locale. */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }

@@ -1,4 +1,4 @@
-// What the leader asks of the world outside the API server, and what it hears.
+// The DNS queries and probes that the leader makes, and their results.
 import type { Family } from './ip.ts';
 
 export interface NameQuery {
@@ -9,7 +9,7 @@ export interface NameQuery {
 }
 
 export interface Resolution {
-  /** The last answer for each family that has had one. Empty: there is no such name, or it has no such address. */
+  /** The last answer for each family that has had one. An empty list means that the name has no such address. */
   readonly ips: Readonly<Partial<Record<Family, readonly string[]>>>;
   /** Why the last query got no answer. */
   readonly failure: string | undefined;
@@ -18,16 +18,17 @@ export interface Resolution {
 export interface ProbeQuery {
   /** Unique among a Service's queries. */
   readonly id: string;
+  readonly protocol: 'tcp' | 'http';
   readonly ip: string;
   readonly port: number;
-  /** Only for HTTP. */
+  /** Set only for an HTTP probe. */
   readonly path: string | undefined;
-  /** The state to start from. */
+  /** Whether the backend counts as passing until the probe says otherwise. */
   readonly wasPassing: boolean;
 }
 
 export interface ProbeResult {
-  /** Undefined while it counts as passing. */
+  /** Why the probe fails. Undefined while the backend counts as passing. */
   readonly failure: string | undefined;
 }
 

@@ -3,7 +3,7 @@ import { conditionOf, labelsOf, metaOf, milliOf, NO_LABELS, secondsOf } from './
 import { Interner, shared } from './intern.ts';
 import { canonicalIp, firstOf } from './ip.ts';
 import { Annotation, Label, OUR_PREFIX } from './keys.ts';
-import { boundedNetworkStatus } from './network-status.ts';
+import { MAX_STATUS_LENGTH } from './network-status.ts';
 import type { Container, ContainerPort, Lease, Node, Pod, Service, ServicePort } from './objects.ts';
 import { selectorFromPairs } from './selector.ts';
 import type { WireContainer, WireLease, WireNode, WirePod, WireService, WireServicePort } from './wire.ts';
@@ -18,6 +18,7 @@ export function projectPod(pod: WirePod): Pod {
   const listed = status?.podIPs?.length ? status.podIPs : [{ ip: status?.podIP }];
   const ips = listed.map(({ ip }) => (ip ? canonicalIp(ip) : ''));
   const running = longRunningContainers(pod);
+  const networkStatus = metadata?.annotations?.[Annotation.networkStatus];
   return {
     kind: 'Pod',
     namespace,
@@ -40,7 +41,7 @@ export function projectPod(pod: WirePod): Pod {
     hostNetwork: spec?.hostNetwork === true,
     ports: containerPorts(running),
     containers: containerStates(running, pod),
-    networkStatus: boundedNetworkStatus(metadata?.annotations?.[Annotation.networkStatus]),
+    networkStatus: (networkStatus?.length ?? 0) > MAX_STATUS_LENGTH ? null : networkStatus,
   };
 }
 
@@ -125,7 +126,7 @@ export function projectNode(node: WireNode): Node {
   const ips = internal.map(({ address }) => canonicalIp(address ?? ''));
   return {
     ...metaOf(node),
-    // The same string as in its pods, so that a lookup need not compare characters.
+    // Interned like the nodeName of its pods, so that a lookup finds the identical string without comparing characters.
     name: shared(node.metadata?.name),
     labels: labelsOf(labels),
     created: secondsOf(node.metadata?.creationTimestamp),

@@ -11,9 +11,10 @@ import type {
   Published,
   PublishedMeta,
   Slice,
-  Target,
+  TargetRef,
 } from './objects.ts';
 import type {
+  NameRef,
   WireAddress,
   WireEndpoint,
   WireEndpoints,
@@ -24,7 +25,7 @@ import type {
   WireTarget,
 } from './wire.ts';
 
-// On this path, an object spread costs more than all the rest. So metadata is extended in place.
+// The metadata is extended in place, because an object spread would cost more than the rest of this function.
 export function projectEndpoints(endpoints: WireEndpoints): Endpoints {
   return Object.assign(publishedMeta(endpoints, managedFieldsOf(endpoints), 'subsets'), {
     kind: 'Endpoints' as const,
@@ -88,7 +89,7 @@ function projectPort({ name, port, protocol, appProtocol }: WirePort): Port {
   };
 }
 
-function projectTarget(target: WireTarget | null | undefined): Target | undefined {
+function projectTarget(target: WireTarget | null | undefined): TargetRef | undefined {
   if (!target?.name) return undefined;
   const { kind, namespace, name, uid } = target;
   return { kind: shared(kind), namespace: shared(namespace), name, uid: uid ?? '' };
@@ -106,7 +107,8 @@ function projectAddress({ ip, hostname, nodeName, targetRef }: WireAddress): Add
 function projectEndpoint(endpoint: WireEndpoint): Endpoint {
   const { addresses, conditions, hints } = endpoint;
   return {
-    ip: addresses?.join(',') ?? '',
+    ip: addresses?.[0] ?? '',
+    extraIps: addresses && addresses.length > 1 ? addresses.slice(1) : undefined,
     hostname: endpoint.hostname ?? '',
     nodeName: shared(endpoint.nodeName),
     target: projectTarget(endpoint.targetRef),
@@ -182,20 +184,18 @@ function wireAddress(address: Address): WireAddress {
 function wireEndpoint(endpoint: Endpoint): WireEndpoint {
   const { ready, serving, terminating, forZone, forNode } = endpoint;
   return {
-    addresses: [endpoint.ip],
+    addresses: [endpoint.ip, ...(endpoint.extraIps ?? NONE)],
     conditions: { ready, serving, terminating },
     hostname: endpoint.hostname || undefined,
     nodeName: endpoint.nodeName || undefined,
     zone: endpoint.zone || undefined,
     targetRef: wireTarget(endpoint),
-    hints:
-      forZone || forNode
-        ? {
-            forZones: forZone ? [{ name: forZone }] : undefined,
-            forNodes: forNode ? [{ name: forNode }] : undefined,
-          }
-        : undefined,
+    hints: forZone || forNode ? { forZones: wireHints(forZone), forNodes: wireHints(forNode) } : undefined,
   };
+}
+
+function wireHints(names: string): NameRef[] | undefined {
+  return names ? names.split(',').map((name) => ({ name })) : undefined;
 }
 
 /** Every address of either kind, ready or not. */
@@ -208,8 +208,8 @@ export function withoutAddresses<T extends Published>(object: T): T {
   return { ...object, ...(object.kind === 'Endpoints' ? { subsets: NONE } : { endpoints: NONE }) };
 }
 
-/** Those that can get traffic: the ready ones, and those that still serve while they terminate. */
-export function routedAddressesOf(object: Published): readonly Address[] {
+/** The addresses that can get traffic: the ready ones, and those that still serve while they terminate. */
+export function servingAddressesOf(object: Published): readonly Address[] {
   if (object.kind === 'EndpointSlice')
     return object.endpoints.filter(({ ready, serving }) => ready || serving);
   return object.subsets.flatMap(({ ready }) => ready);
@@ -231,10 +231,10 @@ export function holdsState({ annotations }: Published): boolean {
 }
 
 /** The pod that the address names, if it names one. */
-export function podOf({ target }: Address): Target | undefined {
+export function podOf({ target }: Address): TargetRef | undefined {
   return target?.kind === 'Pod' ? target : undefined;
 }
 
-export function ipsOfAddress({ ip }: Address): string[] {
-  return ip.split(',').map(canonicalIp).filter(Boolean);
+export function ipsOfAddress({ ip, extraIps = NONE }: Address): string[] {
+  return [ip, ...extraIps].map(canonicalIp).filter(Boolean);
 }

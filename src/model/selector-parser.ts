@@ -2,7 +2,7 @@ import { groupBy } from './group.ts';
 import { formatRequirement, INTEGER, type Requirement, type Selector } from './selector.ts';
 
 export const MAX_SELECTOR_LENGTH = 16_384;
-/** Each is tried on every pod that changes in the namespace. */
+/** Terms are limited, because each is evaluated for every pod that changes in the namespace. */
 const MAX_SELECTOR_TERMS = 100;
 
 export class SelectorError extends Error {}

@@ -40,7 +40,7 @@ function isAmong(values: readonly string[], value: string): boolean {
   return set.has(value);
 }
 
-/** A number holds 15 digits exactly, and is much cheaper to make. */
+/** A number is exact up to 15 digits, and is much cheaper to make than a bigint. */
 function integerOf(text: string): number | bigint {
   return text.length <= 15 ? Number(text) : BigInt(text);
 }

@@ -1,6 +1,6 @@
 import { compareText, type Meta } from './objects.ts';
 
-/** Older than every resourceVersion. */
+/** This value compares as older than every resourceVersion. */
 export const NO_VERSION = '';
 
 export function isSameVersion(a: Partial<Meta>, b: Partial<Meta>): boolean {

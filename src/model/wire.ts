@@ -1,17 +1,17 @@
-// The fields that the controller reads, as they arrive from JSON, YAML or protobuf. Any may be absent or null.
-// The compiler demands each of them of the protobuf messages and of the manifest shapes.
+// The fields that the controller reads, as they arrive from JSON, YAML or protobuf. Any may be absent or null. The
+// compiler checks that the protobuf messages and the manifest shapes have each of these fields.
 
-// The encodings differ only in these four types. The object is protobuf's form.
+// JSON and protobuf differ only in these four types. In each union, the object is protobuf's form.
 type Time = string | { readonly seconds: number };
 export type IntOrString =
   number | string | { readonly type: number; readonly intVal: number; readonly strVal: string };
 type Quantity = number | string | { readonly string: string };
-/** In JSON, its keys are the fields. */
+/** Protobuf holds the set as JSON text in `raw`. In JSON, the object's own keys are the fields. */
 type FieldSet = { readonly raw?: string };
 
 export type Loose<T> = { readonly [K in keyof T]?: T[K] | null | undefined };
 export type List<T> = readonly Loose<T>[];
-/** A field that both have is taken from `More`. */
+/** Adds the fields of `More` to `Base`. A field that both have is taken from `More`. */
 export type Extend<Base, More> = Loose<Omit<Base, keyof More> & More>;
 export type Dictionary = Readonly<Record<string, string>>;
 export type NameRef = Loose<{ name: string }>;
@@ -30,7 +30,7 @@ export type WireMeta = Loose<{
   annotations: Dictionary;
 }>;
 
-/** With all that an update has to carry through. It is too expensive to decode for every pod. */
+/** All the metadata that an update must preserve. Decoding this much would be too expensive for every pod. */
 export type WireFullMeta = Extend<
   WireMeta,
   {
@@ -145,7 +145,7 @@ export type WireSlice = Extend<
   { addressType: string; ports: readonly WirePort[]; endpoints: readonly WireEndpoint[] }
 >;
 
-/** It travels as JSON. */
+/** Leases are sent and received as JSON. */
 export type WireLease = Extend<
   WireObject,
   {

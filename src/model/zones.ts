@@ -1,6 +1,6 @@
 import type { Node } from './objects.ts';
 
-/** Allocatable milli-CPU by zone, or why it cannot be told. */
+/** The allocatable milli-CPU of each zone, or else the reason that it is unknown. */
 export type ZoneCapacity = ReadonlyMap<string, number> | string;
 
 /** Counts the Nodes that workloads run on: the Ready ones outside the control plane. */

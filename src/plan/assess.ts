@@ -1,130 +1,110 @@
-// The first half of planning: claim, sources, backends, rules, verdicts.
-import type { Named, Pod, Service } from '../model/objects.ts';
+// The first half of planning: whose Service it is, and which of its backends get traffic.
+import { groupBy } from '../model/group.ts';
+import type { Named, Pod } from '../model/objects.ts';
 import type { Queries } from '../model/polling.ts';
-import type { Context } from './annotation.ts';
+import type { Backend } from './backend.ts';
 import { type Claim, claimService, type Managed } from './claim.ts';
+import type { ClusterView } from './cluster-view.ts';
 import { dropUnusableAddresses, type Families, familiesOf } from './families.ts';
-import { PublishedRecord } from './record.ts';
-import type { Routing } from './routing.ts';
+import type { RuleContext, Tiers } from './phases.ts';
+import { PublishedState } from './published-state.ts';
+import { isExclusive } from './routing.ts';
+import type { Settings } from './settings.ts';
 import { Verdict } from './verdict.ts';
-import type { Settings, Warning, World } from './world.ts';
+import type { Warning } from './warning.ts';
 
-interface Basis<P extends Pod> {
+interface Inputs<P extends Pod> {
   readonly id: Named;
-  readonly world: World<P>;
+  readonly view: ClusterView<P>;
   readonly settings: Settings;
-  readonly warnings: readonly Warning[];
 }
 
 interface Judgement<P extends Pod> {
-  /** One for every backend, also those left out, in no particular order. */
+  /** One verdict for every backend, including those that are left out, in no particular order. */
   readonly verdicts: readonly Verdict<P>[];
   readonly families: Families;
-  /** The verdicts rest on what is published, so a write can change them. */
+  /** What was published when the verdicts were made. */
+  readonly published: PublishedState;
+  /** A rule has looked at `published`, so a write can change the verdicts. */
   readonly readsPublished: boolean;
   readonly queries: Queries;
 }
 
-export type ManagedAssessment<P extends Pod = Pod> = Basis<P> & Managed & Judgement<P>;
-export type Assessment<P extends Pod = Pod> = ManagedAssessment<P> | (Basis<P> & Exclude<Claim, Managed>);
+export type Assessment<P extends Pod = Pod> = Inputs<P> & { readonly warnings: readonly Warning[] } & (
+    (Managed & Judgement<P>) | Exclude<Claim, Managed>
+  );
+export type ManagedAssessment<P extends Pod = Pod> = Extract<Assessment<P>, Managed>;
 
-/**
- * Both kinds are planned from its result, and the dry run and the read-only commands report from it. With `only`,
- * it passes over all other pods, which is right only for an increment.
- */
+/** Both kinds are planned from the result, and the read-only commands report it. `onlyPods` is for incremental plans. */
 export function assess<P extends Pod>(
   id: Named,
-  world: World<P>,
+  view: ClusterView<P>,
   settings: Settings,
-  only?: ReadonlySet<string>,
+  onlyPods?: ReadonlySet<string>,
 ): Assessment<P> {
   const warnings: Warning[] = [];
-  const claim = claimService(world.service(id), world.endpoints(id), settings, warnings);
-  if (claim.action !== 'manage') return { id, world, settings, warnings, ...claim };
-
-  const { action, service, annotated, routing } = claim;
-  const { verdicts, families, readsPublished, queries } = judge(
-    service,
-    routing,
-    world,
-    settings,
-    warnings,
-    only,
-  );
-  return {
-    id,
-    world,
-    settings,
-    warnings,
-    action,
-    service,
-    annotated,
-    routing,
-    verdicts,
-    families,
-    readsPublished,
-    queries,
-  };
+  const inputs = { id, view, settings, warnings };
+  const claim = claimService(view.service(id), view.endpoints(id), settings, warnings);
+  if (claim.action !== 'manage') return Object.assign(inputs, claim);
+  return Object.assign(inputs, claim, judge(inputs, claim, warnings, onlyPods));
 }
 
-/** For a Service that is not managed it is worked out here, on demand: few have objects that need it. */
+function judge<P extends Pod>(
+  { view, settings }: Inputs<P>,
+  { service, routing }: Pick<Managed, 'service' | 'routing'>,
+  warnings: Warning[],
+  onlyPods?: ReadonlySet<string>,
+): Judgement<P> {
+  const published = new PublishedState(view, service, settings);
+  const queries = { names: [], probes: [] };
+  const peer: RuleContext['peer'] = (name) => {
+    const other = assess({ namespace: service.namespace, name }, view, settings);
+    if (other.action === 'manage')
+      return { isExclusive: isExclusive(other.routing), verdicts: other.verdicts };
+    return other.service && { isExclusive: false, verdicts: [] };
+  };
+  const context = { service, view, settings, published, warnings, queries, onlyPods, peer };
+  const { sources, rules } = routing;
+
+  const backends = sources.map((source) => source.backends(context)).reduce((all, more) => all.concat(more));
+  for (const rule of rules) rule.enlist?.(backends, context);
+  if (routing.frozen) published.excludeUnlisted(backends);
+  for (const rule of rules) for (const backend of backends) rule.address?.(backend, context);
+  const families = familiesOf(service, backends);
+  dropUnusableAddresses(backends, families, warnings);
+  for (const rule of rules) rule.exclude?.(backends, context);
+  for (const rule of rules)
+    for (const backend of backends) if (!backend.exclusion) rule.health?.(backend, context);
+  for (const rule of rules) rule.choose?.(tiersOf(backends), context);
+
+  const verdicts = backends.map((backend) => new Verdict(backend, service));
+  return { verdicts, families, published, readsPublished: published.wasRead, queries };
+}
+
+function tiersOf(backends: readonly Backend[]): Tiers {
+  const tiers = groupBy(backends, ({ tier }) => tier);
+  return Array.from({ length: Math.max(0, ...tiers.keys()) + 1 }, (_, tier) => tiers.get(tier) ?? []);
+}
+
+/** A Service that we do not manage is judged only on demand, because few of them have objects that need upkeep. */
 function judgementOf(assessment: Assessment): Judgement<Pod> | undefined {
   if (assessment.action === 'manage') return assessment;
-  const { service, routing, world, settings } = assessment;
-  return service && routing && judge(service, routing, world, settings, []);
+  const { service, routing } = assessment;
+  return service && routing && judge(assessment, { service, routing }, []);
 }
 
 export function verdictsOf(assessment: Assessment): readonly Verdict[] {
   return judgementOf(assessment)?.verdicts ?? [];
 }
 
-export function backendCount(assessment: Assessment): number {
-  return assessment.action === 'manage' ? assessment.verdicts.length : 0;
-}
-
-/** Also while hand-written Endpoints are in the way, as dead addresses must still leave our slices. */
+/** Polling goes on while hand-written Endpoints are in the way, because dead addresses must still leave our slices. */
 export function queriesOf(assessment: Assessment): Queries | undefined {
-  return assessment.action === 'hand-over' ? undefined : judgementOf(assessment)?.queries;
+  return assessment.action === 'give-back' ? undefined : judgementOf(assessment)?.queries;
 }
 
-/** Its verdicts rest on DNS or on probes. */
+/** Whether the verdicts depend on DNS answers or probe results. */
 export function needsPolling(assessment: Assessment): boolean {
   return (
     assessment.action === 'manage' && assessment.queries.names.length + assessment.queries.probes.length > 0
   );
-}
-
-function judge<P extends Pod>(
-  service: Service,
-  routing: Routing,
-  world: World<P>,
-  settings: Settings,
-  warnings: Warning[],
-  only?: ReadonlySet<string>,
-): Judgement<P> {
-  const record = new PublishedRecord(world, service, settings);
-  const queries = { names: [], probes: [] };
-  const context: Context<P> = {
-    service,
-    world,
-    settings,
-    record,
-    warnings,
-    queries,
-    only,
-    assess: (name) => assess({ namespace: service.namespace, name }, world, settings),
-  };
-  const backends = routing.selections
-    .map((selection) => selection.backends(context))
-    .reduce((all, more) => all.concat(more));
-
-  for (const effect of routing.effects) effect.enlist?.(backends, context);
-  if (routing.frozen) record.freeze(backends);
-  for (const effect of routing.effects) for (const backend of backends) effect.adjust?.(backend, context);
-  const families = familiesOf(service, backends);
-  dropUnusableAddresses(backends, families, warnings);
-  for (const effect of routing.effects) effect.choose?.(backends, context);
-
-  const verdicts = backends.map((backend) => new Verdict(backend, service));
-  return { verdicts, families, readsPublished: record.wasRead, queries };
 }

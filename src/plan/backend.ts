@@ -1,74 +1,59 @@
 import { NONE } from '../model/fields.ts';
 import type { Family } from '../model/ip.ts';
-import type { Node, Pod, Service, Target } from '../model/objects.ts';
+import type { Node, Pod, Service, TargetRef } from '../model/objects.ts';
 import { portResolver, type PortSet } from './ports.ts';
+import type { Reason } from './reason.ts';
 
-export interface Reason {
-  readonly code:
-    | 'finished'
-    | 'no-address'
-    | 'unusable-address'
-    | 'node-missing'
-    | 'no-ports'
-    /** It is not published yet, and an annotation is invalid. */
-    | 'frozen'
-    /** It is the active backend of another Service. */
-    | 'active-elsewhere'
-    | 'unhealthy'
-    | 'terminating'
-    /** A rule has judged its health, in its source's place. */
-    | 'health-rule'
-    | 'active'
-    | 'standby'
-    /** It is a fallback, and in use. */
-    | 'fallback'
-    | 'failing-open';
-  readonly text: string;
-}
-
-/** Something that a Service can send traffic to. Sources make it, and rules change its writable fields. */
+/** Something that a Service can send traffic to. A source makes it, and each phase of the rules may change some fields. */
 export interface Backend<P extends Pod = Pod> {
-  /** The `identityOf` its published addresses. A backend without a target therefore has one address. */
+  /** Equals the `identityOf` its published addresses. So a backend without a targetRef has only one address. */
   readonly id: string;
-  readonly target: Target | undefined;
+  readonly target: TargetRef | undefined;
   readonly pod: P | undefined;
   /** Where one backend is to be chosen, the lowest rank is preferred. */
   readonly rank: number;
   readonly hostname: string;
   readonly nodeName: string;
   readonly node: Node | undefined;
-  /** It runs on a Node that does not exist. */
+  /** The pod is bound to a Node that does not exist. */
   readonly nodeMissing: boolean;
   readonly ports: PortSet;
   readonly terminating: boolean;
-  /** The DNS names that gave its address. */
+  /** The DNS names that resolved to this address. */
   readonly names?: readonly string[];
-  /** Its source's value is invalid, and it is here only because it is published. */
-  presumed?: true;
-  /** Its first probe or DNS answer is still to come. */
-  pending?: true;
-  /** 0 for a source's backends, and from 1 on for each fallback. */
-  tier: number;
-  ipv4: string;
-  ipv6: string;
-  healthy: boolean;
-  /** It may well answer, even if it is not healthy. */
-  running: boolean;
-  /** Neither ready nor serving, whatever its health and publishNotReadyAddresses say. */
-  standby: boolean;
-  /** Why neither kind lists it. The first reason stays. */
-  exclusion: Reason | undefined;
-  /** What the last rule that had a say on its readiness said. */
-  note: Reason | undefined;
+  /** The selector annotation is invalid, and the pod counts as selected only because it is published. */
+  readonly presumed?: true;
+  /** 0 for a source's backends, 1 for those of the first fallback, and so on. */
+  readonly tier: number;
+  readonly ipv4: string;
+  readonly ipv6: string;
+  /** Why neither kind lists the backend. The first reason that is set stays. */
+  readonly exclusion: Reason | undefined;
+  readonly healthy: boolean;
+  /** The backend's process is up, so it may answer even while it is not healthy. */
+  readonly running: boolean;
+  /** The backend's first probe result or DNS answer has not arrived yet. */
+  readonly pending?: true;
+  /** Set if something other than a pod's Ready condition decided `healthy`. */
+  readonly healthReason?: Reason | undefined;
+  /** The backend is neither ready nor serving, whatever its health and publishNotReadyAddresses say. */
+  readonly standby: boolean;
+  /** The backend counts as healthy because no other is. */
+  readonly failsOpen?: true;
+  /** Why a healthy backend stands by, or was chosen over others. */
+  readonly choiceReason?: Reason;
 }
 
-export const LACKS_PORTS: Reason = { code: 'no-ports', text: "it has none of the Service's ports" };
+/** A backend in which only these fields may be assigned. */
+export type Editable<Field extends keyof Backend, P extends Pod = Pod> = Omit<Backend<P>, Field> & {
+  -readonly [F in keyof Pick<Backend<P>, Field>]: Backend<P>[F];
+};
 
 export function lacksPorts({ ports }: Pick<Backend, 'ports'>, service: Service): boolean {
   return service.ports.length > 0 && ports.ports.length === 0;
 }
 
-/** A backend that is no pod. It has no named ports. */
+/** Makes a backend for a Node or an address. Unlike a pod, it has no named ports. */
 export function hostBackend(
   service: Service,
   fields: Pick<Backend, 'id'> & Partial<Backend<never>>,
@@ -90,13 +75,12 @@ export function hostBackend(
     healthy: true,
     running: true,
     standby: false,
-    note: undefined,
     ...fields,
-    exclusion: fields.exclusion ?? (lacksPorts({ ports }, service) ? LACKS_PORTS : undefined),
+    exclusion: fields.exclusion ?? (lacksPorts({ ports }, service) ? { code: 'no-ports' } : undefined),
   };
 }
 
-/** Its kubelet is out of reach or failing, so what it last said of its pods may be stale. */
+/** The Node's kubelet is unreachable or failing, so the status that it last reported for its pods may be stale. */
 export function isDown(node: Node | undefined): boolean {
   return node?.readiness === 'Unknown' || node?.readiness === 'False';
 }

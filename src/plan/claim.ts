@@ -3,42 +3,43 @@ import { Label, Manager, OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import type { Endpoints, Named, Service } from '../model/objects.ts';
 import { addressesOf, holdsState, podOf } from '../model/published.ts';
 import type { Selector } from '../model/selector.ts';
+import type { ClusterView } from './cluster-view.ts';
 import {
   ignoredKeyWarnings,
-  namedLeases,
-  namedServices,
   optsIn,
   parseRouting,
   type Routing,
   SOURCE_KEYS,
+  traitsOf,
   unknownKeyWarnings,
 } from './routing.ts';
+import type { Settings } from './settings.ts';
 import { PodSelection } from './sources/pods.ts';
-import type { Settings, Warning, World } from './world.ts';
+import type { Warning } from './warning.ts';
 
 export interface Managed {
   readonly action: 'manage';
   readonly service: Service;
-  /** Governed by our annotations and published under our labels, rather than under stock's. */
+  /** The Service is governed by our annotations, and is published under our labels rather than under stock's. */
   readonly annotated: boolean;
   readonly routing: Routing;
 }
 
 export type Claim =
   | Managed
-  /** Stock's Service. Our objects follow its selector until stock has replaced them. */
+  /** The Service belongs to stock now. Our objects follow its selector until stock has replaced them. */
   | {
-      readonly action: 'hand-over';
+      readonly action: 'give-back';
       readonly service: Service;
       readonly selector: Selector;
       readonly routing: Routing;
     }
-  /** Nobody's Service, or none at all. What we left behind goes. */
+  /** The Service is gone, or no controller manages it. The objects that we left behind are deleted. */
   | { readonly action: 'clean-up'; readonly service: Service | undefined; readonly routing?: undefined }
-  /** Hand-written Endpoints are in the way, so nothing is added. Without routing: the API server's own Service. */
+  /** A hand-written Endpoints is in the way, so nothing is added. `routing` is undefined for default/kubernetes. */
   | { readonly action: 'keep-off'; readonly service: Service; readonly routing?: Routing };
 
-/** Decides whose Service this is, from the present state alone: so it also holds after downtime. */
+/** Decides whose Service this is. It reads only the present state, so the answer is also right after downtime. */
 export function claimService(
   service: Service | undefined,
   endpoints: Endpoints | undefined,
@@ -56,8 +57,8 @@ export function claimService(
   const { selector } = service;
   if (selector) {
     warnings.push(...ignoredKeyWarnings(service, 'spec.selector is set and wins'));
-    const routing = { selections: [new PodSelection(selector)], effects: NONE, frozen: false };
-    if (settings.scope === 'annotated') return { action: 'hand-over', service, selector, routing };
+    const routing = { sources: [new PodSelection(selector)], rules: NONE, frozen: false };
+    if (settings.scope === 'annotated') return { action: 'give-back', service, selector, routing };
     return { action: 'manage', service, annotated: false, routing };
   }
   if (!optsIn(service)) {
@@ -81,32 +82,33 @@ export function claimService(
   };
 }
 
-/** Undefined unless this install would manage the Service, were nothing in the way. */
+/** The Service's routing, if this install would manage the Service when no hand-written Endpoints is in the way. */
 export function routingOf(service: Service | undefined, settings: Settings): Routing | undefined {
   const claim = claimService(service, undefined, settings);
   return claim.action === 'manage' ? claim.routing : undefined;
 }
 
-export function leasesOf(service: Service | undefined, settings: Settings): Named[] {
+/** The Leases, or the other Services, that the Service's annotations name. */
+export function namedBy(
+  service: Service | undefined,
+  what: 'leases' | 'services',
+  settings: Settings,
+): Named[] {
   const routing = routingOf(service, settings);
-  return service && routing ? namedLeases(routing, service) : [];
+  if (!service || !routing) return [];
+  const { namespace } = service;
+  return traitsOf(routing).flatMap((traits) => traits[what]?.map((name) => ({ namespace, name })) ?? []);
 }
 
-/** The Services that this one's verdicts rest on directly. */
-export function servicesFollowedBy(service: Service | undefined, settings: Settings): Named[] {
-  const routing = routingOf(service, settings);
-  return service && routing ? namedServices(routing, service) : [];
-}
-
-/** With the Services that their verdicts rest on, and theirs in turn. */
+/** Adds the Services that the verdicts of these depend on, directly or through others. */
 export function withFollowed(
   services: readonly Service[],
-  world: Pick<World, 'service'>,
+  view: Pick<ClusterView, 'service'>,
   settings: Settings,
 ): Service[] {
   const found = new Set(services);
   for (const service of found) {
-    for (const other of servicesFollowedBy(service, settings).flatMap((id) => world.service(id) ?? []))
+    for (const other of namedBy(service, 'services', settings).flatMap((id) => view.service(id) ?? []))
       found.add(other);
   }
   return [...found];
@@ -116,8 +118,8 @@ function isHandWritten(endpoints: Endpoints): boolean {
   const { labels, writer } = endpoints;
   const manager = labels.get(Label.endpointsManager);
   if (manager === Manager.ours || manager === Manager.stockEndpoints) return false;
-  // Before Kubernetes 1.33 only the field manager tells.
+  // Before Kubernetes 1.33 stock does not label its Endpoints, so only the field manager identifies them.
   if (writer === OUR_WRITER || STOCK_WRITERS.has(writer)) return false;
-  // None is recorded any more for an object that has once been empty. But only a controller names pods by UID.
+  // An object that has once been empty has no field manager for its addresses. But only a controller names pods by UID.
   return addressesOf(endpoints).some((address) => writer !== '' || !podOf(address)?.uid);
 }

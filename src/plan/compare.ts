@@ -7,11 +7,11 @@ import {
   type Endpoint,
   type Published,
   type Subset,
-  type Target,
+  type TargetRef,
 } from '../model/objects.ts';
 import { identityOf } from '../model/published.ts';
-import { sameMemos } from './memos.ts';
 import { portSet } from './ports.ts';
+import { sameStateAnnotations } from './state-annotations.ts';
 
 export function byAddress(a: Address, b: Address): number {
   return (
@@ -21,7 +21,7 @@ export function byAddress(a: Address, b: Address): number {
   );
 }
 
-function sameTarget(a: Target | undefined, b: Target | undefined): boolean {
+function sameTarget(a: TargetRef | undefined, b: TargetRef | undefined): boolean {
   if (a === b || !a || !b) return a === b;
   return a.uid === b.uid && a.name === b.name && a.namespace === b.namespace && a.kind === b.kind;
 }
@@ -40,6 +40,7 @@ export function sameEndpoint(a: Endpoint, b: Endpoint): boolean {
     a.zone === b.zone &&
     a.forZone === b.forZone &&
     a.forNode === b.forNode &&
+    a.extraIps?.join() === b.extraIps?.join() &&
     sameAddress(a, b)
   );
 }
@@ -75,7 +76,9 @@ function sameSubsets(a: readonly Subset[], b: readonly Subset[]): boolean {
 }
 
 export function sameContent(a: Published, b: Published): boolean {
-  return sameLabels(a.labels, b.labels) && sameMemos(a.annotations, b.annotations) && sameRouting(a, b);
+  return (
+    sameLabels(a.labels, b.labels) && sameStateAnnotations(a.annotations, b.annotations) && sameRouting(a, b)
+  );
 }
 
 /** Admission may add labels, and change those that it added before. */
@@ -85,7 +88,7 @@ export function wasStoredAsSent(sent: Published, stored: Published): boolean {
   return [...sent.labels].every(isKept) && sameRouting(sent, stored);
 }
 
-/** All of the content but the labels and memos. */
+/** Compares all of the content except the labels and the state annotations. */
 export function sameRouting(a: Published, b: Published): boolean {
   if (a.kind === 'Endpoints') {
     const truncation = Annotation.overCapacity;

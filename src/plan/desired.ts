@@ -1,4 +1,4 @@
-// Both kinds at once, for those who look and do not write.
+// Plans both kinds at once, for the dry run and the read-only commands.
 import type { Published } from '../model/objects.ts';
 import type { Assessment } from './assess.ts';
 import { desiredEndpoints, planEndpoints } from './endpoints/plan.ts';

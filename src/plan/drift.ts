@@ -1,11 +1,11 @@
-// Drift: the controller would write, and a consumer would see the difference. Labels, order and packing
-// make none. `diff` prints it, and the dry run counts it.
+// Drift is a write that the controller would make and that a consumer would notice. Labels, order and packing are no
+// drift. `diff` prints it, and the dry run counts it.
 import type { Published, Slice } from '../model/objects.ts';
 import type { Assessment } from './assess.ts';
 import { desiredObjects, pendingWrites } from './desired.ts';
-import { managerOf } from './ownership.ts';
+import { managerOf } from './metadata.ts';
 import { byRow, emptyRow, type Row, rowsOf } from './rows.ts';
-import { maintains } from './world.ts';
+import { maintains } from './settings.ts';
 import type { Write } from './write.ts';
 
 export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | 'pod'> {
@@ -18,11 +18,11 @@ export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | '
 export function driftOf(assessment: Assessment): Difference[] {
   const writes = pendingWrites(assessment);
   if (writes.length === 0) return [];
-  const { action, world, id, settings } = assessment;
+  const { action, view, id, settings } = assessment;
   const routes = (slice: Slice): boolean => !slice.deleting || slice.endpoints.length > 0;
-  const endpoints = world.endpoints(id);
+  const endpoints = view.endpoints(id);
   const present = {
-    EndpointSlice: world.slicesOf(id).filter((slice) => routes(slice) && managerOf(slice) !== 'other'),
+    EndpointSlice: view.slicesOf(id).filter((slice) => routes(slice) && managerOf(slice) !== 'other'),
     Endpoints: endpoints ? [endpoints] : [],
   };
   const wanted = desiredObjects(assessment);
@@ -31,16 +31,16 @@ export function driftOf(assessment: Assessment): Difference[] {
       action === 'manage' && maintains(settings, kind)
         ? wanted.filter((object) => object.kind === kind)
         : afterWrites(present[kind], writes);
-    return compare(kind, present[kind], desired, world.knowsNodes);
+    return compare(kind, present[kind], desired, view.knowsNodes);
   };
   const kinds = new Set(writes.map(({ object }) => object.kind));
   return [...kinds].flatMap(ofKind).sort(byRow);
 }
 
-/** The Service's objects once a controller has caught up, with those of other writers. */
+/** The Service's objects as they will be once a controller has caught up, including those of other writers. */
 export function settledObjects(assessment: Assessment): Published[] {
-  const { world, id, action } = assessment;
-  const [slices, endpoints] = [world.slicesOf(id), world.endpoints(id)];
+  const { view, id, action } = assessment;
+  const [slices, endpoints] = [view.slicesOf(id), view.endpoints(id)];
   if (action === 'manage')
     return [...desiredObjects(assessment), ...slices.filter((slice) => managerOf(slice) === 'other')];
   return afterWrites([...slices, ...(endpoints ? [endpoints] : [])], pendingWrites(assessment));
@@ -74,39 +74,37 @@ export function changedFields(published: Row, desired: Row): (keyof Row)[] {
   return (Object.keys(desired) as (keyof Row)[]).filter((field) => published[field] !== desired[field]);
 }
 
+function placeOf({ kind, address, backend, pod }: Row): Omit<Difference, 'action'> {
+  return { kind, address, backend, pod };
+}
+
 function compare(
   kind: Published['kind'],
   present: readonly Published[],
   desired: readonly Published[],
   withZones: boolean,
 ): Difference[] {
-  // Without Nodes the desired zones and hints are unknown, so those that are published are no difference.
+  // Without Nodes the desired zones and hints are unknown, so the published ones are not compared.
   const rows = (objects: readonly Published[]): Row[] =>
     objects.flatMap(rowsOf).map((row) => (withZones ? row : { ...row, zone: '', hints: '' }));
   const key = ({ address, backend }: Row): string => `${address} ${backend}`;
-  const place = ({ address, backend, pod }: Row): Omit<Difference, 'action'> => ({
-    kind,
-    address,
-    backend,
-    pod,
-  });
   const published = rows(present);
   const wanted = new Map(rows(desired).map((row) => [key(row), row]));
 
-  // Even an empty object says something: that the Service has been seen, and has no endpoints.
+  // A missing empty object is a difference too, because it tells consumers that the Service has no endpoints.
   if (published.length + wanted.size === 0) {
     const row = emptyRow(kind);
-    if (present.length === 0) return [{ action: 'add', ...place(row), desired: row }];
-    return desired.length === 0 ? [{ action: 'remove', ...place(row), published: row }] : [];
+    if (present.length === 0) return [{ action: 'add', ...placeOf(row), desired: row }];
+    return desired.length === 0 ? [{ action: 'remove', ...placeOf(row), published: row }] : [];
   }
   const differences: Difference[] = [];
   for (const row of published) {
     const other = wanted.get(key(row));
-    if (!other) differences.push({ action: 'remove', ...place(row), published: row });
+    if (!other) differences.push({ action: 'remove', ...placeOf(row), published: row });
     else if (changedFields(row, other).length > 0)
-      differences.push({ action: 'update', ...place(row), published: row, desired: other });
+      differences.push({ action: 'update', ...placeOf(row), published: row, desired: other });
   }
   for (const row of published) wanted.delete(key(row));
-  for (const row of wanted.values()) differences.push({ action: 'add', ...place(row), desired: row });
+  for (const row of wanted.values()) differences.push({ action: 'add', ...placeOf(row), desired: row });
   return differences;
 }

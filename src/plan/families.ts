@@ -1,7 +1,9 @@
 import { canonicalIp, type Family, familyOf, isPublishable } from '../model/ip.ts';
 import type { Service } from '../model/objects.ts';
 import { addressIn, type Backend, titleOfBackend } from './backend.ts';
-import type { Warning } from './world.ts';
+import type { AddressedBackend } from './phases.ts';
+import { type Reason, wordsFor } from './reason.ts';
+import type { Warning } from './warning.ts';
 
 export type Families = readonly [Family, ...Family[]];
 
@@ -14,9 +16,9 @@ export function familiesOf(service: Service, backends: readonly Backend[]): Fami
   return service.requiresDualStack ? [family, family === 'IPv4' ? 'IPv6' : 'IPv4'] : [family];
 }
 
-/** One bad address costs only its own backend, where the API would refuse the whole object. */
+/** Drops each address that the API would refuse, so that one bad address cannot make the whole write fail. */
 export function dropUnusableAddresses(
-  backends: readonly Backend[],
+  backends: readonly AddressedBackend[],
   families: Families,
   warnings: Warning[],
 ): void {
@@ -24,7 +26,7 @@ export function dropUnusableAddresses(
   for (const backend of backends) {
     if (backend.exclusion) continue;
     let usable = false;
-    let problem = '';
+    let problem: Reason | undefined;
     for (const family of families) {
       const ip = addressIn(backend, family);
       if (ip === '') continue;
@@ -33,19 +35,15 @@ export function dropUnusableAddresses(
         continue;
       }
       backend[family === 'IPv4' ? 'ipv4' : 'ipv6'] = '';
-      problem = `${ip} is a loopback, link-local or unspecified address`;
-      refused.push(`${titleOfBackend(backend)}: ${problem}`);
+      problem = { code: 'ip-unpublishable', ip };
+      refused.push(`${titleOfBackend(backend)}: ${wordsFor(problem)}`);
     }
-    if (usable) continue;
-    backend.exclusion = {
-      code: 'unusable-address',
-      text: problem || `it has no ${families.join(' or ')} address`,
-    };
+    if (!usable) backend.exclusion = problem ?? { code: 'no-ip-in-family', families };
   }
   warnOfRefused(refused, warnings);
 }
 
-/** One warning for all of them, so that its Event stays short. */
+/** All refused addresses share one warning, so that the Service gets one short Event. */
 export function warnOfRefused(refused: string[], warnings: Warning[]): void {
   if (refused.length === 0) return;
   const others = refused.length > 1 ? `, and ${refused.length - 1} more like it` : '';

@@ -8,7 +8,7 @@ export interface PortSet {
   readonly ports: readonly Port[];
 }
 
-// Hashing costs far more than a sync of a small Service, and clusters have few distinct port sets.
+// Keys are cached, because hashing costs far more than a small Service's sync and clusters have few distinct port sets.
 const portMapKeys = new Interner<string>(0.5);
 
 export function portId({ name, port, protocol, appProtocol }: Port): string {
@@ -26,7 +26,7 @@ export function servesPort({ ports }: Pick<PortSet, 'ports'>, { name, protocol }
   return ports.some((port) => port.name === name && port.protocol === protocol);
 }
 
-/** The pod's ports behind the Service's. A name must match in name and protocol, and its first bearer wins. */
+/** Resolves each targetPort. A named one must match in name and protocol, and the first container that has it wins. */
 function resolvePorts(servicePorts: readonly ServicePort[], declared: readonly ContainerPort[]): Port[] {
   const named = new Map(
     declared.toReversed().map(({ name, protocol, port }) => [`${name}/${protocol}`, port]),

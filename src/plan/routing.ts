@@ -1,17 +1,18 @@
 // Reads a Service's annotations, for the sources and rules that own them.
 import { closest } from 'fastest-levenshtein';
 import { Annotation, OUR_PREFIX } from '../model/keys.ts';
-import type { Named, Service } from '../model/objects.ts';
+import type { Service } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
-import { type Effect, invalidAnnotation, type Selection, type ServiceAnnotation } from './annotation.ts';
+import type { ParsedRule, ParsedSource, Rule, ServiceAnnotation, Traits } from './phases.ts';
 import { RULES } from './rules/index.ts';
+import type { Settings } from './settings.ts';
 import { SOURCES } from './sources/index.ts';
-import type { Settings, Warning } from './world.ts';
+import { invalidAnnotationWarning, type Warning } from './warning.ts';
 
 /** Where a Service gets its backends, and the rules that apply to them. */
 export interface Routing {
-  readonly selections: readonly Selection[];
-  readonly effects: readonly Effect[];
+  readonly sources: readonly ParsedSource[];
+  readonly rules: readonly ParsedRule[];
   /** An annotation is invalid, so no backend is added. */
   readonly frozen: boolean;
 }
@@ -20,7 +21,7 @@ export const SOURCE_KEYS = SOURCES.map(({ key }) => key);
 const OUR_KEYS = [...SOURCE_KEYS, ...RULES.map(({ key }) => key)];
 const KNOWN_KEYS = [...OUR_KEYS, Annotation.ignore];
 
-/** Reported for one Service. */
+/** At most this many unknown annotations are reported for one Service. */
 const MAX_UNKNOWN_KEYS = 5;
 
 export function optsIn({ annotations }: Service): boolean {
@@ -45,51 +46,55 @@ export function parseRouting(service: Service, settings: Settings, warnings: War
 
 function readAnnotations(service: Service, settings: Settings, warnings: Warning[]): Routing {
   let frozen = false;
+  const has = (key: string): boolean => service.annotations.has(key);
   const read = <T>(annotation: ServiceAnnotation<T>): T[] => {
     const value = service.annotations.get(annotation.key);
     try {
       return value === undefined ? [] : [annotation.parse(value, settings, service.namespace)];
     } catch (error) {
-      // Whatever was thrown: this also runs in the Service watch, which all tenants share.
-      warnings.push(invalidAnnotation(annotation.key, (error as Error).message));
+      // Any error is caught, because this code also runs in the Service watch, which all tenants share.
+      warnings.push(invalidAnnotationWarning(annotation.key, (error as Error).message));
       frozen = true;
       return [annotation.whileInvalid];
     }
   };
-  const [selections, effects] = [SOURCES.flatMap(read), RULES.flatMap(read)];
-  return { selections, effects, frozen };
+  const readRule = (rule: Rule): ParsedRule[] => {
+    const { key, conflictsWith, needsOneOf } = rule;
+    const parsed = read(rule);
+    if (parsed.length === 0 || conflictsWith?.some(has)) return [];
+    if (!needsOneOf || needsOneOf.some(has)) return parsed;
+    const message = `${key} is ignored, because it applies only to ${needsOneOf.join(' and ')}.`;
+    warnings.push({ reason: 'AnnotationIgnored', message });
+    return [];
+  };
+  const [sources, rules] = [SOURCES.flatMap(read), RULES.flatMap(readRule)];
+  return { sources, rules, frozen };
+}
+
+export function traitsOf({ sources, rules }: Routing): Traits[] {
+  return [...sources, ...rules];
 }
 
 export function isExclusive(routing: Routing | undefined): boolean {
-  return routing?.effects.some(({ exclusive }) => exclusive) ?? false;
+  return routing?.rules.some(({ exclusive }) => exclusive) ?? false;
 }
 
-export function isGapless({ effects }: Routing): boolean {
-  return effects.some(({ gapless }) => gapless);
+export function isGapless({ rules }: Routing): boolean {
+  return rules.some(({ gapless }) => gapless);
 }
 
-/** Every pod that can affect the Service matches one of these. */
-export function watchedSelectors({ selections, effects }: Routing): Selector[] {
-  return [...selections, ...effects].flatMap(({ podSelectors = [] }) => podSelectors);
+/** Every pod that can affect the Service matches one of these selectors. */
+export function watchedSelectors(routing: Routing | undefined): Selector[] {
+  return routing ? traitsOf(routing).flatMap(({ podSelectors = [] }) => podSelectors) : [];
 }
 
 /** The selector that the Service's author wrote, if there is one and it is valid. */
-export function statedSelector({ selections }: Routing): Selector | undefined {
-  return selections.flatMap(({ podSelectors = [] }) => podSelectors).find(({ length }) => length > 0);
+export function statedSelector({ sources }: Routing): Selector | undefined {
+  return sources.flatMap(({ podSelectors = [] }) => podSelectors).find(({ length }) => length > 0);
 }
 
-export function namedLeases({ selections, effects }: Routing, { namespace }: Named): Named[] {
-  return [...selections, ...effects].flatMap(({ leases = [] }) =>
-    leases.map((name) => ({ namespace, name })),
-  );
-}
-
-export function watchedNodes({ selections }: Routing): Selector | undefined {
-  return selections.find(({ nodeSelector }) => nodeSelector)?.nodeSelector;
-}
-
-export function namedServices({ effects }: Routing, { namespace }: Named): Named[] {
-  return effects.flatMap(({ services = [] }) => services.map((name) => ({ namespace, name })));
+export function watchedNodes({ sources }: Routing): Selector | undefined {
+  return sources.find(({ nodeSelector }) => nodeSelector)?.nodeSelector;
 }
 
 export function unknownKeyWarnings(service: Service): Warning[] {
@@ -102,7 +107,7 @@ export function unknownKeyWarnings(service: Service): Warning[] {
   return warnings;
 }
 
-/** For a Service that is not governed by its annotations, although it may have some. */
+/** Warns of the annotations on a Service that is not governed by them. */
 export function ignoredKeyWarnings(service: Service, because: string): Warning[] {
   const present = OUR_KEYS.filter((key) => service.annotations.has(key));
   if (present.length === 0) return [];

@@ -1,4 +1,4 @@
-// Published objects as one row an address, free of order and packing.
+// Flattens published objects to one row for each address, so that order and packing do not matter.
 import { groupBy } from '../model/group.ts';
 import { type Address, compareText, type Endpoint, type Port, type Published } from '../model/objects.ts';
 import { identityOf, podOf } from '../model/published.ts';
@@ -6,7 +6,7 @@ import { identityOf, podOf } from '../model/published.ts';
 export interface Row {
   readonly kind: Published['kind'];
   readonly address: string;
-  /** Its `identityOf`. */
+  /** The `identityOf` the address. */
   readonly backend: string;
   /** '' unless the backend is a pod. */
   readonly pod: string;
@@ -19,8 +19,34 @@ export interface Row {
   readonly hints: string;
 }
 
+/** One address of either kind, with its ports. In an Endpoints, the same address can appear in several subsets. */
+export interface ListedAddress {
+  readonly object: Published;
+  readonly address: Address;
+  readonly ports: readonly Port[];
+  readonly ready: boolean;
+}
+
+export function listedAddresses(object: Published): ListedAddress[] {
+  if (object.kind === 'EndpointSlice')
+    return object.endpoints.map((address) => ({
+      object,
+      address,
+      ports: object.ports,
+      ready: address.ready,
+    }));
+  return object.subsets.flatMap(({ ports, ready, notReady }) => [
+    ...ready.map((address) => ({ object, address, ports, ready: true })),
+    ...notReady.map((address) => ({ object, address, ports, ready: false })),
+  ]);
+}
+
 export function formatPort({ name, port, protocol, appProtocol }: Port): string {
   return `${name && `${name}:`}${port}/${protocol}${appProtocol && `(${appProtocol})`}`;
+}
+
+export function formatIps({ ip, extraIps = [] }: Address): string {
+  return [ip, ...extraIps].join(',');
 }
 
 export function byRow(a: Pick<Row, 'kind' | 'backend' | 'address'>, b: typeof a): number {
@@ -29,7 +55,7 @@ export function byRow(a: Pick<Row, 'kind' | 'backend' | 'address'>, b: typeof a)
   );
 }
 
-/** Stands for an object that has no address. */
+/** The row that represents an object without any address. */
 export function emptyRow(kind: Published['kind']): Row {
   const blank = { ports: '', conditions: '', hostname: '', node: '', zone: '', hints: '' };
   return { kind, address: '', backend: '', pod: '', uid: '', ...blank };
@@ -38,7 +64,7 @@ export function emptyRow(kind: Published['kind']): Row {
 export function rowsOf(object: Published): Row[] {
   const row = (address: Address, ports: readonly Port[], conditions: string, zone = '', hints = ''): Row => ({
     kind: object.kind,
-    address: address.ip,
+    address: formatIps(address),
     backend: identityOf(address),
     pod: podOf(address)?.name ?? '',
     uid: address.target?.uid ?? '',
@@ -52,21 +78,11 @@ export function rowsOf(object: Published): Row[] {
   if (object.kind === 'EndpointSlice') {
     return object.endpoints.map((e) => row(e, object.ports, conditionsOf(e), e.zone, hintsOf(e)));
   }
-  const entries = object.subsets.flatMap(({ ports, ready, notReady }) => [
-    ...ready.map((address) => ({ address, ports, conditions: 'ready' })),
-    ...notReady.map((address) => ({ address, ports, conditions: 'unready' })),
-  ]);
-  const groups = groupBy(
-    entries,
-    ({ address, conditions }) => `${address.ip} ${identityOf(address)} ${conditions}`,
-  );
-  return [...groups.values()].map((group) =>
-    row(
-      group[0].address,
-      group.flatMap(({ ports }) => ports),
-      group[0].conditions,
-    ),
-  );
+  const key = ({ address, ready }: ListedAddress): string => `${address.ip} ${identityOf(address)} ${ready}`;
+  return [...groupBy(listedAddresses(object), key).values()].map((group) => {
+    const ports = group.flatMap(({ ports }) => ports);
+    return row(group[0].address, ports, group[0].ready ? 'ready' : 'unready');
+  });
 }
 
 function conditionsOf({ ready, serving, terminating }: Endpoint): string {

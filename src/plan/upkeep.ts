@@ -1,9 +1,9 @@
-// Upkeep brings published objects up to date in place. It adds and moves nothing, so it needs no other write to
-// succeed first. It is for objects on their way out, and for all of them while the full plan is stuck.
-import { canonicalIp } from '../model/ip.ts';
+// Upkeep updates published objects in place. It adds and moves no address, so it needs no other write to succeed first.
+// It is used for objects that wait to be deleted, and for all objects while the full plan keeps failing.
 import type { Address, Endpoint, Port, Published, Subset } from '../model/objects.ts';
-import { identityOf, routedAddressesOf } from '../model/published.ts';
+import { identityOf, ipsOfAddress, servingAddressesOf } from '../model/published.ts';
 import { type Assessment, verdictsOf } from './assess.ts';
+import type { Backend } from './backend.ts';
 import { sameRouting } from './compare.ts';
 import { portId, portSet } from './ports.ts';
 import { isExclusive } from './routing.ts';
@@ -12,14 +12,14 @@ import { isReady, type Verdict } from './verdict.ts';
 interface Judge {
   /** Undefined for an address that no backend of the Service has. */
   readonly verdictOn: (address: Address) => Verdict | undefined;
-  /** An address that gets no traffic may begin to. */
+  /** Whether an address that is published as not ready may become ready. */
   readonly mayPromote: boolean;
-  /** It is a fallback that must stay ready, as nothing ahead of it is published as ready yet. */
-  readonly bridges: (verdict: Verdict) => boolean;
+  /** Whether a fallback must stay ready, because no backend ahead of it is published as ready yet. */
+  readonly awaitsSuccessor: (verdict: Verdict) => boolean;
 }
 
-/** The objects that change, as they should be. `objects` must be all of one kind that we answer for. */
-export function keptUp<T extends Published>(
+/** Returns the objects that must change, in their new state. `objects` must be all that we maintain of one kind. */
+export function upkeepOf<T extends Published>(
   assessment: Assessment,
   objects: readonly T[],
   mayPromote: boolean,
@@ -28,19 +28,18 @@ export function keptUp<T extends Published>(
   const verdicts = new Map(verdictsOf(assessment).map((verdict) => [verdict.backend.id, verdict]));
   const verdictOn = (address: Address): Verdict | undefined => {
     const verdict = verdicts.get(identityOf(address));
-    const { target, ipv4, ipv6 } = verdict?.backend ?? {};
-    const ip = canonicalIp(address.ip);
-    return target?.uid === address.target?.uid && (ip === ipv4 || ip === ipv6) ? verdict : undefined;
+    const isSame = verdict && verdict.backend.target?.uid === address.target?.uid;
+    return isSame && ownIpIn(address, verdict.backend) ? verdict : undefined;
   };
-  const routed = objects.flatMap(routedAddressesOf).map(verdictOn);
+  const serving = objects.flatMap(servingAddressesOf).map(verdictOn);
   const tierInUse = [...verdicts.values()].find(isReady)?.backend.tier ?? Infinity;
-  const isHandedOver = routed.some((verdict) => verdict?.state === 'ready');
-  const bridges = ({ backend: { tier, healthy, terminating } }: Verdict): boolean =>
-    !isHandedOver && tier > tierInUse && healthy && !terminating;
+  const hasSuccessor = serving.some((verdict) => verdict?.state === 'ready');
+  const awaitsSuccessor = ({ backend: { tier, healthy, terminating } }: Verdict): boolean =>
+    !hasSuccessor && tier > tierInUse && healthy && !terminating;
   const keepsTraffic = (verdict: Verdict | undefined): boolean =>
-    verdict !== undefined && (verdict.ready || verdict.serving || bridges(verdict));
-  const awaitsWithdrawal = isExclusive(assessment.routing) && !routed.every(keepsTraffic);
-  const judge = { verdictOn, mayPromote: mayPromote && !awaitsWithdrawal, bridges };
+    verdict !== undefined && (verdict.ready || verdict.serving || awaitsSuccessor(verdict));
+  const awaitsWithdrawal = isExclusive(assessment.routing) && !serving.every(keepsTraffic);
+  const judge = { verdictOn, mayPromote: mayPromote && !awaitsWithdrawal, awaitsSuccessor };
 
   return objects.flatMap((object) => {
     const addresses =
@@ -52,21 +51,27 @@ export function keptUp<T extends Published>(
   });
 }
 
+function ownIpIn(address: Address, { ipv4, ipv6 }: Backend): string | undefined {
+  return ipsOfAddress(address).find((ip) => ip === ipv4 || ip === ipv6);
+}
+
 function keptEndpoints(endpoints: readonly Endpoint[], ports: readonly Port[], judge: Judge): Endpoint[] {
   const { key } = portSet(ports);
   return endpoints.flatMap((endpoint) => {
     const verdict = judge.verdictOn(endpoint);
     if (!verdict?.inSlices) return [];
-    if (endpoint.ready && judge.bridges(verdict)) return [endpoint];
+    // An address that someone has added to the endpoint is dropped, because nothing shows that it is alive.
+    const own = { ...endpoint, ip: ownIpIn(endpoint, verdict.backend) ?? '', extraIps: undefined };
+    if (endpoint.ready && judge.awaitsSuccessor(verdict)) return [own];
     const mayPromote = judge.mayPromote && verdict.backend.ports.key === key;
     const ready = verdict.ready && (endpoint.ready || mayPromote);
     const serving = verdict.serving && (endpoint.serving || mayPromote);
     const { terminating } = verdict.backend;
-    return [{ ...endpoint, ready, serving, terminating, ...(!ready && { forZone: '', forNode: '' }) }];
+    return [{ ...own, ready, serving, terminating, ...(!ready && { forZone: '', forNode: '' }) }];
   });
 }
 
-function keptSubset(subset: Subset, { verdictOn, mayPromote, bridges }: Judge): Subset[] {
+function keptSubset(subset: Subset, { verdictOn, mayPromote, awaitsSuccessor }: Judge): Subset[] {
   const hasPorts = ({ backend }: Verdict): boolean => {
     const served = new Set(backend.ports.ports.map(portId));
     return subset.ports.every((port) => served.has(portId(port)));
@@ -77,7 +82,7 @@ function keptSubset(subset: Subset, { verdictOn, mayPromote, bridges }: Judge): 
       const verdict = verdictOn(address);
       if (!verdict?.inEndpoints) continue;
       const getsTraffic = wasReady
-        ? verdict.ready || bridges(verdict)
+        ? verdict.ready || awaitsSuccessor(verdict)
         : verdict.ready && mayPromote && hasPorts(verdict);
       (getsTraffic ? ready : notReady).push(address);
     }

@@ -1,12 +1,10 @@
-// "Does it get traffic?" is answered here, and nowhere else.
+// Turns what the sources and rules have recorded on a backend into the conditions that get published.
 import type { Family } from '../model/ip.ts';
 import type { Endpoint, Pod, Service } from '../model/objects.ts';
-import { addressIn, type Backend, LACKS_PORTS, lacksPorts, type Reason } from './backend.ts';
+import { addressIn, type Backend, lacksPorts } from './backend.ts';
+import type { Reason } from './reason.ts';
 
-const TERMINATING: Reason = { code: 'terminating', text: 'it is terminating' };
-const UNHEALTHY: Reason = { code: 'unhealthy', text: 'it is not healthy' };
-
-/** It stores no result, because a huge Service makes thousands in each sync. */
+/** Whether a backend is listed and gets traffic. Nothing is stored, because a huge Service makes thousands in a sync. */
 export class Verdict<P extends Pod = Pod> {
   readonly backend: Backend<P>;
   readonly service: Service;
@@ -16,21 +14,25 @@ export class Verdict<P extends Pod = Pod> {
     this.service = service;
   }
 
-  /** As kube-proxy sees it. A `serving` backend is terminating, and gets traffic only while none is ready. */
+  /** The state as kube-proxy sees it. A `serving` backend is terminating, and gets traffic only while none is ready. */
   get state(): 'left-out' | 'unready' | 'serving' | 'ready' {
     if (whyLeftOut(this)) return 'left-out';
     return this.ready ? 'ready' : this.serving ? 'serving' : 'unready';
   }
 
+  /** Why the backend is left out, or else what is known about its health. */
   get reasons(): Reason[] {
-    const { note, terminating, healthy } = this.backend;
+    const { failsOpen, healthReason, terminating, healthy } = this.backend;
     const leftOut = whyLeftOut(this);
-    const trouble = terminating ? TERMINATING : healthy ? undefined : UNHEALTHY;
-    return leftOut ? [leftOut] : [note, trouble].filter((reason) => reason !== undefined);
+    if (leftOut) return [leftOut];
+    const reasons: Reason[] = failsOpen ? [{ code: 'failing-open' }] : [];
+    if (healthReason) reasons.push(healthReason);
+    if (terminating || !healthy) reasons.push({ code: terminating ? 'terminating' : 'unhealthy' });
+    return reasons;
   }
 
-  // The rest is what gets written. To equal stock, a kind can list a backend that is left out: slices one
-  // without ports, and Endpoints one without a Node.
+  // The remaining getters say what is written. To equal stock, a kind can list a backend whose state is `left-out`:
+  // slices list a pod that has none of the ports, and Endpoints list a pod whose Node is missing.
 
   get inSlices(): boolean {
     return !this.backend.exclusion && (this.service.publishNotReady || !this.backend.nodeMissing);
@@ -41,42 +43,61 @@ export class Verdict<P extends Pod = Pod> {
   }
 
   get ready(): boolean {
-    const { standby, healthy, terminating } = this.backend;
-    return !standby && (this.service.publishNotReady || (healthy && !terminating));
+    const { backend, service } = this;
+    return (
+      !backend.standby && (service.publishNotReady || (countsAsHealthy(backend) && !backend.terminating))
+    );
   }
 
   get serving(): boolean {
-    return !this.backend.standby && this.backend.healthy;
+    return !this.backend.standby && countsAsHealthy(this.backend);
   }
 }
 
 function whyLeftOut({ backend, service, inSlices }: Verdict): Reason | undefined {
   if (backend.exclusion) return backend.exclusion;
-  if (!inSlices) return { code: 'node-missing', text: `its Node ${backend.nodeName} does not exist` };
-  return lacksPorts(backend, service) ? LACKS_PORTS : undefined;
+  if (!inSlices) return { code: 'node-missing', node: backend.nodeName };
+  return lacksPorts(backend, service) ? { code: 'no-ports' } : undefined;
+}
+
+function countsAsHealthy({ healthy, failsOpen }: Backend): boolean {
+  return healthy || failsOpen === true;
+}
+
+export function isLeftOut(backend: Backend, service: Service): boolean {
+  return new Verdict(backend, service).state === 'left-out';
 }
 
 export function isReady({ state }: Verdict): boolean {
   return state === 'ready';
 }
 
-/** It can answer, though it may be terminating. */
+/** Whether the backend may get requests, even though it may be terminating. */
 export function isServing({ serving, state }: Verdict): boolean {
   return serving && state !== 'left-out';
 }
 
-/** It is healthy, and gets traffic as things stand. publishNotReadyAddresses alone does not make it so. */
-export function isAvailable(backend: Backend, service: Service): boolean {
-  return backend.healthy && !backend.terminating && isReady(new Verdict(backend, service));
+/** Whether the backend would get traffic if a rule chose it. */
+export function canTakeOver({ backend, state }: Verdict): boolean {
+  return countsAsHealthy(backend) && !backend.terminating && state !== 'left-out';
 }
 
-export function hasReason({ reasons }: Verdict, code: Reason['code']): boolean {
-  return reasons.some((reason) => reason.code === code);
+export function isStandby(verdict: Verdict): boolean {
+  return verdict.backend.standby && canTakeOver(verdict);
+}
+
+/** Whether the backend is healthy and gets traffic. publishNotReadyAddresses alone does not make it available. */
+export function isAvailable(backend: Backend, service: Service): boolean {
+  return !backend.standby && canTakeOver(new Verdict(backend, service));
+}
+
+export function hasReason({ reasons }: Verdict, ...codes: Reason['code'][]): boolean {
+  return reasons.some(({ code }) => codes.includes(code));
 }
 
 export type DraftEndpoint = { -readonly [K in keyof Endpoint]: Endpoint[K] };
 
-/** Without hints, which depend on the other endpoints. */
+/** Makes the endpoint without hints, because those depend on the other endpoints. */
 export function endpointOf({ backend, ready, serving }: Verdict, family: Family): DraftEndpoint {
   return {
     ip: addressIn(backend, family),

@@ -4,23 +4,23 @@ import { addressesOf, withoutAddresses } from '../model/published.ts';
 
 export interface Write<T extends Published = Published> {
   readonly verb: 'create' | 'update' | 'delete';
-  /** What to send, or what to delete. */
+  /** The object to send, or to delete. */
   readonly object: T;
-  /** The writes of one lane go stage by stage. Lanes, and the writes of one stage, are independent. */
-  readonly lane: string;
+  /** The writes of one group are sent stage by stage. Groups are independent, and so are the writes of one stage. */
+  readonly group: string;
   readonly stage: number;
-  /** It takes away addresses that earlier stages publish elsewhere, so it must not run if one of them failed. */
+  /** The write removes addresses that earlier stages publish elsewhere, so it must not be sent if one of them failed. */
   readonly needsEarlierStages: boolean;
-  /** It would do harm if the Service had changed hands, so the cached Service is not enough to go by. */
+  /** The write would do harm if the Service had changed owner, so the Service must be read live first. */
   readonly needsLiveService: boolean;
 }
 
-/** How one family fares under `topology-mode: Auto`. */
+/** The state of one family's hints under `topology-mode: Auto`. */
 export interface AutoHints {
   readonly family: Family;
-  /** Its slices have hints before the writes. */
+  /** The family's slices have hints before the writes. */
   readonly published: boolean;
-  /** Why they have none after them. */
+  /** Why the slices have no hints after the writes. */
   readonly withheld: string | undefined;
 }
 
@@ -28,11 +28,13 @@ export interface Plan<T extends Published = Published> {
   /** The Service's objects of this kind once the writes are done. */
   readonly objects: readonly T[];
   readonly writes: readonly Write<T>[];
-  /** The writes are a first step: plan again once they are done. */
+  /** The writes are only a first step, so the Service must be planned again once they are done. */
   readonly partial?: boolean;
-  /** Once the writes are done, a change to some pods can be planned as an increment. */
+  /** Once the writes are done, changes to pods can be planned incrementally. */
   readonly continuable?: boolean;
-  /** Only in a whole plan for the slices of a managed Service. */
+  /** The number of backends in the Service. Set only if the next sync would cost in proportion to that number. */
+  readonly serviceSize?: number;
+  /** Set only in a full plan for the slices of a managed Service. */
   readonly autoHints?: readonly AutoHints[];
 }
 
@@ -43,12 +45,12 @@ export function writeOf<T extends Published>(
   object: T,
   more?: Partial<Write<T>>,
 ): Write<T> {
-  const lane = object.kind === 'Endpoints' ? '' : object.addressType;
+  const group = object.kind === 'Endpoints' ? '' : object.addressType;
   const stage = verb === 'create' ? Stage.create : Stage.update;
-  return { verb, object, lane, stage, needsEarlierStages: false, needsLiveService: false, ...more };
+  return { verb, object, group, stage, needsEarlierStages: false, needsLiveService: false, ...more };
 }
 
-/** A write to an object that is on its way out. */
+/** Makes a write to an object that is going to be deleted. */
 export function leftoverWrite<T extends Published>(
   verb: Write['verb'],
   object: T,
@@ -57,18 +59,18 @@ export function leftoverWrite<T extends Published>(
   return writeOf(verb, object, { stage: Stage.leftover, needsEarlierStages, needsLiveService: true });
 }
 
-/** Deleted as it is, a finalizer would hold it, and it would go on routing. */
+/** A finalizer would keep a deleted object routing, so such an object is emptied first. */
 export function mustBeEmptied(object: Published): boolean {
   return (object.deleting || object.finalizers.length > 0) && addressesOf(object).length > 0;
 }
 
-/** The next step in getting rid of an object. */
+/** The next write that gets rid of an object: an update that empties it, or its deletion. */
 export function removal<T extends Published>(object: T, needsEarlierStages = false): Write<T>[] {
   if (mustBeEmptied(object)) return [leftoverWrite('update', withoutAddresses(object), needsEarlierStages)];
   return object.deleting ? [] : [leftoverWrite('delete', object, needsEarlierStages)];
 }
 
-/** An update of a leftover can be followed by its deletion, or by a promotion that had to wait. */
+/** A plan that updates a leftover is partial, because its deletion or a delayed promotion can follow. */
 export function planOf<T extends Published>(objects: readonly T[], writes: Write<T>[]): Plan<T> {
   const partial = writes.some(({ verb, stage }) => verb === 'update' && stage === Stage.leftover);
   return { objects, writes: writes.sort((a, b) => a.stage - b.stage), partial };

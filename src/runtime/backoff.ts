@@ -3,7 +3,7 @@ export interface Backoff {
   readonly maxMs: number;
 }
 
-/** Doubles with each failure. The jitter only shortens, so `maxMs` is a true bound on recovery time. */
+/** The delay doubles with each failure. Jitter only shortens it, so `maxMs` is a true bound on recovery time. */
 export function backoffDelay({ firstMs, maxMs }: Backoff, failures: number): number {
   return Math.min(maxMs, firstMs * 2 ** (failures - 1)) * (1 - Math.random() / 5);
 }

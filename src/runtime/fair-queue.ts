@@ -1,12 +1,12 @@
 export const Priority = { background: 0, change: 1, withdrawal: 2 } as const;
 export type Priority = (typeof Priority)[keyof typeof Priority];
 
-/** The order of priorities at each turn of eight. The lower ones have turns of their own, so none can be starved. */
+/** The order in which priorities are tried, in a cycle of eight turns. Lower ones get a turn, so none is starved. */
 const TURNS = [2, 2, 2, 1, 2, 2, 2, 0].map((first) => [...new Set([first, 2, 1, 0])] as Priority[]);
 
-/** Keys that wait in lanes. Within each priority the lanes take turns, and a lane's keys leave in order. */
+/** A queue of keys in lanes. Within each priority the lanes take turns, and each lane is first in, first out. */
 export class FairQueue<Lane> {
-  /** By priority. The lane whose turn is next comes first. */
+  /** The lanes of each priority. The lane whose turn is next comes first. */
   readonly #lanes = [
     new Map<Lane, Set<string>>(),
     new Map<Lane, Set<string>>(),
@@ -19,7 +19,7 @@ export class FairQueue<Lane> {
     return this.#size;
   }
 
-  /** A key that waits already moves to that priority. It must name the same lane. */
+  /** A key that is already waiting moves to this priority. Its lane must stay the same. */
   add(key: string, lane: Lane, priority: Priority): void {
     for (const lanes of this.#lanes) this.#remove(lanes, lane, key);
     const lanes = this.#lanes[priority];
@@ -27,7 +27,7 @@ export class FairQueue<Lane> {
     this.#size++;
   }
 
-  /** The next key of a lane that is open. */
+  /** Removes and returns the next key of a lane that is open. */
   take(isOpen: (lane: Lane) => boolean): string | undefined {
     for (const priority of TURNS[this.#turns % TURNS.length] ?? []) {
       const lanes = this.#lanes[priority];

@@ -5,9 +5,9 @@ import { FairQueue, Priority } from './fair-queue.ts';
 
 export interface Outcome {
   readonly failed: boolean;
-  /** The key does not run again for this long. Unlike the backoff, that holds for new changes too. */
+  /** The key does not run again for this long. Unlike a backoff, a cooldown also delays new changes. */
   readonly cooldownMs: number;
-  /** It has not failed, but is to run again after this long at the latest. */
+  /** The run has not failed, but the key must run again after this long at the latest. */
   readonly recheckMs?: number | undefined;
 }
 
@@ -15,14 +15,14 @@ export interface WorkqueueOptions {
   readonly clock: Clock;
   readonly workers: number;
   readonly backoff: Backoff;
-  /** Must not reject. */
+  /** Processes one key. It must not reject. */
   readonly work: (key: string) => Promise<Outcome>;
   readonly tenantOf: (key: string) => string;
-  /** Its keys wait, until `resume` finds that they need not. */
+  /** The keys of a paused tenant wait until `resume` is called and this returns false. */
   readonly isPaused?: (tenant: string) => boolean;
-  /** Its work is slow because it waits for a share of something. More workers would only lengthen that line. */
+  /** A throttled tenant's runs wait for a rate limiter, so giving it more workers would not speed it up. */
   readonly isThrottled?: (tenant: string) => boolean;
-  /** While that one has a backlog, this one uses an eighth of its workers. */
+  /** While that other queue has a backlog, this queue uses only an eighth of its workers. */
   readonly yieldsTo?: Workqueue | undefined;
   readonly observer?: WorkqueueObserver;
 }
@@ -52,30 +52,29 @@ interface Lane {
 
 interface Tenant {
   readonly usual: Lane;
-  /** For keys whose last run hung and failed, so that they cannot keep the tenant's others waiting. */
+  /** The lane for keys whose last run stalled and then failed, so that they cannot delay the tenant's other keys. */
   readonly hanging: Lane;
   items: number;
 }
 
-/** A run that takes longer gives up its worker, and from then on counts only against its own lane. */
+/** A run that takes longer has stalled: it frees its worker, and then counts only against its own lane's limit. */
 const STALL_MS = 500;
 /** A conflict or two is routine, so a key keeps its priority through that many failures. */
 const PROMPT_RETRIES = 2;
 
 /**
- * A key waits once however often it is added, is never worked on twice at a time, and runs again if it
- * was added meanwhile. A failing key backs off and is never given up. Tenants take turns, and none can
- * hold all workers.
+ * A key is queued once however often it is added, never runs twice at a time, and runs again if it was added while it
+ * ran. A failing key backs off and is never dropped. Tenants take turns, and none can occupy all workers.
  */
 export class Workqueue {
   readonly #options: WorkqueueOptions;
   readonly #items = new Map<string, Item>();
   readonly #tenants = new Map<string, Tenant>();
   readonly #waiting = new FairQueue<Lane>();
-  /** Its tasks are turns. Which key gets one is decided only when it starts. */
+  /** Each task of this queue is a turn on a worker. Which key gets the turn is decided only when it starts. */
   readonly #workers: PQueue;
   readonly #runs = new Set<Promise<void>>();
-  /** Runs that have neither ended nor stalled. */
+  /** The number of runs that have neither ended nor stalled. */
   #busy = 0;
   /** When a run last began with half of the workers busy. */
   #lastCrowded = -Infinity;
@@ -106,7 +105,7 @@ export class Workqueue {
     this.#advance(key, item);
   }
 
-  /** Of several delays the earliest wins, with the highest priority. A run that starts sooner takes the delayed one's place. */
+  /** Of several delays, the earliest time and the highest priority win. A run that starts sooner cancels the delay. */
   addAfter(key: string, ms: number, priority: Priority = Priority.change): void {
     if (ms <= 0) return this.add(key, priority);
     if (this.#closed) return;
@@ -127,7 +126,7 @@ export class Workqueue {
     this.#offerTurn();
   }
 
-  /** Drops what waits, and resolves when what runs has ended. */
+  /** Drops the waiting keys, and resolves when the running ones have ended. */
   async close(): Promise<void> {
     this.#closed = true;
     for (const { timer, cancelCooldown } of this.#items.values()) {
@@ -168,7 +167,7 @@ export class Workqueue {
     return tenant;
   }
 
-  /** Lines the key up if it is wanted and free to run, and forgets it if nothing is left to remember. */
+  /** Queues the key if it is wanted and free to run. Forgets the key if it has no state left. */
   #advance(key: string, item: Item): void {
     if (item.startedAt !== undefined || item.cancelCooldown) return;
     if (item.wanted) {
@@ -180,7 +179,7 @@ export class Workqueue {
     }
   }
 
-  /** Keys that wait behind paused or hanging ones are no backlog: more room would not help them. */
+  /** Keys in paused or stalled lanes do not count as a backlog, because more workers would not help them. */
   get #hasBacklog(): boolean {
     return this.#waiting.size > 0 && this.#options.clock.now() - this.#lastCrowded < STALL_MS;
   }
@@ -190,15 +189,16 @@ export class Workqueue {
     return yieldsTo !== undefined && this.#busy >= workers / 8 && yieldsTo.#hasBacklog;
   }
 
-  /** One turn is on offer at a time, and whoever takes it offers the next. */
+  /** Only one turn is queued at a time. When it starts, it queues the next one. */
   #offerTurn(): void {
     if (this.#isTurnOffered || this.#waiting.size === 0) return;
     const { clock, isPaused } = this.#options;
     const isOpen = ({ tenant, running, limit }: Lane): boolean => running < limit && !isPaused?.(tenant);
     this.#isTurnOffered = true;
     void this.#workers.add(async () => {
-      // p-queue starts a task inside `add`. The caller must first finish the change that it is reporting.
-      // A row of keys that need no write would hold up watches and the Lease. A lone key skips that wait.
+      // p-queue starts a task inside `add`, but the caller must first finish the change that it is reporting. With
+      // several keys waiting, the event loop gets a turn too, or syncs without writes would starve the watches and the
+      // Lease.
       await (this.#waiting.size > 1 ? clock.nextTurn() : Promise.resolve());
       this.#isTurnOffered = false;
       const key = this.#closed || this.#mustYield ? undefined : this.#waiting.take(isOpen);
@@ -262,7 +262,7 @@ export class Workqueue {
     if (recheckMs) this.addAfter(key, recheckMs, Priority.background);
     if (failed) {
       observer?.retried();
-      // Time spent hanging counts as waiting, or recovery would take a timeout plus a backoff.
+      // The time that the failed run took counts towards the backoff, or recovery would take a timeout plus a backoff.
       const delay = Math.max(1, backoffDelay(backoff, item.failures) - elapsed);
       this.addAfter(key, delay, item.failures > PROMPT_RETRIES ? Priority.background : priority);
     }

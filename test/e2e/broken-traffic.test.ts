@@ -60,7 +60,7 @@ test.each([
     'an annotation with no endpointer installed',
     service('default', 'unserved', { ours: {} }),
     'not-published',
-    /No controller seems to serve it/,
+    /No controller seems to be updating this Service/,
   ],
   [
     'no selector and no endpoints',

@@ -1,13 +1,12 @@
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, inject, test } from 'vitest';
 import { eventually, freePort } from '../../hack/lab/process.ts';
 import { NODES } from '../../src/cluster/resources.ts';
 import { Api } from '../../src/kube/client/api.ts';
 import { findContext } from '../../src/kube/client/kubeconfig.ts';
 import { Transport } from '../../src/kube/client/transport.ts';
-import { selfSigned } from '../support/certificates.ts';
 import { cli } from '../support/cli.ts';
 import { useLab } from '../support/lab.ts';
 import { PROXY_SCHEMES, startProxy } from '../support/tunnels.ts';
@@ -15,8 +14,8 @@ import { PROXY_SCHEMES, startProxy } from '../support/tunnels.ts';
 const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 const write = (name, text) => (writeFileSync(join(folder, name), text, { mode: 0o700 }), join(folder, name));
-const { certificate, key } = await selfSigned(folder, 'client', { subject: '/O=system:masters/CN=tester' });
-const lab = useLab({ apiServerArgs: [`--client-ca-file=${certificate}`] });
+const { certificate, key } = inject('clientCertificate');
+const lab = useLab();
 
 const explain = (options) => cli(['explain', '--kubeconfig', lab.plane.writeKubeconfig(options)]);
 const WORKS = { code: 0, stdout: expect.stringContaining('1 Service checked') };

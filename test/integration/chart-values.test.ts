@@ -59,7 +59,7 @@ test.concurrent('the values of a platform team reach the pod, and the rest stays
     securityContext: { fsGroup: 7, runAsUser: 1000680000, runAsNonRoot: true },
     containers: [
       {
-        image: `endpointer:0.1.0@${DIGEST}`,
+        image: `endpointer:0.2.0@${DIGEST}`,
         env: [{ name: 'POD_NAME' }, { name: 'TZ', value: 'UTC' }],
         securityContext: { readOnlyRootFilesystem: false, allowPrivilegeEscalation: false },
       },

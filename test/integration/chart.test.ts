@@ -10,7 +10,7 @@ import { CHART, podOf, REPLACE_STOCK, render, set } from '../support/chart.ts';
 import { useLab } from '../support/lab.ts';
 
 const MONITORING = ['serviceMonitor', 'prometheusRule', 'dashboard'].map((key) => `monitoring.${key}=true`);
-const lab = useLab({ apiServerArgs: ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'] });
+const lab = useLab();
 
 const helm = async (name, ...args) =>
   succeed(await program(name), [...args, `--kubeconfig=${lab.plane.kubeconfig}`]);

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { node } from '../../hack/lab/objects.ts';
 import { eventually, sleep } from '../../hack/lab/process.ts';
-import { useLab, WITH_TRAFFIC_DISTRIBUTION } from '../support/lab.ts';
+import { useLab } from '../support/lab.ts';
 
 const TRIGGER = 'endpoints.kubernetes.io/last-change-trigger-time';
-const lab = useLab(WITH_TRAFFIC_DISTRIBUTION);
+const lab = useLab();
 
 async function running(context, ...args) {
   const box = await lab.sandbox(context);
@@ -14,8 +14,7 @@ async function running(context, ...args) {
   return { box, controller, service, a };
 }
 
-// Before the tests that add Nodes, which would change the shares of the zones.
-test("topology-mode Auto sends stock's Events", async (context) => {
+test.concurrent("topology-mode Auto sends stock's Events", async (context) => {
   const box = await lab.sandbox(context);
   const pods = await Promise.all(['a', 'b', 'c', 'd'].map((name) => box.pod(name)));
   await box.service('web', { metadata: { annotations: { 'service.kubernetes.io/topology-mode': 'Auto' } } });
@@ -50,7 +49,7 @@ test.concurrent(
     await eventually(async () =>
       expect(await box.published()).toEqual({ slices: ['a'], endpoints: ['a', 'late'] }),
     );
-    const created = await box.kube.create(node(box.namespace));
+    const created = await box.node();
     await box.publishes(['a', 'late']);
     await box.kube.patch(created, { metadata: node(box.namespace, 'z').metadata });
     await eventually(async () =>

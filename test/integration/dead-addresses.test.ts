@@ -1,20 +1,12 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { routedIn } from '../../hack/lab/audit.ts';
 import { pathOf } from '../../hack/lab/client.ts';
-import { STOCK_CONTROLLERS } from '../../hack/lab/control-plane.ts';
 import { fullQuota, namespace } from '../../hack/lab/objects.ts';
 import { eventually, sleep } from '../../hack/lab/process.ts';
 import { addLabel, installWebhook } from '../../hack/lab/webhook.ts';
 import { useLab } from '../support/lab.ts';
 
-const lab = useLab();
-let stock;
-beforeAll(async () => {
-  stock = await lab.plane.startStock({
-    controllers: [...STOCK_CONTROLLERS, 'endpointslice-mirroring-controller'],
-  });
-});
-afterAll(() => stock.stop());
+const lab = useLab('with-stock');
 
 const HOLD = { metadata: { finalizers: ['example.test/hold'] } };
 const OTHER_PORT = { ports: [{ name: 'http', containerPort: 8081 }] };

@@ -5,10 +5,10 @@ import { errorFrame } from '../../hack/lab/fault-proxy.ts';
 import { guardSentinels } from '../../hack/lab/guards.ts';
 import { namespace, pod, service } from '../../hack/lab/objects.ts';
 import { eventually, inParallel, range, sleep } from '../../hack/lab/process.ts';
-import { MAX_NARROW } from '../../src/cluster/demand.ts';
-import { useLab } from '../support/lab.ts';
+import { MAX_NARROW } from '../../src/cluster/watches/demand.ts';
+import { useOwnLab } from '../support/lab.ts';
 
-const lab = useLab();
+const lab = useOwnLab();
 const IDLE = ['endpoints labelled', 'endpointslices labelled', 'services'];
 
 async function setUp(context) {

@@ -2,7 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import { fullQuota } from '../../hack/lab/objects.ts';
 import { eventually, range } from '../../hack/lab/process.ts';
-import { useLab } from '../support/lab.ts';
+import { useOwnLab } from '../support/lab.ts';
 import {
   apiService,
   definition,
@@ -18,7 +18,7 @@ import {
   workload,
 } from '../support/manifests.ts';
 
-const lab = useLab();
+const lab = useOwnLab();
 
 // ReferenceGrant is at an older version, and three kinds of route are not installed.
 beforeAll(async () => {
@@ -64,7 +64,9 @@ test.concurrent('with no controller, a ready pod is no all-clear', async (contex
   await warn(box, service, 'ClusterIPNotAllocated', 'repairing');
   expect(await box.cli(['explain', 'web'])).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/1 ready +0 published[^]*not-published[^]*No controller seems to serve it/),
+    stdout: expect.stringMatching(
+      /1 ready +0 published[^]*not-published[^]*No controller seems to be updating this Service/,
+    ),
   });
   await box.start();
   await box.publishes(['a']);
@@ -79,14 +81,9 @@ test.concurrent('with no controller, a ready pod is no all-clear', async (contex
 test.concurrent('a controller that catches up before the second look is no finding', async (context) => {
   const box = await lab.sandbox(context);
   await Promise.all([box.service(), box.pod('a')]);
-  let caughtUp;
-  const catchUp = () =>
-    (caughtUp ??= box.launch(['--scope=all', '--leader-elect=false'], lab.plane.kubeconfig).idle());
+  const catchUp = () => box.launch(['--scope=all', '--leader-elect=false'], lab.plane.kubeconfig).idle();
   let looks = 0;
-  box.proxy.inject(
-    ({ resource }) => resource === 'version' && ++looks === 2 && (void catchUp(), { delayMs: 7000 }),
-  );
-  // That delay is within a second of the default limit on silence, which a busy machine would exceed.
+  box.proxy.inject(({ resource }) => resource === 'version' && ++looks === 2 && { until: catchUp() });
   expect([(await explain(box, 'web', '--request-timeout=30s')).findings, looks]).toEqual([[], 2]);
 });
 

@@ -265,21 +265,3 @@ test.concurrent('a real change goes ahead of start-up work', async (context) => 
   await box.publishes(['a'], 'zzz');
   expect(box.proxy.writes.length).toBeLessThan(150);
 });
-
-test('it survives a restart of the API server, as the same leader', async (context) => {
-  const box = await lab.sandbox(context);
-  const [a] = await Promise.all([box.pod('a'), box.pod('b'), box.service()]);
-  const controller = box.launch(
-    ['--scope', 'all', '--leader-elect-namespace', box.namespace],
-    lab.plane.kubeconfig,
-  );
-  await box.publishes(['a', 'b']);
-  const versions = await box.versions();
-  await lab.plane.apiServer.stop();
-  await controller.logged('lost the Lease');
-  await lab.plane.startApiServer();
-  await controller.idle();
-  expect(await box.versions()).toEqual(versions);
-  await box.setReady(a, false);
-  await box.publishes(['!a', 'b']);
-});

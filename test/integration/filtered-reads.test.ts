@@ -1,13 +1,13 @@
 // The lookups let the server filter, and read pods as protobuf. A JSON dump of everything is their oracle.
 import { beforeAll, expect, test } from 'vitest';
-import { findContext } from '../../src/kube/client/kubeconfig.ts';
-import { Api } from '../../src/kube/client/api.ts';
-import { Transport } from '../../src/kube/client/transport.ts';
-import { KINDS, REFERRING_PODS } from '../../src/cluster/inventory/kinds.ts';
 import { readiness } from '../../hack/lab/objects.ts';
-import { type Sandbox, useLab } from '../support/lab.ts';
+import { KINDS, REFERRING_PODS } from '../../src/inventory/kinds.ts';
+import { Api } from '../../src/kube/client/api.ts';
+import { findContext } from '../../src/kube/client/kubeconfig.ts';
+import { Transport } from '../../src/kube/client/transport.ts';
+import { type Sandbox, useOwnLab } from '../support/lab.ts';
 
-const lab = useLab();
+const lab = useOwnLab();
 const DUMPED = ['Pod', 'Service', 'Endpoints', 'EndpointSlice', 'ReplicaSet', 'Deployment'];
 const attachedAt = (ip) => ({
   annotations: { 'k8s.v1.cni.cncf.io/network-status': JSON.stringify([{ name: 'a/b', ips: [ip] }]) },

@@ -5,6 +5,7 @@ import { eventually, Process } from '../../hack/lab/process.ts';
 import { useLab } from '../support/lab.ts';
 
 const lab = useLab();
+const labWithStock = useLab('with-stock');
 const names = (items) => items.map(({ name }) => name);
 const template = (image) => ({
   metadata: { labels: { app: 'web' } },
@@ -72,8 +73,7 @@ test.concurrent('diff lets a difference pass that is gone at the second look', a
   await box.setReady(a, false);
   let looks = 0;
   box.proxy.inject(
-    ({ resource }) =>
-      resource === 'version' && ++looks === 2 && (void box.setReady(a, true), { delayMs: 2000 }),
+    ({ resource }) => resource === 'version' && ++looks === 2 && { until: box.setReady(a, true) },
   );
   expect([(await box.cli(['diff'])).code, looks]).toEqual([0, 2]);
 });
@@ -124,8 +124,7 @@ test.concurrent(
       }),
     });
     await box.pod('new', { ips: ['10.7.0.1', 'fd00:7::1'], metadata: ownedBy(job) });
-    await box.kube.create({
-      ...node(box.namespace),
+    await box.node({
       status: { addresses: [{ type: 'InternalIP', address: '10.7.0.2' }] },
     });
     await box.pod('agent', {
@@ -172,7 +171,7 @@ test.concurrent(
   async (context) => {
     const box = await lab.sandbox(context);
     const name = box.namespace;
-    await box.kube.create(node(name));
+    await box.node();
     const volumes = [
       { name: 'data', persistentVolumeClaim: { claimName: 'data' } },
       { name: 'tls', secret: { secretName: 'tls' } },
@@ -258,10 +257,7 @@ test.concurrent(
 );
 
 test('pods --watch follows a real rollout, and keeps the pods of a deleted ReplicaSet', async (context) => {
-  const box = await lab.sandbox(context);
-  const stock = await lab.plane.startStock({
-    controllers: ['deployment-controller', 'replicaset-controller'],
-  });
+  const box = await labWithStock.sandbox(context);
   const watch = new Process(process.execPath, [
     BIN,
     'pods',
@@ -272,7 +268,7 @@ test('pods --watch follows a real rollout, and keeps the pods of a deleted Repli
     '--kubeconfig',
     box.proxy.kubeconfig,
   ]);
-  context.onTestFinished(() => Promise.all([stock.stop(), watch.stop()]));
+  context.onTestFinished(() => watch.stop());
   const shown = () =>
     JSON.parse(watch.stdout.trim().split('\n').at(-1))
       .pods.map(({ status }) => status)

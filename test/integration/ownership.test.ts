@@ -1,18 +1,10 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { STOCK_CONTROLLERS } from '../../hack/lab/control-plane.ts';
+import { expect, test } from 'vitest';
 import { eventually, range, sleep } from '../../hack/lab/process.ts';
 import { useLab } from '../support/lab.ts';
 
 const MANAGER = 'endpointslice.kubernetes.io/managed-by';
 const STOCK = 'endpointslice-controller.k8s.io';
-const lab = useLab();
-let stock;
-beforeAll(async () => {
-  stock = await lab.plane.startStock({
-    controllers: [...STOCK_CONTROLLERS, 'endpointslice-mirroring-controller'],
-  });
-});
-afterAll(() => stock.stop());
+const lab = useLab('with-stock');
 
 const beside = (box) => box.start('--scope', 'annotated');
 const managedBy = (box, expected) =>

@@ -4,8 +4,8 @@ import { createServer } from 'node:net';
 import { expect, test } from 'vitest';
 import { DnsServer } from '../../hack/lab/dns-server.ts';
 import { eventually } from '../../hack/lab/process.ts';
-import { lookUpAt } from '../../src/cluster/polling/names.ts';
-import { dial } from '../../src/cluster/polling/probes.ts';
+import { lookUpAt } from '../../src/polling/dns.ts';
+import { dial } from '../../src/polling/probes.ts';
 
 const NEVER = new AbortController().signal;
 
@@ -23,7 +23,7 @@ async function serve(reply, { onTestFinished }) {
   });
   await once(server.listen(0, ip), 'listening');
   onTestFinished(() => void server.close());
-  return { seen, server, query: { ip, port: server.address().port, path: '/healthz?a=b' } };
+  return { seen, server, query: { protocol: 'http', ip, port: server.address().port, path: '/healthz?a=b' } };
 }
 
 test.concurrent.for([
@@ -49,9 +49,12 @@ test.concurrent.for([
 
 test.concurrent('a TCP probe sends nothing, and fails once nobody listens', async (context) => {
   const { seen, server, query } = await serve('', context);
-  expect(await dial({ ...query, path: undefined }, NEVER)).toBeUndefined();
+  expect(await dial({ ...query, protocol: 'tcp', path: undefined }, NEVER)).toBeUndefined();
   await once(server.close(), 'close');
-  expect([await dial({ ...query, path: undefined }, NEVER), seen.requests]).toEqual(['ECONNREFUSED', []]);
+  expect([await dial({ ...query, protocol: 'tcp', path: undefined }, NEVER), seen.requests]).toEqual([
+    'ECONNREFUSED',
+    [],
+  ]);
 });
 
 test.concurrent('a probe that is stopped closes its connection', async (context) => {

@@ -16,15 +16,17 @@ import {
   restoreScene,
   startOutside,
 } from '../../hack/release/scene.ts';
-import { useLab, WITH_TRAFFIC_DISTRIBUTION } from '../support/lab.ts';
+import { useOwnLab } from '../support/lab.ts';
 
 function expectAll(recorded, present) {
   expect(recorded.length).toBeGreaterThan(20);
   expect(recorded.filter((line) => !present.includes(line))).toEqual([]);
 }
 
-describe.for(readdirSync('test/releases'))('release %s', (commit) => {
-  const lab = useLab(WITH_TRAFFIC_DISTRIBUTION);
+const [flags, chart] = await Promise.all([offeredFlags('.'), offeredChart('.')]);
+
+describe.for(readdirSync('test/releases'))('release %s', { concurrent: true }, (commit) => {
+  const lab = useOwnLab();
   const read = (file) => readFileSync(`test/releases/${commit}/${file}`, 'utf8');
   const offered = load(read('offered.yaml'));
   const stored = read('stored.jsonl').trim().split('\n').map(JSON.parse);
@@ -34,12 +36,12 @@ describe.for(readdirSync('test/releases'))('release %s', (commit) => {
     if (metadata.labels?.[manager] === 'endpoint-controller') delete metadata.labels[manager];
   }
 
-  test('its commands, flags and finding codes are still there', async () => {
-    expectAll(offered.flags, await offeredFlags('.'));
+  test('its commands, flags and finding codes are still there', () => {
+    expectAll(offered.flags, flags);
   });
 
-  test('its chart values still render its objects and arguments', async () => {
-    expectAll(offered.chart, await offeredChart('.'));
+  test('its chart values still render its objects and arguments', () => {
+    expectAll(offered.chart, chart);
   });
 
   test('its objects and its Lease are taken over with no write; its metrics and JSON stay', async (context) => {

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { node } from '../../hack/lab/objects.ts';
 import { eventually, sleep } from '../../hack/lab/process.ts';
 import { useLab } from '../support/lab.ts';
 
@@ -140,7 +139,7 @@ test.concurrent('a Lease that may not be read is reported, and holds up nothing 
   await Promise.all([box.pod('a'), box.service('web', { ours: { active: 'lease/lock' } })]);
   box.launch(
     ['--leader-elect=false'],
-    await box.account('* pods,services,nodes,endpoints,endpointslices,events'),
+    await box.account('* pods,services,nodes,endpoints,endpointslices,events,services/finalizers'),
   );
   expect(await box.warned('LeaseUnreadable')).toContain('cannot list resource "leases"');
   await box.publishes(['!a']);
@@ -148,7 +147,7 @@ test.concurrent('a Lease that may not be read is reported, and holds up nothing 
 
 test.concurrent('ready-containers follows the named container, until its Node is lost', async (context) => {
   const box = await lab.sandbox(context);
-  const host = await box.kube.create(node(box.namespace));
+  const host = await box.node();
   const statuses = (app) =>
     [
       { name: 'app', ready: app },

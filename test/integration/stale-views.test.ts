@@ -2,42 +2,10 @@ import { describe, expect, test } from 'vitest';
 import { QUICK_ELECTION } from '../../hack/lab/chaos.ts';
 import { FaultProxy } from '../../hack/lab/fault-proxy.ts';
 import { eventually, range, sleep } from '../../hack/lab/process.ts';
-import { useLab } from '../support/lab.ts';
+import { useLab, useOwnLab } from '../support/lab.ts';
 
-describe('with a view that may be stale', () => {
+describe.concurrent('with a view that may be stale', () => {
   const lab = useLab();
-
-  test('a standby on a lagging API server never undoes what the leader has published', async (context) => {
-    const second = await lab.plane.addApiServer();
-    context.onTestFinished(() => second.stop());
-    for (const signal of ['SIGTERM', 'SIGKILL']) {
-      const box = await lab.sandbox(context);
-      const proxy = await FaultProxy.start(lab.plane, box.namespace, { upstream: second.url });
-      context.onTestFinished(() => proxy.close());
-      const [old] = await Promise.all([box.pod('old'), box.service()]);
-      const leader = box.launch(['--scope', 'all', ...QUICK_ELECTION]);
-      await leader.idle();
-      const standby = box.launch(['--scope', 'all', ...QUICK_ELECTION], proxy.kubeconfig);
-      await standby.logged('standing by');
-      const cached = async () =>
-        (
-          await second.kube.call('GET', `/api/v1/namespaces/${box.namespace}/pods?resourceVersion=0`)
-        ).items.map(({ metadata }) => metadata.name);
-      await eventually(async () => expect(await cached()).toEqual(['old']));
-
-      const release = second.holdPods();
-      const fresh = await box.pod('new');
-      await box.kube.delete(old);
-      await box.publishes(['new']);
-      await leader.stop(signal);
-      await standby.idle();
-      expect([await cached(), proxy.writes]).toEqual([['old'], []]);
-      release();
-      await box.setReady(fresh, false);
-      await box.publishes(['!new']);
-      await standby.stop();
-    }
-  });
 
   test('a standby whose watches are current lists nothing after a hand-over', async (context) => {
     const box = await lab.sandbox(context);
@@ -85,10 +53,60 @@ describe('with a view that may be stale', () => {
   });
 });
 
-describe('after a restore of etcd', () => {
-  const lab = useLab();
+describe('when the control plane lags, restarts or is restored', () => {
+  const lab = useOwnLab();
 
-  test('the lost history is withdrawn, though the revision has passed the old one', async (context) => {
+  test('a standby on a lagging API server never undoes what the leader has published', async (context) => {
+    const second = await lab.plane.addApiServer();
+    context.onTestFinished(() => second.stop());
+    for (const signal of ['SIGTERM', 'SIGKILL']) {
+      const box = await lab.sandbox(context);
+      const proxy = await FaultProxy.start(lab.plane, box.namespace, { upstream: second.url });
+      context.onTestFinished(() => proxy.close());
+      const [old] = await Promise.all([box.pod('old'), box.service()]);
+      const leader = box.launch(['--scope', 'all', ...QUICK_ELECTION]);
+      await leader.idle();
+      const standby = box.launch(['--scope', 'all', ...QUICK_ELECTION], proxy.kubeconfig);
+      await standby.logged('standing by');
+      const cached = async () =>
+        (
+          await second.kube.call('GET', `/api/v1/namespaces/${box.namespace}/pods?resourceVersion=0`)
+        ).items.map(({ metadata }) => metadata.name);
+      await eventually(async () => expect(await cached()).toEqual(['old']));
+
+      const release = second.holdPods();
+      const fresh = await box.pod('new');
+      await box.kube.delete(old);
+      await box.publishes(['new']);
+      await leader.stop(signal);
+      await standby.idle();
+      expect([await cached(), proxy.writes]).toEqual([['old'], []]);
+      release();
+      await box.setReady(fresh, false);
+      await box.publishes(['!new']);
+      await standby.stop();
+    }
+  });
+
+  test('it survives a restart of the API server, as the same leader', async (context) => {
+    const box = await lab.sandbox(context);
+    const [a] = await Promise.all([box.pod('a'), box.pod('b'), box.service()]);
+    const controller = box.launch(
+      ['--scope', 'all', '--leader-elect-namespace', box.namespace],
+      lab.plane.kubeconfig,
+    );
+    await box.publishes(['a', 'b']);
+    const versions = await box.versions();
+    await lab.plane.apiServer.stop();
+    await controller.logged('lost the Lease');
+    await lab.plane.startApiServer();
+    await controller.idle();
+    expect(await box.versions()).toEqual(versions);
+    await box.setReady(a, false);
+    await box.publishes(['!a', 'b']);
+  });
+
+  test('after a restore of etcd the lost history is withdrawn, though the revision has passed the old one', async (context) => {
     const box = await lab.sandbox(context);
     const [kept] = await Promise.all([box.pod('kept'), box.service()]);
     await (await box.start()).stop();

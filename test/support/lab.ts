@@ -1,50 +1,56 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, expect, type TestContext } from 'vitest';
+import { afterAll, beforeAll, expect, inject, type TestContext } from 'vitest';
 import type { Json } from '../../hack/lab/client.ts';
-import { ControlPlane } from '../../hack/lab/control-plane.ts';
+import type { ControlPlane } from '../../hack/lab/control-plane.ts';
 import { Controller } from '../../hack/lab/endpointer.ts';
 import { FaultProxy } from '../../hack/lab/fault-proxy.ts';
-import { createNodes } from '../../hack/lab/history.ts';
 import * as objects from '../../hack/lab/objects.ts';
 import { publishedObjects } from '../../hack/lab/oracle.ts';
+import { PlaneAccess } from '../../hack/lab/plane-access.ts';
 import { eventually } from '../../hack/lab/process.ts';
-import { kubernetesMinor } from '../../hack/programs.ts';
 import { cli } from './cli.ts';
+import { startPlane } from './start-plane.ts';
 
-/** From 1.31 on, that gate is on by itself. */
-export const WITH_TRAFFIC_DISTRIBUTION = {
-  apiServerArgs: kubernetesMinor() < 31 ? ['--feature-gates=ServiceTrafficDistribution=true'] : [],
-};
+/**
+ * A control plane that other test files use at the same time: a plain one, or one on which stock runs. A test there
+ * may change only its own namespaces, and cluster-wide objects that are named after them.
+ */
+export function useLab(name: 'plain' | 'with-stock' = 'plain') {
+  const lab = new Lab<PlaneAccess>();
+  beforeAll(() => void (lab.plane = new PlaneAccess(inject('planes')[name]).connect()));
+  afterAll(() => lab.plane.kube.close());
+  return lab;
+}
 
-/** One control plane for a test file, with three Nodes. */
-export function useLab(options?: Parameters<typeof ControlPlane.start>[0]) {
-  const lab = {
-    plane: undefined as unknown as ControlPlane,
-    /** A namespace of the test's own, and a fault proxy for its controllers. */
-    async sandbox({ onTestFinished }: Pick<TestContext, 'onTestFinished'>) {
-      const namespace = `test-${randomUUID().slice(0, 8)}`;
-      await lab.plane.kube.create(objects.namespace(namespace));
-      const sandbox = new Sandbox(lab.plane, namespace, await FaultProxy.start(lab.plane, namespace));
-      onTestFinished(() => sandbox.close());
-      return sandbox;
-    },
-  };
-  beforeAll(async () => {
-    lab.plane = await ControlPlane.start(options);
-    await createNodes(lab.plane.kube);
-  });
+/** A control plane for tests that watch, change or restart the whole cluster. */
+export function useOwnLab() {
+  const lab = new Lab<ControlPlane>();
+  beforeAll(async () => void (lab.plane = await startPlane()));
   afterAll(() => lab.plane.stop());
   return lab;
 }
 
+class Lab<Plane extends PlaneAccess> {
+  plane!: Plane;
+
+  /** A namespace of the test's own, and a fault proxy for its controllers. */
+  async sandbox({ onTestFinished }: Pick<TestContext, 'onTestFinished'>) {
+    const namespace = `test-${randomUUID().slice(0, 8)}`;
+    await this.plane.kube.create(objects.namespace(namespace));
+    const sandbox = new Sandbox(this.plane, namespace, await FaultProxy.start(this.plane, namespace));
+    onTestFinished(() => sandbox.close());
+    return sandbox;
+  }
+}
+
 export class Sandbox {
-  readonly plane: ControlPlane;
+  readonly plane: PlaneAccess;
   readonly namespace: string;
   readonly proxy: FaultProxy;
   readonly #controllers: Controller[] = [];
   #ips = 0;
 
-  constructor(plane: ControlPlane, namespace: string, proxy: FaultProxy) {
+  constructor(plane: PlaneAccess, namespace: string, proxy: FaultProxy) {
     this.plane = plane;
     this.namespace = namespace;
     this.proxy = proxy;
@@ -76,6 +82,13 @@ export class Sandbox {
 
   service(name = 'web', options?: Json) {
     return this.kube.create(objects.service(this.namespace, name, options));
+  }
+
+  /** A Node that is named after this namespace. It counts for no zone, so that other tests' Auto hints stay the same. */
+  node(fields: Json = {}) {
+    const node = objects.node(this.namespace);
+    node.metadata.labels = { 'node-role.kubernetes.io/control-plane': '' };
+    return this.kube.create({ ...node, ...fields });
   }
 
   /** Any other object, in this namespace. */

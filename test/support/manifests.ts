@@ -1,10 +1,8 @@
 // Objects along a request's path, valid for the API server.
-import { cli } from './cli.ts';
 
 export const HTTP = [{ name: 'http', containerPort: 8080 }];
 
 export const asList = (items) => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
-export const onFiles = (objects, ...args) => cli([...args, '-f', '-'], { input: asList(objects) });
 
 export const object = (apiVersion, kind, namespace, name, fields) => ({
   apiVersion,

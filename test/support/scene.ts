@@ -1,12 +1,12 @@
 import type { Json } from '../../hack/lab/client.ts';
 import * as objects from '../../hack/lab/objects.ts';
-import { Cluster } from '../../src/cluster/cluster.ts';
-import { answerId } from '../../src/cluster/polling/answer.ts';
+import { answerId } from '../../src/cluster/view/answer.ts';
+import { Cluster } from '../../src/cluster/view/cluster.ts';
 import { projectNode, projectPod, projectService } from '../../src/model/project.ts';
 import { identityOf } from '../../src/model/published.ts';
 import { assess, queriesOf } from '../../src/plan/assess.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
-import type { Settings } from '../../src/plan/world.ts';
+import type { Settings } from '../../src/plan/settings.ts';
 import type { Write } from '../../src/plan/write.ts';
 
 export const WEB = { namespace: 'ns', name: 'web' };

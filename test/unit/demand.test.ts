@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as objects from '../../hack/lab/objects.ts';
 import { range } from '../../hack/lab/process.ts';
-import { MAX_NARROW } from '../../src/cluster/demand.ts';
+import { MAX_NARROW } from '../../src/cluster/watches/demand.ts';
 import { sleep } from '../../src/runtime/clock.ts';
 import { FakeApi, refusal, refusing } from '../support/fake-api.ts';
-import { startPublishing } from '../support/publishing.ts';
+import { startController } from '../support/controller.ts';
 
 const IDLE = ['EndpointSlice labelled', 'Endpoints labelled', 'Service'];
 
@@ -18,10 +18,9 @@ function setUp(namespaces: number) {
   api.put(objects.node('node-a'));
   range(namespaces).forEach((n) => pod(n));
   const start = async () => {
-    const publishing = await startPublishing(api.connection, undefined, { scope: 'annotated' });
-    const publisher = await publishing.lead();
+    const started = await startController(api, undefined, { scope: 'annotated' });
     await api.clock.advance(100);
-    return { ...publishing, publisher };
+    return started;
   };
   const ready = () =>
     api
@@ -37,8 +36,8 @@ function setUp(namespaces: number) {
 test('a namespace is watched from its first opt-in until after its last object has gone', async () => {
   const { api, clock, service, start, ready } = setUp(2);
   service(1, {});
-  const { cluster, publisher, stop } = await start();
-  expect([api.watched, publisher.stats('Endpoints').oldestUnsyncedMs]).toEqual([IDLE, 0]);
+  const { cluster, metric, stop } = await start();
+  expect([api.watched, await metric('endpointer_oldest_unsynced_seconds')]).toEqual([IDLE, 0]);
   const optedIn = service(0);
   await clock.advance(1);
   expect(ready()).toEqual(['p0']);
@@ -86,6 +85,7 @@ test.each(['Pod', 'Node', 'Endpoints', 'EndpointSlice'])(
   async (slow) => {
     const { api, clock, service, start, ready } = setUp(1);
     await start();
+    api.calls.length = 0;
     api.transfer = (kind) => kind === slow && sleep(clock, 5000);
     service(0);
     await clock.advance(4999);
@@ -97,17 +97,23 @@ test.each(['Pod', 'Node', 'Endpoints', 'EndpointSlice'])(
 
 test('a namespace whose pods are forbidden holds up no other, and is forgotten when it opts out', async () => {
   const { api, clock, service, start, ready } = setUp(2);
-  const { cluster, publisher } = await start();
+  const { cluster, metric } = await start();
   api.fault = (call, scope) => {
     if (call === 'list Pod' && scope.namespace === 'n0') throw refusal(403);
   };
   service(0);
   service(1);
   await clock.advance(30_000);
-  expect([ready(), cluster.coverage.failingNamespaces, cluster.coverage.isBlind]).toEqual([['p1'], 1, false]);
+  expect([ready(), cluster.coverage.failingNamespaces, cluster.coverage.hasLostWatches]).toEqual([
+    ['p1'],
+    1,
+    false,
+  ]);
   service(0, {});
   await clock.advance(11_000);
-  expect([cluster.coverage.failingNamespaces, publisher.stats('Endpoints').oldestUnsyncedMs]).toEqual([0, 0]);
+  expect([cluster.coverage.failingNamespaces, await metric('endpointer_oldest_unsynced_seconds')]).toEqual([
+    0, 0,
+  ]);
 });
 
 test('past the limit one wide watch takes over with no pause and no step back, and later gives way again', async () => {

@@ -153,7 +153,7 @@ describe('fallback', () => {
             const ordered = (reversed ? writes.toReversed() : writes).toSorted((a, b) => a.stage - b.stage);
             for (const write of ordered) {
               const isHeld =
-                write.needsEarlierStages && failed?.lane === write.lane && failed.stage < write.stage;
+                write.needsEarlierStages && failed?.group === write.group && failed.stage < write.stage;
               if (write !== failed && !isHeld) scene.apply(write);
               for (const family of mayHaveGap ? [] : families) expect(readyIn(family)).not.toEqual([]);
             }
@@ -222,7 +222,7 @@ describe('a pin', () => {
     const scene = sceneOf({ active: 'pod/b' }, { a: {}, b: UNREADY });
     expect(scene.published()).toEqual(['!a', '!b']);
     expect(scene.warnings).toEqual([
-      expect.stringMatching(/^NoActivePod: .*pinned to b, which is no ready pod/),
+      expect.stringMatching(/^NoActivePod: .*pinned to b, which is not a ready pod/),
     ]);
   });
 });
@@ -252,9 +252,9 @@ describe('standbys-of', () => {
       'there is no Service primary',
       (scene) => scene.cluster.stores.services.delete({ namespace: 'ns', name: 'primary' }),
     ],
-    ['has no endpointer.dev/active', (scene) => scene.service({ ours: {} }, 'primary')],
+    ['has no valid endpointer.dev/active', (scene) => scene.service({ ours: {} }, 'primary')],
     [
-      'has no endpointer.dev/active',
+      'has no valid endpointer.dev/active',
       (scene) => scene.service({ ours: { active: 'sticky' }, spec: { selector: { a: 'b' } } }, 'primary'),
     ],
     [

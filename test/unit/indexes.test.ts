@@ -1,18 +1,19 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pod as wirePod } from '../../hack/lab/objects.ts';
-import { Owners } from '../../src/cluster/inventory/owners.ts';
 import { affectedServices } from '../../src/controller/pod-diff.ts';
 import { LabelIndex } from '../../src/indexes/label-index.ts';
 import { SelectorCache } from '../../src/indexes/selector-cache.ts';
 import { Store } from '../../src/indexes/store.ts';
-import { indexAddresses } from '../../src/lookups/addresses.ts';
-import { NodeGraph } from '../../src/lookups/node-graph.ts';
-import { podDetail, projectPersistentVolume } from '../../src/model/details.ts';
+import { indexAddresses } from '../../src/inventory/addresses.ts';
+import { Inventory } from '../../src/inventory/inventory.ts';
+import { podDetail, projectPersistentVolume } from '../../src/inventory/model/details.ts';
+import { projectWorkload } from '../../src/inventory/model/workload.ts';
+import { Owners } from '../../src/inventory/owners.ts';
+import { edgesOf } from '../../src/lookups/node-graph.ts';
 import { projectPod } from '../../src/model/project.ts';
-import { projectWorkload } from '../../src/model/workload.ts';
-import { parseSelector } from '../../src/model/selector-parser.ts';
 import { matches } from '../../src/model/selector.ts';
+import { parseSelector } from '../../src/model/selector-parser.ts';
 
 const SELECTORS = ['a=1', 'a in (1,2),b=1', 'a!=1', 'b', '!a', 'a>1', 'constructor=1,a', 'a=1,a=2'].map(
   parseSelector,
@@ -51,16 +52,9 @@ const sequences = (events) => fc.array(events, { maxLength: 40, size: 'max' });
 
 test('the label, address and Node indexes agree with a scan, and end up empty', () => {
   const property = fc.property(sequences(eventsOf(pods)), (events) => {
-    const stores = Object.fromEntries(
-      'pods services nodes endpoints slices claims volumes attachments'
-        .split(' ')
-        .map((kind) => [kind, new Store()]),
-    );
-    const [byLabel, byIp, graph] = [
-      new LabelIndex(stores.pods),
-      indexAddresses(stores),
-      new NodeGraph(stores),
-    ];
+    const inventory = new Inventory({ maxEndpointsPerSlice: 100 });
+    const { stores, cluster } = inventory;
+    const [byLabel, byIp] = [new LabelIndex(stores.pods), indexAddresses(stores)];
     for (const event of events) {
       event(stores.pods);
       const all = stores.pods.list();
@@ -73,12 +67,12 @@ test('the label, address and Node indexes agree with a scan, and end up empty', 
         sorted(all.filter(({ ipv4 }) => ipv4 === '10.0.0.1')),
       );
       const onNode = all.filter(({ nodeName }) => nodeName === 'n1');
-      expect(sorted(graph.edgesOf('n1').map(({ to }) => to))).toEqual(
+      expect(sorted(edgesOf(inventory, 'n1').map(({ to }) => to))).toEqual(
         sorted(onNode.flatMap((pod) => [pod, ...pod.references])),
       );
     }
     stores.pods.replace([]);
-    expect([byLabel.size, byIp.pods.size, graph.size]).toEqual([0, 0, 0]);
+    expect([byLabel.size, byIp.pods.size, cluster.podsByNode.size]).toEqual([0, 0, 0]);
   });
   fc.assert(property, { seed: 7 });
 });

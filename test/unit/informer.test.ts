@@ -211,7 +211,7 @@ test("over any history, a view that has reached another's mark is no older, and 
     const wasSame = versions(store) === versions(leaders);
     verbs();
     let seen;
-    void informer.catchUp(500, leader.mark).then(() => (seen = versions(store)));
+    void informer.catchUp(500, leader.checkpoint).then(() => (seen = versions(store)));
     await clock.advance(1000);
     expect([seen, verbs()]).toEqual([versions(leaders), wasSame ? '' : 'list watch']);
   });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Caches } from '../../src/cluster/caches.ts';
-import { LiveCluster } from '../../src/cluster/live-cluster.ts';
+import { LiveCluster } from '../../src/cluster/view/live-cluster.ts';
+import { Caches } from '../../src/cluster/watches/caches.ts';
 import { Leadership } from '../../src/controller/leadership.ts';
 import { sleep } from '../../src/runtime/clock.ts';
 import { FakeApi, refusal, refusing } from '../support/fake-api.ts';

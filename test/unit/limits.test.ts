@@ -1,14 +1,16 @@
-import { expect, test, vi } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { range } from '../../hack/lab/process.ts';
 import { SelectorCache } from '../../src/indexes/selector-cache.ts';
 import { Interner } from '../../src/model/intern.ts';
 import { parseCidr } from '../../src/model/ip.ts';
-import { networksOf } from '../../src/model/network-status.ts';
-import { parseSelector } from '../../src/model/selector-parser.ts';
+import * as networkStatus from '../../src/model/network-status.ts';
 import { formatSelector, matches } from '../../src/model/selector.ts';
+import { parseSelector } from '../../src/model/selector-parser.ts';
+import { wordsFor } from '../../src/plan/reason.ts';
 import { Scene, WEB } from '../support/scene.ts';
 
-vi.mock('../../src/model/network-status.ts', { spy: true });
+const networksOf = vi.spyOn(networkStatus, 'networksOf');
+afterAll(() => networksOf.mockRestore());
 
 const list = (count, item) => range(count).map(item).join();
 const attached = (count, padding = '') => ({
@@ -25,6 +27,11 @@ test('network-status is read only for a Service that asks for it', () => {
   networksOf.mockClear();
   expect(new Scene().service({ ours: {} }).pod('a', attached(200)).published()).toEqual(['a']);
   expect(networksOf).not.toHaveBeenCalled();
+  new Scene({ allowedNetworks: 'any' })
+    .service({ ours: { network: 'ns/net' } })
+    .pod('a', attached(1))
+    .settle();
+  expect(networksOf).toHaveBeenCalled();
 });
 
 test.each([
@@ -37,8 +44,8 @@ test.each([
     .service({ ours: { network: 'ns/net' } })
     .pod('a', options)
     .assess().verdicts;
-  expect(verdict.reasons[0]?.text ?? verdict.state).toContain(outcome);
-  expect(verdict.backend.pod.networkStatus.length).toBeLessThanOrEqual(65_536);
+  expect(verdict.reasons.map(wordsFor)[0] ?? verdict.state).toContain(outcome);
+  expect(verdict.backend.pod.networkStatus?.length ?? 0).toBeLessThanOrEqual(65_536);
 });
 
 test.each([

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { node, pod, service } from '../../hack/lab/objects.ts';
-import { Inventory } from '../../src/cluster/inventory/inventory.ts';
+import { Inventory } from '../../src/inventory/inventory.ts';
 import { MAX_INPUT_BYTES } from '../../src/manifests/files.ts';
 import { loadManifests } from '../../src/manifests/load.ts';
 import { NOTHING_ALLOWED } from '../support/scene.ts';
@@ -42,6 +42,10 @@ test.each([
     'kind: ServiceList\napiVersion: v1\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]',
   ],
   ['concatenated JSON', json('a') + json('b')],
+  [
+    'JSON, and then YAML with JSON lines in a string',
+    `${json('a')}\n---\n${block('b', '  annotations:\n    log: |\n      {"a": 1}\n      {"b": 2}\n')}`,
+  ],
   ['JSON between separators', `${json('a')}\n---\n${json('b')}\n`],
   [
     'flow style',

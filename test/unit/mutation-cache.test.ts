@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { MutationCache } from '../../src/cluster/mutation-cache.ts';
+import { MutationCache } from '../../src/cluster/view/mutation-cache.ts';
 import { Store } from '../../src/indexes/store.ts';
 
 const ID = { namespace: 'ns', name: 'web' };
@@ -69,10 +69,10 @@ test('an object that a finalizer holds comes back as being deleted', async () =>
 test('a list overrules the writes before it, even with lower versions, but not those during it', async () => {
   const { feed, write, version } = setUp();
   await write(at(50));
-  feed.listing(undefined);
+  feed.relisting(undefined);
   feed.replace([at(7)], undefined, '8');
   expect(version()).toBe('7');
-  feed.listing(undefined);
+  feed.relisting(undefined);
   await write(at(10));
   feed.replace([at(7)], undefined, '9');
   expect(version()).toBe('10');

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { service } from '../../hack/lab/objects.ts';
 import { range } from '../../hack/lab/process.ts';
-import { Caches } from '../../src/cluster/caches.ts';
-import { followNamedLeases } from '../../src/cluster/named-leases.ts';
+import { Caches } from '../../src/cluster/watches/caches.ts';
+import { followNamedLeases } from '../../src/cluster/watches/named-leases.ts';
 import { projectService } from '../../src/model/project.ts';
 import { FakeApi, refusal, refusing } from '../support/fake-api.ts';
 import { Scene } from '../support/scene.ts';
@@ -122,7 +122,7 @@ test('a forbidden Lease is unknown, with the refusal, until the right is granted
   await annotate('web', 'lease/lock');
   api.fault = () => undefined;
   await clock.advance(1000);
-  expect(reported).toEqual(['refused with 403', 'a']);
+  expect(reported).toEqual(['refused with 403', 'unknown', 'a']);
 });
 
 test('a new leader trusts no Lease until its watch has caught up, and a right that is lost shows', async () => {
@@ -131,7 +131,7 @@ test('a new leader trusts no Lease until its watch has caught up, and a right th
   await annotate('web', 'lease/lock');
   api.lagging = true;
   renew('b');
-  caches.takeOver(undefined);
+  caches.catchUpWith(undefined);
   await clock.advance(1000);
   expect(reported).toEqual(['a', 'unknown', 'b']);
   api.fault = refusing(/./, refusal(403));

@@ -21,14 +21,14 @@ describe('whose Service it is', () => {
   const writtenBy = (manager) => ({ managedFields: [{ manager, fieldsV1: { 'f:subsets': {} } }] });
   test.each([
     ['a selector in scope all', 'all', {}, undefined, 'manage', []],
-    ['a selector in scope annotated', 'annotated', {}, undefined, 'hand-over', []],
+    ['a selector in scope annotated', 'annotated', {}, undefined, 'give-back', []],
     ['the annotation', 'annotated', { ours: {} }, undefined, 'manage', []],
     [
       'both',
       'annotated',
       { ours: {}, spec: { selector: { app: 'x' } } },
       undefined,
-      'hand-over',
+      'give-back',
       ['AnnotationIgnored'],
     ],
     ['an empty annotation', 'all', { ours: { selector: '' } }, undefined, 'manage', ['InvalidAnnotation']],

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { range } from '../../hack/lab/process.ts';
-import { answerId } from '../../src/cluster/polling/answer.ts';
-import { resolving } from '../../src/cluster/polling/names.ts';
-import { Poller } from '../../src/cluster/polling/poller.ts';
-import { PROBES_PER_SECOND, probing } from '../../src/cluster/polling/probes.ts';
+import { answerId } from '../../src/cluster/view/answer.ts';
 import { Store } from '../../src/indexes/store.ts';
+import { resolving } from '../../src/polling/dns.ts';
+import { Poller } from '../../src/polling/poller.ts';
+import { PROBES_PER_SECOND, probing } from '../../src/polling/probes.ts';
 import { sleep } from '../../src/runtime/clock.ts';
 import { FakeClock } from '../support/fake-clock.ts';
 

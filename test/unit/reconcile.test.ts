@@ -1,17 +1,16 @@
 import fc from 'fast-check';
-import { describe, expect, test, vi } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import * as objects from '../../hack/lab/objects.ts';
-import { DryRun } from '../../src/controller/dry-run.ts';
-import { Metrics } from '../../src/controller/metrics/metrics.ts';
 import { ConnectionError } from '../../src/kube/errors.ts';
-import { assess } from '../../src/plan/assess.ts';
+import * as assessing from '../../src/plan/assess.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import { sleep } from '../../src/runtime/clock.ts';
+import { startController } from '../support/controller.ts';
 import { FakeApi, refusal, refusing } from '../support/fake-api.ts';
-import { startPublishing } from '../support/publishing.ts';
 import { Scene, WEB } from '../support/scene.ts';
 
-vi.mock('../../src/plan/assess.ts', { spy: true });
+const assess = vi.spyOn(assessing, 'assess');
+afterAll(() => assess.mockRestore());
 
 const STICKY = { ours: { active: 'sticky' } };
 
@@ -31,9 +30,15 @@ async function setUp(options, readiness = [true, true], settings = {}) {
   api.put(objects.node('node-b', 'b'));
   if (options) service(options);
   readiness.forEach((ready, index) => pod(index + 1, { ready }));
-  const { cluster, lead, syncs } = await startPublishing(api.connection, 'ns', settings);
-  const publisher = await lead();
+  const { cluster, metric, stop } = await startController(api, 'ns', settings);
   await api.clock.advance(100);
+  api.logs.length = 0;
+  const syncs = () => metric('workqueue_work_duration_seconds');
+  const backlogOf = async (kind) => ({
+    failing: await metric('endpointer_failing_services', { kind }),
+    unsyncedSeconds: await metric('endpointer_oldest_unsynced_seconds', { kind }),
+  });
+  const restart = async () => (await stop(), startController(api, 'ns', settings));
 
   /** What a change causes within that time. */
   const cost = async (change, ms = 10_000) => {
@@ -61,7 +66,7 @@ async function setUp(options, readiness = [true, true], settings = {}) {
       .join(),
   });
   const events = () => api.objects('Event').map(({ type, reason, count }) => `${type} ${reason} ${count}`);
-  return { api, clock: api.clock, cluster, publisher, lead, service, pod, cost, ready, events };
+  return { api, clock: api.clock, cluster, metric, backlogOf, restart, service, pod, cost, ready, events };
 }
 
 const both = (names) => ({ slices: names, endpoints: names });
@@ -70,15 +75,18 @@ test.each([
   ['a plain', {}, []],
   ['an annotated', { ours: {} }, []],
   ['a sticky', STICKY, ['create Event']],
-])('one pod change on %s Service costs one assessment and two syncs', async (_, options, events) => {
-  const { pod, cost, ready } = await setUp(options);
-  expect(await cost(() => pod(1, { ready: false }))).toEqual({
-    assessments: 1,
-    syncs: 2,
-    calls: ['update EndpointSlice', 'update Endpoints', ...events],
-  });
-  expect(ready()).toEqual(both('p2'));
-});
+])(
+  'one pod change on %s Service costs each kind one assessment and one write',
+  async (_, options, events) => {
+    const { pod, cost, ready } = await setUp(options);
+    expect(await cost(() => pod(1, { ready: false }))).toEqual({
+      assessments: 2,
+      syncs: 2,
+      calls: ['update EndpointSlice', 'update Endpoints', ...events],
+    });
+    expect(ready()).toEqual(both('p2'));
+  },
+);
 
 test('under a backlog, slices that withdraw a pod are written first, and Endpoints mostly last', async () => {
   const { api, clock, pod } = await setUp(undefined, []);
@@ -181,7 +189,7 @@ test("stock's slices go as soon as the Endpoints has been taken over, and no soo
 });
 
 test('in a terminating namespace each create is tried once a minute, and that is logged once', async () => {
-  const { api, clock, publisher, service, pod, cost, ready } = await setUp(undefined);
+  const { api, clock, backlogOf, service, pod, cost, ready } = await setUp(undefined);
   api.fault = refusing(/create/, refusal(403, { details: { causes: [{ reason: 'NamespaceTerminating' }] } }));
   expect((await cost(() => service(STICKY), 30_000)).calls).toEqual([
     'create EndpointSlice',
@@ -189,7 +197,7 @@ test('in a terminating namespace each create is tried once a minute, and that is
   ]);
   expect((await cost(() => pod(3))).syncs).toBe(2);
   expect(api.logs).toEqual(['info the namespace is being deleted, so nothing is created in it']);
-  expect(publisher.stats('Endpoints')).toMatchObject({ oldestUnsyncedMs: 0, failing: 0 });
+  expect(await backlogOf('Endpoints')).toEqual({ unsyncedSeconds: 0, failing: 0 });
   api.fault = () => undefined;
   await clock.advance(50_000);
   expect(ready()).toEqual(both('p1'));
@@ -213,18 +221,18 @@ test('nothing is deleted on the word of a Service watch that is behind', async (
 });
 
 test('a failure is reported once it lasts, keeps the age of its change, and its end is logged', async () => {
-  const { api, clock, publisher, pod, events } = await setUp({});
+  const { api, clock, backlogOf, pod, events } = await setUp({});
   api.fault = refusing(/update Endpoints/, new ConnectionError('reset'));
   pod(1, { ready: false });
   await clock.advance(2000);
-  expect([events(), publisher.stats('Endpoints').failing]).toEqual([[], 0]);
+  expect([events(), (await backlogOf('Endpoints')).failing]).toEqual([[], 0]);
   await clock.advance(8000);
   expect(events()).toEqual(['Warning FailedToUpdateEndpoint 1']);
-  expect(publisher.stats('Endpoints')).toMatchObject({ failing: 1, oldestUnsyncedMs: 10_000 });
-  expect(publisher.stats('EndpointSlice')).toMatchObject({ failing: 0, oldestUnsyncedMs: 0 });
+  expect(await backlogOf('Endpoints')).toEqual({ failing: 1, unsyncedSeconds: 10 });
+  expect(await backlogOf('EndpointSlice')).toEqual({ failing: 0, unsyncedSeconds: 0 });
   api.fault = () => undefined;
   await clock.advance(5000);
-  expect([api.logs.at(-1), publisher.stats('Endpoints').failing]).toEqual(['info sync works again', 0]);
+  expect([api.logs.at(-1), (await backlogOf('Endpoints')).failing]).toEqual(['info sync works again', 0]);
 });
 
 test('while creates hang, a dead pod leaves its slice before the next attempt', async () => {
@@ -241,6 +249,35 @@ test('while creates hang, a dead pod leaves its slice before the next attempt', 
   expect(ready().slices).toBe('p2');
 });
 
+test.each([
+  ['after', (ip) => [ip, '10.9.9.9']],
+  ['before', (ip) => ['10.9.9.9', ip]],
+])('upkeep takes a dead pod from beside one that has been given an address %s its own', async (_, spoil) => {
+  const { api, clock, pod, ready } = await setUp({}, [true, true], { maxEndpointsPerSlice: 2 });
+  // While the plan keeps failing, upkeep comes before each retry.
+  api.fault = refusing(/update EndpointSlice/, refusal(500));
+  const [slice] = api.objects('EndpointSlice');
+  const hints = { forZones: [{ name: 'a' }, { name: 'b' }] };
+  api.put({
+    ...slice,
+    endpoints: slice.endpoints.map((one) => ({ ...one, hints, addresses: spoil(one.addresses[0]) })),
+  });
+  await clock.advance(1000);
+  const sent = [];
+  const update = api.update.bind(api);
+  api.update = (resource, object, options) => (
+    sent.push(...(object.endpoints ?? [])),
+    update(resource, object, options)
+  );
+  api.remove(pod(1));
+  await clock.advance(10_000);
+  expect(sent).toContainEqual(expect.objectContaining({ addresses: ['10.0.0.2'], hints }));
+  expect(new Set(sent.flatMap(({ addresses }) => addresses))).toEqual(new Set(['10.0.0.2']));
+  api.fault = () => undefined;
+  await clock.advance(10_000);
+  expect(ready()).toEqual(both('p2'));
+});
+
 test('one failure does not split a change of selector into a withdrawal and an addition', async () => {
   const { api, service, pod, cost } = await setUp({}, [true], { maintainsEndpoints: false });
   pod(2, { labels: { app: 'green' } });
@@ -253,7 +290,7 @@ test('one failure does not split a change of selector into a withdrawal and an a
 });
 
 test('a throw ends only its own sync, in a dry run too', async () => {
-  const { api, clock, cluster, pod, ready } = await setUp({});
+  const { api, clock, pod, ready } = await setUp({});
   const fail = () => {
     throw new Error('a bug');
   };
@@ -263,24 +300,26 @@ test('a throw ends only its own sync, in a dry run too', async () => {
   expect(ready()).toEqual(both('p2'));
 
   const printed = [];
-  const parts = {
-    connection: api.connection,
-    cluster,
-    settings: new Scene().settings,
-    metrics: new Metrics(100, cluster.coverage),
-  };
   assess.mockImplementationOnce(fail);
-  new DryRun(parts, (key) => printed.push(key)).resync(['ns/web']);
+  await startController(api, 'ns', {}, { dryRun: (key) => printed.push(key) });
   await clock.advance(100);
-  expect([printed, api.logs]).toEqual([['ns/web'], Array(2).fill('warn sync failed; retrying')]);
+  expect([printed, api.logs.filter((line) => !line.startsWith('info'))]).toEqual([
+    ['ns/web'],
+    Array(2).fill('warn sync failed; retrying'),
+  ]);
 });
 
 test('a Service that is gone leaves no object and no figure behind', async () => {
-  const { api, clock, publisher, service } = await setUp(STICKY);
-  expect(publisher.sizes()).toMatchObject([{ endpoints: 2, slices: 1 }]);
+  const { api, clock, metric, service } = await setUp(STICKY);
+  const sizes = () =>
+    Promise.all(
+      ['endpoints_desired', 'num_endpoint_slices'].map((name) => metric(`endpoint_slice_controller_${name}`)),
+    );
+  expect(await sizes()).toEqual([2, 1]);
   api.remove(service(STICKY));
   await clock.advance(100);
-  expect([...api.objects('Endpoints'), ...api.objects('EndpointSlice'), ...publisher.sizes()]).toEqual([]);
+  expect([...api.objects('Endpoints'), ...api.objects('EndpointSlice')]).toEqual([]);
+  expect(await sizes()).toEqual([0, 0]);
 });
 
 describe('Events about topology hints', () => {
@@ -288,10 +327,10 @@ describe('Events about topology hints', () => {
   const [ENABLED, DISABLED] = ['Normal TopologyAwareHintsEnabled', 'Warning TopologyAwareHintsDisabled'];
 
   test('each change is announced, and nothing in between, nor by a new leader', async () => {
-    const { clock, lead, service, pod, events } = await setUp(AUTO);
+    const { clock, restart, service, pod, events } = await setUp(AUTO);
     const after = async (change) => (await change(), await clock.advance(100), events());
     expect(events()).toEqual([`${ENABLED} 1`]);
-    expect(await after(lead)).toEqual([`${ENABLED} 1`]);
+    expect(await after(restart)).toEqual([`${ENABLED} 1`]);
     expect(await after(() => pod(2, { node: 'node-b' }))).toEqual([`${ENABLED} 1`]);
     expect(await after(() => pod(1, { ready: false }))).toEqual([`${ENABLED} 1`, `${DISABLED} 1`]);
     expect(await after(() => pod(1))).toEqual([`${ENABLED} 1`, `${DISABLED} 1`, `${ENABLED} 1`]);

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseCidr } from '../../src/model/ip.ts';
+import { wordsFor } from '../../src/plan/reason.ts';
 import { Scene } from '../support/scene.ts';
 
 const born = (minute, more = {}) => ({
@@ -180,7 +181,7 @@ test.each([
     .pod('a', pod)
     .settle();
   expect(scene.endpoints.map(({ ip }) => ip)).toEqual(ips);
-  expect(scene.assess().verdicts[0].reasons[0]?.text ?? '').toContain(reason);
+  expect(scene.assess().verdicts[0].reasons.map(wordsFor).join()).toContain(reason);
 });
 
 test('secondary addresses leave once their network is no longer allowed', () => {

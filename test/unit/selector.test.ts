@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MAX_SELECTOR_LENGTH, parseSelector, SelectorError } from '../../src/model/selector-parser.ts';
 import { formatSelector, matches } from '../../src/model/selector.ts';
+import { MAX_SELECTOR_LENGTH, parseSelector, SelectorError } from '../../src/model/selector-parser.ts';
 
 const labels = new Map(Object.entries({ app: 'web', rank: '7', blank: '', in: 'notin' }));
 

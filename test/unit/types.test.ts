@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
 
-const [WIRE, DETAILS] = ['src/model/wire.ts', 'src/model/wire-details.ts'];
+const [WIRE, DETAILS] = ['src/model/wire.ts', 'src/inventory/model/wire-details.ts'];
 const [MESSAGES, SHAPES] = ['src/cluster/messages.ts', 'src/manifests/shapes.ts'];
 const { options } = ts.parseJsonConfigFileContent(
   ts.readConfigFile('tsconfig.json', ts.sys.readFile).config,
@@ -10,10 +10,19 @@ const { options } = ts.parseJsonConfigFileContent(
   '.',
 );
 
+const parsed = new Map();
+
 /** The files in which the compiler finds an error, with `edits` laid over the tree. */
 function broken(roots, edits) {
   const host = ts.createCompilerHost(options);
   host.readFile = (path) => edits[relative('.', path)] ?? ts.sys.readFile(path);
+  // Parsing the libraries' types is most of the work, so the files that no test edits are parsed only once.
+  const parse = host.getSourceFile;
+  host.getSourceFile = (path, ...rest) => {
+    if (!path.includes('node_modules')) return parse(path, ...rest);
+    if (!parsed.has(path)) parsed.set(path, parse(path, ...rest));
+    return parsed.get(path);
+  };
   const program = ts.createProgram(roots, options, host);
   return roots.filter((path) => program.getSemanticDiagnostics(program.getSourceFile(path)).length > 0);
 }

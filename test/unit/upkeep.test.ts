@@ -5,7 +5,7 @@ import {
   identityOf,
   projectEndpoints,
   projectSlice,
-  routedAddressesOf,
+  servingAddressesOf,
   toWire,
 } from '../../src/model/published.ts';
 import { driftOf } from '../../src/plan/drift.ts';
@@ -14,7 +14,7 @@ import { sliceUpkeep } from '../../src/plan/slices/plan.ts';
 import { Scene, WEB } from '../support/scene.ts';
 
 const HAND_WRITTEN = projectEndpoints({ metadata: WEB, subsets: [{ addresses: [{ ip: '10.9.9.9' }] }] });
-const routed = (objects) => [...new Set(objects.flatMap(routedAddressesOf).map(identityOf))].sort();
+const routed = (objects) => [...new Set(objects.flatMap(servingAddressesOf).map(identityOf))].sort();
 
 test('over any history, upkeep adds nobody, keeps exactly the live ones, and never lets two be active', () => {
   const change = fc.record({

@@ -2,8 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { duration } from '../../src/cli/flags.ts';
 import { columns } from '../../src/cli/output.ts';
+import { ipFromLog } from '../../src/inventory/addresses.ts';
 import { milliOf } from '../../src/model/fields.ts';
-import { canonicalIp, ipFromLog, isPublishable } from '../../src/model/ip.ts';
+import { canonicalIp, isPublishable } from '../../src/model/ip.ts';
 import { isOlder } from '../../src/model/version.ts';
 import { printable } from '../../src/runtime/text.ts';
 

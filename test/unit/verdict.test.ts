@@ -12,8 +12,8 @@ test.each([
   ['terminating', terminating, {}, 'serving', ['terminating'], 'serving', undefined],
   ['terminating, published anyway', terminating, ANYWAY, 'ready', ['terminating'], 'ready', 'ready'],
   ['finished', { status: { phase: 'Failed' } }, ANYWAY, 'left-out', ['finished'], undefined, undefined],
-  ['without an IP', { ips: [] }, {}, 'left-out', ['no-address'], undefined, undefined],
-  ['on loopback', { ips: ['127.0.0.1'] }, {}, 'left-out', ['unusable-address'], undefined, undefined],
+  ['without an IP', { ips: [] }, {}, 'left-out', ['no-pod-ip'], undefined, undefined],
+  ['on loopback', { ips: ['127.0.0.1'] }, {}, 'left-out', ['ip-unpublishable'], undefined, undefined],
   ['without its Node', { node: 'gone' }, {}, 'left-out', ['node-missing'], undefined, 'ready'],
   ['without the port', { ports: [] }, {}, 'left-out', ['no-ports'], 'ready', undefined],
 ])('a pod that is %s', (_, pod, spec, ...expected) => {

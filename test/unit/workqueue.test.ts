@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
 import { Dispute } from '../../src/controller/contention.ts';
+import { SLICE_KIND } from '../../src/controller/kinds.ts';
 import { RecentChanges } from '../../src/controller/recent-changes.ts';
-import { KindState } from '../../src/controller/service-state.ts';
+import { ServiceState } from '../../src/controller/service-state.ts';
 import { sleep, systemClock } from '../../src/runtime/clock.ts';
-import { RateLimiter } from '../../src/runtime/rate-limiter.ts';
 import { Priority } from '../../src/runtime/fair-queue.ts';
+import { RateLimiter } from '../../src/runtime/rate-limiter.ts';
 import { Workqueue } from '../../src/runtime/workqueue.ts';
 import { FakeClock } from '../support/fake-clock.ts';
 
@@ -255,14 +256,18 @@ test('tenants share the rate, a refund serves the next at once, and giving up le
 });
 
 test('a pending change keeps the earliest trigger time and age across a failed sync', () => {
-  const state = new KindState();
-  for (const triggerTime of [0, 50, 40, 0]) state.note({ since: 0, triggerTime });
-  state.beginSync(0);
-  state.note({ since: 70, triggerTime: 60 });
-  state.endSync(false);
-  expect([state.unsyncedForMs(70), state.beginSync(70).triggerTime]).toEqual([70, 40]);
-  state.endSync(true);
-  expect([state.unsyncedForMs(70), state.beginSync(70).triggerTime]).toEqual([0, 0]);
+  const state = new ServiceState();
+  const begin = (now) => state.beginSync('ns/web', SLICE_KIND, now);
+  const end = (task, ...errors) => state.endSync({ task, errors, staleObjects: [] }, 70);
+  const unsyncedMs = () => state.statusOf(SLICE_KIND, 70).unsyncedMs;
+  for (const triggerTime of [0, 50, 40, 0]) state.queued(SLICE_KIND, { since: 0, triggerTime });
+  const failing = begin(0);
+  state.queued(SLICE_KIND, { since: 70, triggerTime: 60 });
+  end(failing, new Error('refused'));
+  const [waited, retry] = [unsyncedMs(), begin(70)];
+  expect([waited, retry.triggerTime]).toEqual([70, 40]);
+  end(retry);
+  expect([unsyncedMs(), begin(70).triggerTime]).toEqual([0, 0]);
 });
 
 test.each([

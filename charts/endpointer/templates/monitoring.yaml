@@ -65,7 +65,7 @@ spec:
           expr: max by (reason) (endpointer_degraded_services{{ $ours }}) > 0
           for: 5m
           labels: {severity: warning}
-          annotations: {summary: "A Service is not published as its author would want. The Warning Event with this reason names it."}
+          annotations: {summary: "A Service has a lasting problem. The Warning Event with this reason names the Service."}
         - alert: EndpointerNamespaceFailing
           expr: max(endpointer_failing_namespaces{{ $ours }}) > 0
           for: 2m

@@ -1,7 +1,7 @@
 import { Argument, type Command } from 'commander';
 import { print } from '../output.ts';
 
-/** Each asks `endpointer __complete` with the words up to the cursor, and offers files when there is no answer. */
+/** Each script calls `endpointer __complete` with the words up to the cursor, and offers files if that prints nothing. */
 const SCRIPTS = {
   bash: `_endpointer() {
   local words

@@ -1,16 +1,17 @@
 import type { Command } from 'commander';
-import { KINDS } from '../../cluster/inventory/kinds.ts';
-import { type Change, confirmed, diffService, type ServiceDiff } from '../../diagnose/diff.ts';
+import { type Change, findDrift, hasChanges, type ServiceDiff } from '../../diagnose/diff.ts';
 import { remember } from '../../diagnose/preview.ts';
-import { byName, fromKey, keyOf, type Named } from '../../model/objects.ts';
-import { routingOf } from '../../plan/claim.ts';
+import type { Input } from '../../inventory/input.ts';
+import { KINDS } from '../../inventory/kinds.ts';
+import { fromKey, keyOf } from '../../model/objects.ts';
 import { changedFields } from '../../plan/drift.ts';
 import type { Row } from '../../plan/rows.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';
+import { addPlanningInputFlags, type InputFlags, openInput } from '../input.ts';
 import { type Cell, columns, print, printData, show, styled } from '../output.ts';
-import { addPlanningSourceFlags, Source, type SourceFlags } from '../source.ts';
+import { pickServices, remarkOnPolling } from '../remarks.ts';
 
 export function define(command: Command): void {
   command
@@ -19,22 +20,17 @@ export function define(command: Command): void {
     )
     .argument('[service...]', 'NAME or svc/NAME; default: all')
     .addOption(outputOption());
-  addPlanningSourceFlags(command).action(diff);
+  addPlanningInputFlags(command).action(diff);
 }
 
-const differs = ({ changes }: ServiceDiff): boolean => changes.length > 0;
-
-async function diff(names: string[], flags: SourceFlags & { output: Format }): Promise<void> {
+async function diff(names: string[], flags: InputFlags & { output: Format }): Promise<void> {
   const { pods, services, nodes, endpoints, slices } = KINDS;
-  const source = new Source(flags, {
-    required: [services, pods, endpoints, slices],
-    optional: [nodes],
-    leases: true,
-  });
-  await source.read({ standIns: true });
-  const diffs = await (flags.live ? effectOfApply(source, names) : drift(source, names));
-  source.remarkOnPolling(diffs);
-  const drifting = diffs.filter(differs);
+  const needs = { required: [services, pods, endpoints, slices], optional: [nodes] };
+  const input = await openInput(flags, needs, { standIns: true });
+  await input.readAll();
+  const diffs = await (input.isPreview ? effectOfApply(input, names) : drift(input, names));
+  remarkOnPolling(input, diffs);
+  const drifting = diffs.filter(hasChanges);
   if (drifting.length > 0) process.exitCode = 1;
   if (flags.output !== 'table') return printData({ services: diffs }, flags.output);
 
@@ -51,31 +47,26 @@ async function diff(names: string[], flags: SourceFlags & { output: Format }): P
   ]);
 }
 
-async function drift(source: Source, names: readonly string[]): Promise<ServiceDiff[]> {
-  const { inventory, live } = source;
+async function drift(input: Input, names: readonly string[]): Promise<ServiceDiff[]> {
+  const { inventory, cluster } = input;
   const { endpoints, slices } = inventory.stores;
-  const named: Named[] = source.services(names);
-  if (!live && endpoints.list().length + slices.list().length === 0) {
+  const named = await pickServices(input, names);
+  if (!cluster && endpoints.list().length + slices.list().length === 0) {
     throw new UserError(
       'there is nothing to compare: the input holds no Endpoints or EndpointSlice. Add --live to see what applying it would change',
     );
   }
   // In files, a Service that is missing has more likely not been exported than deleted.
-  const all = live && names.length === 0 ? [...inventory.cluster.serviceKeys()].map(fromKey) : named;
-  const isManaged = (id: Named): boolean =>
-    routingOf(inventory.cluster.service(id), inventory.settings) !== undefined;
-  const covered = all.filter((id) => isManaged(id) || differs(diffService(inventory, id))).sort(byName);
-  const look = (): ServiceDiff[] => covered.map((id) => diffService(inventory, id));
-  const first = look();
-  if (!live || !first.some(differs)) return first;
-  await source.lookAgain();
-  return confirmed(first, look());
+  return findDrift(
+    input,
+    cluster && names.length === 0 ? [...inventory.cluster.serviceKeys()].map(fromKey) : named,
+  );
 }
 
-async function effectOfApply(source: Source, names: readonly string[]): Promise<ServiceDiff[]> {
-  const diffSince = remember(source.inventory);
-  await source.applyOverlay();
-  return source.services(names).map(diffSince);
+async function effectOfApply(input: Input, names: readonly string[]): Promise<ServiceDiff[]> {
+  const diffSince = remember(input.inventory);
+  await input.applyManifests();
+  return (await pickServices(input, names)).map(diffSince);
 }
 
 function changeRows({ published, desired, reason }: Change): Cell[][] {

@@ -1,18 +1,19 @@
 import type { Command } from 'commander';
 import { FINDING_CODES } from '../../diagnose/checks/index.ts';
+import { examine, EXPLAIN_NEEDS } from '../../diagnose/examine.ts';
 import type { Finding } from '../../diagnose/finding.ts';
 import { judgedKind } from '../../diagnose/publication.ts';
+import { type Target, targetOf } from '../../diagnose/targets.ts';
 import type { Selector } from '../../model/selector.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { githubAnnotations, sarif } from '../explain/ci-formats.ts';
-import { examine } from '../explain/examine.ts';
-import { type Target, targetOf } from '../explain/targets.ts';
 import { details, overview, tally } from '../explain/text.ts';
 import { type Format, labelSelector, outputOption, refuse } from '../flags.ts';
+import { addPlanningInputFlags, type InputFlags, openInput } from '../input.ts';
 import { print, printData, show, styled } from '../output.ts';
-import { addPlanningSourceFlags, type SourceFlags } from '../source.ts';
+import { remarkOnInput, remarkOnPolling } from '../remarks.ts';
 
-interface Flags extends SourceFlags {
+interface Flags extends InputFlags {
   readonly output: Format | 'sarif' | 'github';
   readonly selector?: Selector;
   readonly strict?: boolean;
@@ -30,7 +31,7 @@ export function define(command: Command): void {
     .option('--strict', 'exit 1 on warnings too')
     .option('--ignore <code>', 'drop findings with this code; repeatable', findingCodes)
     .addOption(outputOption('output format', 'sarif', 'github'));
-  addPlanningSourceFlags(command).action(explain);
+  addPlanningInputFlags(command).action(explain);
 }
 
 function findingCodes(text: string, previous: readonly string[] = []): string[] {
@@ -43,8 +44,12 @@ async function explain(words: string[], flags: Flags): Promise<void> {
   const { selector, output } = flags;
   if (selector && words.length > 0) throw new UserError('give either targets or -l, not both');
   const targets: Target[] = selector ? [{ is: 'labels', selector }] : words.map(targetOf);
-  const { source, ...found } = await examine(targets, flags);
-  const { inventory } = source;
+  const namespaces = targets.map((target) => (target.is === 'service' ? target.namespace : undefined));
+  const input = await openInput(flags, EXPLAIN_NEEDS, { standIns: true, namespaces });
+  const found = await examine(input, targets);
+  await remarkOnInput(input, found.misses, input.cluster !== undefined && targets.length === 0);
+  remarkOnPolling(input, found.services);
+  const { inventory } = input;
   const counts = ({ code }: Finding): boolean => !flags.ignore?.includes(code);
   const services = found.services.map((report) => ({ ...report, findings: report.findings.filter(counts) }));
   const explanation = { services, others: found.others.filter(counts) };
@@ -61,7 +66,7 @@ async function explain(words: string[], flags: Flags): Promise<void> {
     services.some(({ managed }) => managed);
   const caveats = [
     ...(notInstalled.length > 0 ? [`Not installed, so not checked: ${notInstalled.join(', ')}.`] : []),
-    ...(isUncompared ? ['The input holds no published endpoints to compare its pods with.'] : []),
+    ...(isUncompared ? ['The input holds no published endpoints to compare with its pods.'] : []),
   ];
   const caveatLines = caveats.map((caveat) => show(styled('dim', caveat)));
   switch (output) {

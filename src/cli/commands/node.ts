@@ -1,19 +1,19 @@
 import type { Command } from 'commander';
-import { KINDS, OWNER_KINDS, REFERRING_PODS } from '../../cluster/inventory/kinds.ts';
-import type { LiveSource } from '../../cluster/inventory/live-source.ts';
-import { type Edge, NodeGraph } from '../../lookups/node-graph.ts';
+import { KINDS, OWNER_KINDS, REFERRING_PODS } from '../../inventory/kinds.ts';
+import { type Reference, referenceKey } from '../../inventory/model/references.ts';
+import type { ClusterReader } from '../../inventory/reads/cluster-reader.ts';
+import { readNode } from '../../inventory/reads/lookups.ts';
 import { type DrainEffect, type NodeReport, reportNode } from '../../lookups/node.ts';
+import type { Edge } from '../../lookups/node-graph.ts';
 import { groupBy } from '../../model/group.ts';
 import { keyOf } from '../../model/objects.ts';
-import { type Reference, referenceKey } from '../../model/references.ts';
 import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';
-import { readNode } from '../lookup-reads.ts';
+import { addInputFlags, type InputFlags, openInput, watchOption } from '../input.ts';
 import { asFact, lookUp } from '../lookup.ts';
 import { columns, show, styled, type Tree, tree } from '../output.ts';
-import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
 
-interface Flags extends SourceFlags {
+interface Flags extends InputFlags {
   readonly output: Format | 'dot' | 'mermaid';
   readonly watch?: boolean;
 }
@@ -24,27 +24,37 @@ export function define(command: Command): void {
     .argument('<name>', 'NAME or node/NAME')
     .addOption(watchOption())
     .addOption(outputOption('output format; table is a tree', 'dot', 'mermaid'));
-  addSourceFlags(command, 'all').action(run);
+  addInputFlags(command, 'all').action(run);
 }
 
 async function run(argument: string, flags: Flags): Promise<void> {
   const name = argument.replace(/^(?:no|nodes?)\//i, '');
   const { services, nodes, endpoints, slices, claims, volumes, attachments } = KINDS;
-  const start = (live: LiveSource): Promise<void> => readNode(live, source.inventory, name);
-  const kinds = [REFERRING_PODS, services, endpoints, slices, ...OWNER_KINDS];
-  const source: Source = new Source(
+  const optional = [
+    REFERRING_PODS,
+    services,
+    endpoints,
+    slices,
+    ...OWNER_KINDS,
+    nodes,
+    claims,
+    volumes,
+    attachments,
+  ];
+  const input = await openInput(
     { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
-    { optional: [...kinds, nodes, claims, volumes, attachments], deferred: { kinds, start }, leases: true },
+    { optional },
   );
-  const graph = new NodeGraph(source.inventory.stores);
+  const { inventory } = input;
+  const read = (cluster: ClusterReader): Promise<void> => readNode(cluster, inventory, name);
   const draw = flags.output === 'dot' ? dot : flags.output === 'mermaid' ? mermaid : undefined;
-  await lookUp(source, flags, () => {
-    const report = reportNode(source.inventory, graph, name);
+  await lookUp(input, flags, read, () => {
+    const report = reportNode(inventory, name);
     const isKnown = report.exists || report.edges.length > 0;
     return {
       data: report,
       lines: () =>
-        isKnown ? (draw?.(report).map(show) ?? nodeTree(report, source.inventory.cluster.knowsNodes)) : [],
+        isKnown ? (draw?.(report).map(show) ?? nodeTree(report, inventory.cluster.knowsNodes)) : [],
       facts: draw
         ? undefined
         : () => [...report.services.map(drainRow).map(asFact), ...report.edges.map(edgeFact)],

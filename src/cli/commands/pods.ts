@@ -1,15 +1,17 @@
 import type { Command } from 'commander';
-import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
-import { findPods, isService, parseTarget, type Target } from '../../lookups/pods.ts';
+import type { Input } from '../../inventory/input.ts';
+import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../inventory/kinds.ts';
+import { noSuch } from '../../inventory/spelling.ts';
+import { parseTypeAndName, type TypeAndName } from '../../inventory/type-and-name.ts';
+import { findPods, isService } from '../../lookups/pods.ts';
 import type { Selector } from '../../model/selector.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { type Format, labelSelector, outputOption } from '../flags.ts';
+import { addInputFlags, type InputFlags, openInput, watchOption } from '../input.ts';
 import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
-import { noSuch } from '../missing.ts';
 import { show, table } from '../output.ts';
-import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
 
-interface Flags extends SourceFlags {
+interface Flags extends InputFlags {
   readonly selector?: Selector;
   readonly node?: string;
   readonly bySelector?: boolean;
@@ -31,23 +33,27 @@ export function define(command: Command): void {
       '--ready',
       "only the pods that get the Service's traffic; without a Service, those that are Ready",
     )
-    .option('--by-selector', "go by the workload's selector, and mark the pods that it does not own")
+    .option(
+      '--by-selector',
+      "list what the workload's selector matches, and mark the pods that it does not own",
+    )
     .option('-l, --selector <selector>', 'only pods with these labels', labelSelector)
     .option('--node <name>', 'only pods on this Node')
     .addOption(watchOption())
     .addOption(outputOption('output format', 'name'));
-  addSourceFlags(command).action(run);
+  addInputFlags(command).action(run);
 }
 
 async function run(argument: string | undefined, flags: Flags): Promise<void> {
   const { selector = [], node, bySelector = false, ready = false } = flags;
-  const target = argument === undefined ? undefined : parseTarget(argument);
+  const target = argument === undefined ? undefined : parseTypeAndName(argument);
   if (bySelector && !target) throw new UserError('--by-selector needs a workload, such as deploy/web');
   const optional = [...ROUTING_KINDS, ...OWNER_KINDS, ...(target?.kind ? [target.kind] : [])];
-  const source = new Source(flags, { required: [KINDS.pods], optional, leases: true });
-  await lookUp(source, flags, () => {
-    const pods = findPods(source.inventory, {
-      namespace: source.namespace,
+  const input = await openInput(flags, { required: [KINDS.pods], optional });
+  const read = (): Promise<void> => input.readAll();
+  await lookUp(input, flags, read, () => {
+    const pods = findPods(input.inventory, {
+      namespace: input.namespace,
       target,
       bySelector,
       selector,
@@ -64,16 +70,16 @@ async function run(argument: string | undefined, flags: Flags): Promise<void> {
       data: { pods },
       lines: () => names?.map(show) ?? (rows.length > 0 ? table(HEADINGS, rows) : []),
       facts: () => names ?? rows.map(asFact),
-      misses: pods.length === 0 ? [whyNone(source, target, ready)] : [],
+      misses: pods.length === 0 ? [whyNone(input, target, ready)] : [],
     };
   });
 }
 
-function whyNone(source: Source, target: Target | undefined, ready: boolean): string {
-  if (!isService(target) || source.inventory.gaps.hides(KINDS.services.resource.plural))
+function whyNone(input: Input, target: TypeAndName | undefined, ready: boolean): string {
+  if (!isService(target) || input.inventory.gaps.hides(KINDS.services.resource.plural))
     return 'No pod matches.';
   const { name } = target;
-  const known = source.ownServices.map((service) => service.name);
-  if (!known.includes(name)) return noSuch('Service', name, source.place, known);
+  const known = input.ownServices.map((service) => service.name);
+  if (!known.includes(name)) return noSuch('Service', name, input.place, known);
   return ready ? `No pod matches. To see why, run: endpointer explain ${name}` : 'No pod matches.';
 }

@@ -1,12 +1,12 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
-import { serviceKeysOf } from '../../cluster/cluster.ts';
-import { ENDPOINTS, SLICES } from '../../cluster/resources.ts';
-import type { Resource } from '../../kube/resource.ts';
-import { Label, Manager } from '../../model/keys.ts';
-import { byName, fromKey, type Published } from '../../model/objects.ts';
-import { addressesOf, toWire, withoutAddresses } from '../../model/published.ts';
-import { mustBeEmptied } from '../../plan/write.ts';
+import { serviceKeysOf } from '../../cluster/view/cluster.ts';
+import { emptyAndDelete, ourObjects } from '../../controller/release.ts';
+import { missingNamespace } from '../../inventory/names.ts';
+import { suggestion } from '../../inventory/spelling.ts';
+import { Manager } from '../../model/keys.ts';
+import { fromKey, type Published } from '../../model/objects.ts';
+import { addressesOf } from '../../model/published.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { plural } from '../../runtime/text.ts';
 import {
@@ -18,8 +18,8 @@ import {
   serviceName,
 } from '../connect.ts';
 import { type Format, outputOption } from '../flags.ts';
-import { remarkOnMissingNamespace, suggestion } from '../missing.ts';
 import { print, printData, remark, table } from '../output.ts';
+import { remarkOnMissingNamespace } from '../remarks.ts';
 
 interface Flags extends ConnectionFlags, NamespaceFlags {
   readonly yes?: boolean;
@@ -39,32 +39,21 @@ async function release(args: string[], flags: Flags): Promise<void> {
   const names = args.map(serviceName);
   const { connection, namespace } = connect(flags);
   const { api } = connection;
-  const objects: Published[] = [];
-  const known: string[] = [];
-  const collect = (object: Published): void => {
-    const services = serviceKeysOf(object).map((key) => fromKey(key).name);
-    known.push(...services);
-    if (names.length === 0 || services.some((name) => names.includes(name))) objects.push(object);
-  };
-  await api.list(SLICES, { namespace, labelSelector: `${Label.sliceManager}=${Manager.ours}` }, collect);
-  await api.list(
-    ENDPOINTS,
-    { namespace, labelSelector: `${Label.endpointsManager}=${Manager.ours}` },
-    collect,
+  const all = await ourObjects(api, namespace);
+  const servicesOf = (object: Published): string[] => serviceKeysOf(object).map((key) => fromKey(key).name);
+  const objects = all.filter(
+    (object) => names.length === 0 || servicesOf(object).some((name) => names.includes(name)),
   );
-
-  const listed = objects.sort(byName).map((object) => {
-    return {
-      kind: object.kind,
-      namespace: object.namespace,
-      name: object.name,
-      addresses: addressesOf(object).length,
-    };
+  const listed = objects.map((object) => {
+    const { kind, namespace, name } = object;
+    return { kind, namespace, name, addresses: addressesOf(object).length };
   });
   if (flags.output !== 'table') printData({ objects: listed }, flags.output);
   if (objects.length === 0) {
     if (names.length > 0) process.exitCode = 1;
-    if (await remarkOnMissingNamespace(api, namespace)) return;
+    const missing = await missingNamespace(api, namespace);
+    if (missing) return remarkOnMissingNamespace(missing);
+    const known = all.flatMap(servicesOf);
     const place = namespace ? `namespace ${namespace}; -A looks in all` : 'any namespace';
     return remark(`Nothing to release in ${place}.${names.map((name) => suggestion(name, known)).join('')}`);
   }
@@ -77,13 +66,7 @@ async function release(args: string[], flags: Flags): Promise<void> {
     process.exitCode = 1;
     return remark('Nothing was deleted.');
   }
-  for (const object of objects) {
-    const resource: Resource<Published> = object.kind === 'Endpoints' ? ENDPOINTS : SLICES;
-    const latest = mustBeEmptied(object)
-      ? await api.update(resource, toWire(withoutAddresses(object)))
-      : object;
-    await api.delete(resource, latest);
-  }
+  for (const object of objects) await emptyAndDelete(api, object);
   remark(`Deleted ${plural(objects.length, 'object')}.`);
 }
 

@@ -6,24 +6,23 @@ import type { ListenAddress } from '../../controller/health.ts';
 import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
 import { checkTimings } from '../../kube/elector.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
-import type { Settings } from '../../plan/world.ts';
+import type { Settings } from '../../plan/settings.ts';
 import { UserError } from '../../runtime/errors.ts';
-import { keepHeapSmall } from '../../runtime/heap.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
 import {
   addClusterFlags,
   addPlannerFlags,
   duration,
   type Format,
+  maintainedKinds,
   namespaceName,
   outputOption,
   type PlannerFlags,
   refuse,
   repeatable,
-  wholeNumber,
-  maintainedKinds,
   type ResourcesFlag,
   resourcesOption,
+  wholeNumber,
 } from '../flags.ts';
 
 interface Flags extends ClusterFlags, PlannerFlags, ResourcesFlag {
@@ -49,13 +48,17 @@ interface Flags extends ClusterFlags, PlannerFlags, ResourcesFlag {
   readonly logFormat?: 'json' | 'text';
 }
 
+const LOG_LEVELS: readonly LogLevel[] = ['error', 'warn', 'info', 'debug'];
+
+function parsed<T>(flags: string, description: string, parse: (text: string) => T, preset: string): Option {
+  return new Option(flags, description).argParser(parse).default(parse(preset), preset);
+}
+
+function timing(flag: string, description: string, preset: string): Option {
+  return parsed(`${flag} <duration>`, description, duration, preset);
+}
+
 export function define(command: Command): void {
-  const parsed = <T>(
-    flags: string,
-    description: string,
-    parse: (text: string) => T,
-    preset: string,
-  ): Option => new Option(flags, description).argParser(parse).default(parse(preset), preset);
   command
     .description('keep Endpoints and EndpointSlices right')
     .addOption(
@@ -74,7 +77,7 @@ export function define(command: Command): void {
     .option('--workers <count>', 'Services synced at a time, for each kind', wholeNumber(1, 1000), 16)
     .option('--kube-api-qps <rate>', 'writes a second', positiveNumber, 200)
     .option('--kube-api-burst <count>', 'writes in a burst', wholeNumber(1, 1_000_000), 400)
-    .addOption(parsed('--batch-period <duration>', 'gather pod changes for this long', duration, '0s'))
+    .addOption(timing('--batch-period', 'gather pod changes for this long', '0s'))
     .option(
       '--dns-server <host:port>',
       "resolves the names in Services' addresses; default: the system's",
@@ -88,26 +91,13 @@ export function define(command: Command): void {
     )
     .option('--leader-elect-namespace <name>', "the Lease's namespace; default: the context's", namespaceName)
     .option('--leader-elect-resource-name <name>', "the Lease's name", leaseName, 'endpointer')
-    .addOption(
-      parsed('--leader-elect-lease-duration <duration>', 'how long a standby waits', duration, '15s'),
-    )
-    .addOption(
-      parsed(
-        '--leader-elect-renew-deadline <duration>',
-        'how long a leader goes on unrenewed',
-        duration,
-        '10s',
-      ),
-    )
-    .addOption(parsed('--leader-elect-retry-period <duration>', 'time between attempts', duration, '2s'))
+    .addOption(timing('--leader-elect-lease-duration', 'how long a standby waits', '15s'))
+    .addOption(timing('--leader-elect-renew-deadline', 'how long a leader goes on without a renewal', '10s'))
+    .addOption(timing('--leader-elect-retry-period', 'time between attempts', '2s'))
     .addOption(
       parsed('--listen <host:port>', 'for /healthz, /readyz and /metrics', listenAddress, '127.0.0.1:8080'),
     )
-    .addOption(
-      new Option('--log-level <level>', 'least severe to log')
-        .choices(['error', 'warn', 'info', 'debug'])
-        .default('info'),
-    )
+    .addOption(new Option('--log-level <level>', 'least severe to log').choices(LOG_LEVELS).default('info'))
     .addOption(
       new Option('--log-format <format>', 'default: text on a terminal, else json').choices(['json', 'text']),
     );
@@ -126,10 +116,9 @@ async function run(flags: Flags): Promise<void> {
   const stop = new AbortController();
   // A second signal finds no handler, and so ends the process at once.
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
-  keepHeapSmall();
-  // Loading takes most of the start, so it comes after the handlers.
-  const [{ runController }, { findContext }, { createLogger }] = await Promise.all([
-    import('../../controller/controller.ts'),
+  // The signal handlers are installed first, because loading these modules takes most of the start-up time.
+  const [{ serve }, { findContext }, { createLogger }] = await Promise.all([
+    import('../../controller/serve.ts'),
     import('../../kube/client/kubeconfig.ts'),
     import('../../runtime/logger.ts'),
   ]);
@@ -138,10 +127,10 @@ async function run(flags: Flags): Promise<void> {
     namespace: flags.leaderElectNamespace ?? context.namespace,
     name: flags.leaderElectResourceName,
   };
-  // On the host network, the host name is the Node's.
+  // POD_NAME comes first, because on the host network the host name is the Node's.
   const identity = `${process.env['POD_NAME'] ?? hostname()}_${randomUUID()}`;
 
-  await runController(
+  await serve(
     {
       context,
       log: createLogger(flags.logLevel, flags.logFormat ?? (process.stderr.isTTY ? 'text' : 'json')),
@@ -164,7 +153,7 @@ async function run(flags: Flags): Promise<void> {
       listen: flags.listen,
       election: flags.leaderElect ? { lease, identity, ...timings } : undefined,
       // Loaded on demand: a controller that writes has no use for tables.
-      dryRun: flags.dryRun ? (await import('../dry-run-printer.ts')).dryRunPrinter(flags.output) : undefined,
+      dryRun: flags.dryRun ? (await import('../desired-view.ts')).dryRunPrinter(flags.output) : undefined,
     },
     stop.signal,
   );

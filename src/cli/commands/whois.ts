@@ -1,19 +1,18 @@
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../cluster/inventory/kinds.ts';
-import type { LiveSource } from '../../cluster/inventory/live-source.ts';
-import { indexAddresses } from '../../lookups/addresses.ts';
+import { indexAddresses, ipFromLog } from '../../inventory/addresses.ts';
+import { KINDS, OWNER_KINDS, ROUTING_KINDS } from '../../inventory/kinds.ts';
+import type { ClusterReader } from '../../inventory/reads/cluster-reader.ts';
+import { readHolders } from '../../inventory/reads/lookups.ts';
 import { podSummariser } from '../../lookups/pod-summary.ts';
 import { whois } from '../../lookups/whois.ts';
-import { ipFromLog } from '../../model/ip.ts';
 import { UserError } from '../../runtime/errors.ts';
 import { type Format, outputOption } from '../flags.ts';
-import { readHolders } from '../lookup-reads.ts';
+import { addInputFlags, type InputFlags, openInput, watchOption } from '../input.ts';
 import { asFact, lookUp, ownerLabel, servicesLabel } from '../lookup.ts';
 import { table } from '../output.ts';
-import { addSourceFlags, Source, type SourceFlags, watchOption } from '../source.ts';
 
-interface Flags extends SourceFlags {
+interface Flags extends InputFlags {
   readonly output: Format;
   readonly watch?: boolean;
 }
@@ -22,26 +21,26 @@ const HEADINGS = ['IP', 'KIND', 'NAMESPACE', 'NAME', 'STATUS', 'AS', 'NODE', 'OW
 
 export function define(command: Command): void {
   command
-    .description('say who has an address, in any namespace unless -n names one')
+    .description('say which object has an IP address, in any namespace unless -n names one')
     .argument('<ip...>', 'as logs print it, with or without a port; - reads them from standard input')
     .addOption(watchOption())
     .addOption(outputOption());
-  addSourceFlags(command, 'all').action(run);
+  addInputFlags(command, 'all').action(run);
 }
 
 async function run(args: string[], flags: Flags): Promise<void> {
   const ips = await addressesIn(args, flags);
   const optional = [KINDS.pods, ...ROUTING_KINDS, ...OWNER_KINDS];
-  const kinds = optional.filter((kind) => kind !== KINDS.nodes);
-  const start = (live: LiveSource): Promise<void> => readHolders(live, source.inventory, index, ips);
-  const source: Source = new Source(
+  const input = await openInput(
     { ...flags, allNamespaces: flags.allNamespaces ?? !flags.namespace },
-    { optional, deferred: { kinds, start }, leases: true },
+    { optional },
   );
-  const index = indexAddresses(source.inventory.stores);
-  await lookUp(source, flags, () => {
-    const summarise = podSummariser(source.inventory);
-    const matches = ips.flatMap((ip) => whois(source.inventory, index, summarise, ip));
+  const { inventory } = input;
+  const read = (cluster: ClusterReader): Promise<void> => readHolders(cluster, inventory, index, ips);
+  const index = indexAddresses(inventory.stores);
+  await lookUp(input, flags, read, () => {
+    const summarise = podSummariser(inventory);
+    const matches = ips.flatMap((ip) => whois(inventory, index, summarise, ip));
     const found = new Set(matches.map(({ ip }) => ip));
     const rows = matches.map(
       ({ ip, kind, namespace, name, status, role, node = '', owner, services, traffic }) => [

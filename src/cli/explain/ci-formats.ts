@@ -2,12 +2,12 @@
 import { isAbsolute, normalize, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import packageJson from '../../../package.json' with { type: 'json' };
-import type { Inventory } from '../../cluster/inventory/inventory.ts';
 import { type Finding, fullTitleOf } from '../../diagnose/finding.ts';
-import { referenceKey } from '../../model/references.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import { referenceKey } from '../../inventory/model/references.ts';
 import { printable } from '../../runtime/text.ts';
 
-/** The file that a reviewer can open. Of rendered input that is the template, whose lines are other ones. */
+/** The file that a reviewer can open. For rendered input this is the template, so no line number is given. */
 function placeOf({ subject }: Finding, inventory: Inventory): { path: string; line?: number } | undefined {
   const origin = inventory.originOf(subject);
   if (origin?.isGenerated) return origin.template === undefined ? undefined : { path: origin.template };

@@ -1,7 +1,7 @@
-// `explain` for people.
-import type { Explanation } from '../../diagnose/explain.ts';
+// Renders the result of `explain` as text.
 import { type Finding, fullTitleOf, SEVERITIES } from '../../diagnose/finding.ts';
 import type { ServiceReport } from '../../diagnose/report.ts';
+import type { Explanation } from '../../diagnose/run-checks.ts';
 import { groupBy } from '../../model/group.ts';
 import { keyOf } from '../../model/objects.ts';
 import { plural } from '../../runtime/text.ts';
@@ -29,7 +29,7 @@ export function details({ services, others }: Explanation, isPartial: boolean): 
   );
 }
 
-/** Only errors and warnings. */
+/** Lists only the errors and warnings, without a tree for each Service. */
 export function overview({ services, others }: Explanation): string[] {
   const isProblem = ({ severity }: Finding): boolean => severity !== 'note';
   const blocks = [

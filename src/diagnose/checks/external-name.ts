@@ -1,6 +1,6 @@
+import { aliasedService } from '../../inventory/model/service-dns.ts';
 import { canonicalIp } from '../../model/ip.ts';
 import { keyOf } from '../../model/objects.ts';
-import { aliasedService } from '../../model/service-dns.ts';
 import type { Check } from '../check.ts';
 
 export const externalName: Check = {

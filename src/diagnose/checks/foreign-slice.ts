@@ -1,6 +1,6 @@
 import { Label } from '../../model/keys.ts';
 import { addressesOf } from '../../model/published.ts';
-import { managerOf } from '../../plan/ownership.ts';
+import { managerOf } from '../../plan/metadata.ts';
 import { type Check, warned } from '../check.ts';
 import { some } from '../finding.ts';
 import { examineObjects } from '../stale-objects.ts';
@@ -22,7 +22,7 @@ export const foreignSlice: Check = {
     );
     for (const { object, stale, isAbandoned, deletion } of examineObjects(subject, suspects)) {
       const ips = addressesOf(object).map(({ ip }) => ip);
-      // A slice with stale addresses has a finding already.
+      // A slice with stale addresses is skipped, because stale-endpoint reports it.
       if (ips.length === 0 || stale.length > 0 || (!isManaged && !isAbandoned)) continue;
       const manager = object.labels.get(Label.sliceManager) ?? 'no stated manager';
       yield {

@@ -4,7 +4,7 @@ import type { Check } from '../check.ts';
 export const hintsWithheld: Check = {
   code: 'hints-withheld',
   *find({ assessment, live, hosts }) {
-    if (assessment.action !== 'manage' || !assessment.world.knowsNodes) return;
+    if (assessment.action !== 'manage' || !assessment.view.knowsNodes) return;
     if (live.length + hosts.length === 0 || live.some(({ pod }) => pod.standIn)) return;
     const reason = withheldHints(assessment);
     if (!reason) return;

@@ -3,7 +3,7 @@ import { some, titleOf } from '../finding.ts';
 
 export const hostnameNotPublished: Check = {
   code: 'hostname-not-published',
-  *find({ service, live, assessment: { world } }) {
+  *find({ service, live, assessment: { view } }) {
     if (service.clusterIP !== 'None') return;
     const anonymous = live.filter(({ pod }) => pod.subdomain === service.name && !pod.hostname);
     if (anonymous.length > 0) {
@@ -14,9 +14,9 @@ export const hostnameNotPublished: Check = {
         culprits: ownersOf(anonymous),
       };
     }
-    // A pod has one subdomain. If another Service answers to it, this one was not meant to.
+    // A pod has only one subdomain. If that names another Service, this Service was not meant to give the pod a DNS name.
     const nameless = live.filter(
-      ({ pod }) => pod.hostname && !world.service({ namespace: pod.namespace, name: pod.subdomain }),
+      ({ pod }) => pod.hostname && !view.service({ namespace: pod.namespace, name: pod.subdomain }),
     );
     if (nameless.length === 0) return;
     const subdomains = some(nameless.map(({ pod }) => `"${pod.subdomain}"`));

@@ -11,13 +11,8 @@ export const ipFamilyMismatch: Check = {
     if (assessment.action !== 'manage') {
       const ips = publication.objects.flatMap(addressesOf).flatMap(ipsOfAddress);
       const isUsable = (ip: string): boolean => service.families.includes(familyOf(ip));
-      if (
-        service.families.length === 0 ||
-        service.clusterIP === 'None' ||
-        ips.length === 0 ||
-        ips.some(isUsable)
-      )
-        return;
+      const hasClusterIp = service.families.length > 0 && service.clusterIP !== 'None';
+      if (!hasClusterIp || ips.length === 0 || ips.some(isUsable)) return;
       yield {
         severity: 'error',
         message: `The Service is ${service.families.join(' and ')}, but only ${some(ips)} is published.`,

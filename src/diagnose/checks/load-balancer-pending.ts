@@ -9,7 +9,7 @@ export const loadBalancerPending: Check = {
       severity: 'warning',
       message: `The load balancer has no address.${cause ? ` The last Warning Event says: ${cause}.` : ''}`,
       fix: cause
-        ? 'Remove that obstacle. Its controller keeps trying.'
+        ? 'Fix the cause that is quoted. Its controller retries by itself.'
         : 'Wait, if it is new. Otherwise check that a cloud controller, MetalLB or the like serves its loadBalancerClass.',
     };
   },

@@ -8,7 +8,7 @@ export const missingSeparator: ManifestCheck = {
     if (line === undefined) return;
     yield {
       severity: 'warning',
-      message: `"kind" stands twice in one document, the second time at line ${line}. Only ${titleOf(manifest)} counts, and the object before it is lost.`,
+      message: `"kind" appears twice in one document, the second time at line ${line}. Only ${titleOf(manifest)} counts, and the object before it is lost.`,
       fix: 'Put a line of --- between the two objects.',
     };
   },

@@ -1,9 +1,9 @@
+import { isFullySeen } from '../../inventory/links.ts';
+import { serviceReference } from '../../inventory/model/references.ts';
 import { keyOf } from '../../model/objects.ts';
-import { serviceReference } from '../../model/references.ts';
 import { formatPort } from '../../plan/rows.ts';
 import type { LinkCheck } from '../check.ts';
 import { fullTitleOf, some } from '../finding.ts';
-import { isFullySeen } from '../links.ts';
 
 export const missingServicePort: LinkCheck = {
   code: 'missing-service-port',

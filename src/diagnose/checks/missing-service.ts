@@ -1,15 +1,15 @@
-import type { Inventory } from '../../cluster/inventory/inventory.ts';
-import type { Monitor } from '../../model/callers.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import { isFullySeen, type Link, type Links } from '../../inventory/links.ts';
+import type { Monitor } from '../../inventory/model/callers.ts';
+import { serviceReference } from '../../inventory/model/references.ts';
+import { areSiblings } from '../../inventory/spelling.ts';
 import { keyOf } from '../../model/objects.ts';
-import { serviceReference } from '../../model/references.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
-import { areSiblings } from '../../model/spelling.ts';
 import type { LinkCheck } from '../check.ts';
 import { fullTitleOf, type Problem, some } from '../finding.ts';
-import { isFullySeen, type Link, type Links } from '../links.ts';
 
-const ELSEWHERE = 'Fine if another file has it. Otherwise';
-/** Of the Service default/kubernetes, which every cluster has. */
+const ELSEWHERE = 'Nothing, if another file has the Service. Otherwise';
+/** The labels of the Service default/kubernetes, which every cluster has. */
 const API_SERVER_LABELS = new Map([
   ['component', 'apiserver'],
   ['provider', 'kubernetes'],
@@ -43,7 +43,7 @@ function namesNothing({ caller, call }: Link, links: Links, { offline }: Invento
 
 function* selectsNothing(monitor: Monitor, { offline }: Inventory): Iterable<Problem> {
   if (offline && monitor.selector.length > 0 && matches(monitor.selector, API_SERVER_LABELS)) return;
-  // The Services there come with the cluster, or from an operator.
+  // The Services in kube-system come with the cluster or from an operator, so manifests rarely hold them.
   const isSystem = monitor.namespace !== 'kube-system' && monitor.namespaces?.join() === 'kube-system';
   const place = monitor.namespaces ? `namespace ${some(monitor.namespaces)}` : 'any namespace';
   const remedy = 'match the labels of the Service itself, not those of its pods.';

@@ -1,4 +1,4 @@
-import { opensPort } from '../../model/network-policy.ts';
+import { opensPort } from '../../inventory/model/network-policy.ts';
 import { type Check, isTransient, ownersOf } from '../check.ts';
 import { some, titleOf } from '../finding.ts';
 

@@ -1,6 +1,6 @@
+import { listedAddresses } from '../../plan/rows.ts';
 import { pods } from '../../plan/sources/pods.ts';
 import type { Check } from '../check.ts';
-import { routesOf } from '../publication.ts';
 
 export const noEndpoints: Check = {
   code: 'no-endpoints',
@@ -8,14 +8,14 @@ export const noEndpoints: Check = {
   *find({ service, assessment, publication, inventory }) {
     if (assessment.action === 'manage' || service.type === 'ExternalName') return;
     if (!inventory.offline && !publication.kind) return;
-    const routes = publication.objects.flatMap(routesOf);
-    if (routes.some(({ ready }) => ready)) return;
-    // Until the Service exists, nothing has had the chance to write for it.
-    const isCertain = routes.length > 0 || (!inventory.offline && service.uid !== '');
+    const listed = publication.objects.flatMap(listedAddresses);
+    if (listed.some(({ ready }) => ready)) return;
+    // For a Service that exists only as a manifest, no controller has had the chance to write endpoints yet.
+    const isCertain = listed.length > 0 || (!inventory.offline && service.uid !== '');
     yield {
       severity: isCertain ? 'warning' : 'note',
-      message: `The Service has no selector, and ${routes.length > 0 ? 'none of its published addresses is ready' : 'nothing is published for it'}.`,
-      fix: `If an operator writes its endpoints, check that one. Otherwise set spec.selector or ${pods.key}, or write an EndpointSlice.`,
+      message: `The Service has no selector, and ${listed.length > 0 ? 'none of its published addresses is ready' : 'nothing is published for it'}.`,
+      fix: `If an operator writes its endpoints, check that operator. Otherwise set spec.selector or ${pods.key}, or write an EndpointSlice.`,
     };
   },
 };

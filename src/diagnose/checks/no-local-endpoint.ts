@@ -1,8 +1,8 @@
-import { plural } from '../../runtime/text.ts';
+import { listedAddresses } from '../../plan/rows.ts';
 import { isReady } from '../../plan/verdict.ts';
+import { plural } from '../../runtime/text.ts';
 import type { Check, Subject } from '../check.ts';
 import { some } from '../finding.ts';
-import { routesOf } from '../publication.ts';
 
 export const noLocalEndpoint: Check = {
   code: 'no-local-endpoint',
@@ -41,12 +41,12 @@ function bareNodes(subject: Subject): string | undefined {
     assessment.action === 'manage'
       ? assessment.verdicts.filter(isReady).map(({ backend }) => backend.nodeName)
       : publication.objects
-          .flatMap(routesOf)
+          .flatMap(listedAddresses)
           .flatMap(({ ready, address }) => (ready ? address.nodeName : [])),
   );
-  // With no endpoint at all, the policy is not what is wrong.
+  // If the Service has no endpoint at all, the traffic policy is not the cause.
   if (served.size === 0) return undefined;
-  // A DaemonSet usually keeps off the control plane, as its clients do.
+  // A DaemonSet usually has no pod on the control plane, and its clients have none there either.
   const skipsControlPlane = isDaemon(subject);
   const bare = inventory.stores.nodes
     .list()

@@ -1,5 +1,5 @@
+import { isBatch } from '../../inventory/model/workload.ts';
 import type { Selector } from '../../model/selector.ts';
-import { isBatch } from '../../model/workload.ts';
 import { statedSelector } from '../../plan/routing.ts';
 import { type Check, isIdleByDesign, type Subject, unlessCovered } from '../check.ts';
 import { type Problem, some, titleOf } from '../finding.ts';
@@ -23,12 +23,12 @@ function whyNone(subject: Subject, selector: Selector): Problem {
     return {
       severity: 'note',
       message: `${names} ${state}.`,
-      fix: 'Scale it up, unless that is meant.',
+      fix: 'Scale it up, unless it is meant to have no pods.',
       culprits: workloads,
     };
   }
   const cause = workloads.map((workload) => causes.whyNoPods(workload)).find(Boolean);
-  // A DaemonSet may rightly fit no Node.
+  // A DaemonSet without pods may be intended, because no Node may fit it.
   const isDaemon = !cause && workloads.every(({ kind }) => kind === 'DaemonSet');
   const guess = isDaemon
     ? 'Check its nodeSelector, affinity and tolerations.'
@@ -36,7 +36,7 @@ function whyNone(subject: Subject, selector: Selector): Problem {
   return {
     severity: isDaemon ? 'warning' : 'error',
     message: `${names} matches, but has no pods.${cause ? ` ${cause}.` : ''}`,
-    fix: cause ? 'Remove that obstacle. Its controller keeps trying.' : guess,
+    fix: cause ? 'Fix the cause that is quoted. Its controller retries by itself.' : guess,
     culprits: workloads,
   };
 }

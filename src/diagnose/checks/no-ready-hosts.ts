@@ -1,9 +1,12 @@
-import { serviceReference } from '../../model/references.ts';
+import { serviceReference } from '../../inventory/model/references.ts';
 import { formatSelector } from '../../model/selector.ts';
 import { needsPolling } from '../../plan/assess.ts';
 import { watchedNodes } from '../../plan/routing.ts';
-import { hasReason, isReady } from '../../plan/verdict.ts';
+import { hasReason, isReady, type Verdict } from '../../plan/verdict.ts';
 import { byReason, type Check, unlessCovered } from '../check.ts';
+
+const lacksAddress = (verdict: Verdict): boolean =>
+  verdict.backend.exclusion !== undefined && !hasReason(verdict, 'frozen', 'active-elsewhere');
 
 export const noReadyHosts: Check = {
   code: 'no-ready-hosts',
@@ -11,19 +14,17 @@ export const noReadyHosts: Check = {
   *find(subject) {
     const { service, assessment, hosts, pods, publication, inventory, causes } = subject;
     if (assessment.action !== 'manage') return;
-    const { world, routing } = assessment;
+    const { view, routing } = assessment;
     const nodeSelector = watchedNodes(routing);
     const lacksNodes = nodeSelector?.length && !hosts.some(({ backend }) => backend.target);
     const isServed = pods.some(isReady) || hosts.some(isReady);
-    // A missing port has a finding of its own.
+    // A backend that lacks the ports is skipped, because port-not-found reports it.
     const failing = hosts.filter(
-      (verdict) =>
-        !hasReason(verdict, 'no-ports') &&
-        (!isServed || hasReason(verdict, 'no-address') || hasReason(verdict, 'unusable-address')),
+      (verdict) => !hasReason(verdict, 'no-ports') && (!isServed || lacksAddress(verdict)),
     );
     if (!lacksNodes && failing.length === 0) return;
 
-    const goesByPublished = needsPolling(assessment) || (nodeSelector !== undefined && !world.knowsNodes);
+    const goesByPublished = needsPolling(assessment) || (nodeSelector !== undefined && !view.knowsNodes);
     // No controller has had the chance to publish what a manifest asks for.
     const isUnapplied = inventory.offline
       ? !publication.kind
@@ -31,9 +32,9 @@ export const noReadyHosts: Check = {
     const isGuess = goesByPublished && (isUnapplied || !publication.kind);
     const cause = goesByPublished && causes.whyUnpublished(service);
     const sentences = [
-      isServed ? 'Part of what the annotations name gives no endpoint.' : 'No Node or address is ready.',
+      isServed ? 'Some of the Nodes or addresses give no endpoint.' : 'No Node or address is ready.',
       lacksNodes &&
-        `No Node ${world.knowsNodes ? 'matches' : 'is published for'} ${formatSelector(nodeSelector)}.`,
+        `No Node ${view.knowsNodes ? 'matches' : 'is published for'} ${formatSelector(nodeSelector)}.`,
       byReason(failing, subject),
       cause && `The last Warning Event says: ${cause}.`,
     ];

@@ -11,10 +11,10 @@ export const noReadyPods: Check = {
     const [first] = live.length > 0 ? live : pods;
     if (!first || assessment.action !== 'manage' || !statedSelector(assessment.routing)) return;
     if (pods.some(isReady) || hosts.some(isReady)) return;
-    // That is all there is to say, and port-not-found says it.
+    // If every pod lacks the ports, port-not-found reports the whole cause.
     if (live.length > 0 && live.every((verdict) => hasReason(verdict, 'no-ports'))) return;
 
-    // Leases and secondary addresses exist only at run time.
+    // Manifests cannot show Leases or secondary addresses, which exist only at run time.
     const isGuess = pods.every(({ pod, backend }) => pod.standIn && backend.healthy);
     const isWindingDown = isIdleByDesign(subject) && live.every(({ pod }) => pod.terminating);
     const refusals = workloads.flatMap((workload) =>
@@ -32,8 +32,8 @@ export const noReadyPods: Check = {
 
 function fixFor({ pod }: PodVerdict): string {
   const logs = `kubectl logs ${pod.name} -n ${pod.namespace} --all-containers`;
-  if (pod.whyUnready.includes('CrashLoopBackOff')) return `See why it exits: ${logs} --previous`;
-  if (pod.whyUnready.includes('probes'))
+  if (pod.unreadyCause === 'crash-loop') return `See why it exits: ${logs} --previous`;
+  if (pod.unreadyCause === 'probes')
     return `Correct the probe, or see why the program does not pass it: ${logs}`;
-  return 'Remove that cause. A pod gets traffic as soon as it is ready.';
+  return 'Fix that cause. A pod gets traffic as soon as it is ready.';
 }

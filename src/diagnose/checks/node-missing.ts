@@ -9,7 +9,7 @@ export const nodeMissing: Check = {
     yield {
       severity: 'warning',
       message: `Node ${nodeNames(homeless)} does not exist, so the slices leave out ${podNames(homeless)}.`,
-      fix: 'Register the Node again, or delete the pods so that they are made anew elsewhere.',
+      fix: 'Register the Node again, or delete the pods so that they are recreated on another Node.',
     };
   },
 };

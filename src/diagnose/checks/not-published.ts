@@ -1,12 +1,13 @@
-import type { PodDetail } from '../../model/details.ts';
+import type { PodDetail } from '../../inventory/model/details.ts';
 import { Annotation, Label } from '../../model/keys.ts';
 import { ipsOfAddress } from '../../model/published.ts';
 import type { ManagedAssessment } from '../../plan/assess.ts';
 import { addressIn, titleOfBackend } from '../../plan/backend.ts';
 import { MAX_ADDRESSES } from '../../plan/endpoints/truncate.ts';
+import { listedAddresses } from '../../plan/rows.ts';
 import type { Check, Subject } from '../check.ts';
 import { type Problem, some } from '../finding.ts';
-import { destinations, readyDestinations, routesOf } from '../publication.ts';
+import { destinations, readyDestinations } from '../publication.ts';
 
 export const notPublished: Check = {
   code: 'not-published',
@@ -20,9 +21,9 @@ export const notPublished: Check = {
   },
 };
 
-/** Gives those of an address's destinations that should get traffic and, at every look, got none. */
+/** Returns a filter that keeps the destinations which should get traffic but were not published at either look. */
 function missingFrom({ service, publication, confirm }: Subject): (wanted: readonly string[]) => string[] {
-  const published = readyDestinations(publication.routes);
+  const published = readyDestinations(publication.listed);
   return (wanted) =>
     wanted.filter(
       (one) => !published.has(one) && confirm(`unpublished ${service.namespace}/${service.name} ${one}`),
@@ -35,11 +36,11 @@ function* unpublishedBackends(
 ): Iterable<Problem> {
   const { service, inventory, publication, causes } = subject;
   const isEndpoints = publication.kind === 'Endpoints';
-  if (isEndpoints && publication.routes[0]?.object.annotations.has(Annotation.overCapacity)) return;
+  if (isEndpoints && publication.listed[0]?.object.annotations.has(Annotation.overCapacity)) return;
   const missing = missingFrom(subject);
   const lacking = verdicts.flatMap(({ state, backend }) => {
     if (state !== 'ready' || backend.pod?.standIn) return [];
-    // Endpoints hold only the first family.
+    // An Endpoints holds only the addresses of the Service's first family.
     const ips = (isEndpoints ? [families[0]] : families)
       .map((family) => addressIn(backend, family))
       .filter(Boolean);
@@ -53,11 +54,13 @@ function* unpublishedBackends(
     : "kube-controller-manager's endpoint controllers are running, or endpointer with --scope all";
   const unexplained = inventory.gaps.hides('events')
     ? 'Events, which may say why, could not be read'
-    : 'No controller seems to serve it';
+    : 'No controller seems to be updating this Service';
   yield {
     severity: 'error',
     message: `No ${publication.kind} lists ${some(lacking.sort())} as ready, though ${lacking.length > 1 ? 'they' : 'it'} should get traffic. ${cause ? `The last Warning Event says: ${cause}` : unexplained}.`,
-    fix: cause ? 'Remove that obstacle. The controller keeps trying.' : `Check that ${controller}.`,
+    fix: cause
+      ? 'Fix the cause that the Event names. The controller retries by itself.'
+      : `Check that ${controller}.`,
   };
 }
 
@@ -65,10 +68,10 @@ function* unmirroredAddresses(subject: Subject): Iterable<Problem> {
   const { service, publication, causes } = subject;
   const endpoints = publication.objects.find(({ kind }) => kind === 'Endpoints');
   if (publication.kind !== 'EndpointSlice' || !endpoints) return;
-  const wanted = routesOf(endpoints).filter(({ ready }) => ready);
+  const wanted = listedAddresses(endpoints).filter(({ ready }) => ready);
   const optsOut = endpoints.labels.get(Label.skipMirror) === 'true';
-  // Its owner writes the slices too, or there are more addresses than stock mirrors.
-  if (publication.routes.some(({ ready }) => ready) && (optsOut || wanted.length > MAX_ADDRESSES)) return;
+  // No mirror is expected if the owner writes the slices too, or if there are more addresses than stock mirrors.
+  if (publication.listed.some(({ ready }) => ready) && (optsOut || wanted.length > MAX_ADDRESSES)) return;
   const missing = missingFrom(subject);
   const lacking = wanted.flatMap(({ address, ports }) =>
     ipsOfAddress(address).filter((ip) => missing(destinations(ip, ports)).length > 0),
@@ -77,7 +80,7 @@ function* unmirroredAddresses(subject: Subject): Iterable<Problem> {
   const cause = optsOut ? `It has the label ${Label.skipMirror}` : causes.whyUnpublished(service);
   yield {
     severity: 'error',
-    message: `Endpoints ${service.name} lists ${some(lacking)}, but no EndpointSlice mirrors that, and kube-proxy reads only slices. ${cause ?? 'No controller seems to serve it'}.`,
+    message: `Endpoints ${service.name} lists ${some(lacking)}, but no EndpointSlice mirrors that, and kube-proxy reads only slices. ${cause ?? 'No controller seems to be updating this Service'}.`,
     fix: `Write an EndpointSlice for it, or ${optsOut ? 'remove that label' : "check that kube-controller-manager's mirroring controller is running"}.`,
   };
 }

@@ -1,22 +1,21 @@
 import { servesPort } from '../../plan/ports.ts';
-import { formatPort } from '../../plan/rows.ts';
+import { formatPort, listedAddresses } from '../../plan/rows.ts';
 import type { Check } from '../check.ts';
 import { some, titleOf } from '../finding.ts';
-import { routesOf } from '../publication.ts';
 
 export const portNameMismatch: Check = {
   code: 'port-name-mismatch',
   explainsOutage: true,
   *find({ service, assessment, publication }) {
-    const routes = assessment.action === 'manage' ? [] : publication.objects.flatMap(routesOf);
-    if (routes.length === 0) return;
-    const culprits = [...new Set(routes.map(({ object }) => object))];
+    const listed = assessment.action === 'manage' ? [] : publication.objects.flatMap(listedAddresses);
+    if (listed.length === 0) return;
+    const culprits = [...new Set(listed.map(({ object }) => object))];
     const present = some(
-      routes.flatMap(({ ports }) => ports.map(formatPort)),
+      listed.flatMap(({ ports }) => ports.map(formatPort)),
       12,
     );
     for (const port of service.ports) {
-      if (routes.some((route) => servesPort(route, port))) continue;
+      if (listed.some((entry) => servesPort(entry, port))) continue;
       const wanted = port.name ? `named "${port.name}"` : 'without a name';
       yield {
         severity: 'error',

@@ -1,9 +1,9 @@
+import { isCallTo } from '../../inventory/links.ts';
 import type { ServicePort } from '../../model/objects.ts';
 import { servesPort } from '../../plan/ports.ts';
 import { isReady } from '../../plan/verdict.ts';
 import { type Check, declaredPorts, isTransient, ownersOf, podNames, type PodVerdict } from '../check.ts';
-import { type Problem, some, titleOf } from '../finding.ts';
-import { callerTitle, isCallTo } from '../links.ts';
+import { callerTitle, type Problem, some, titleOf } from '../finding.ts';
 import { misnamesPort, strangersIn } from '../strangers.ts';
 
 export const portNotFound: Check = {
@@ -11,7 +11,7 @@ export const portNotFound: Check = {
   explainsOutage: true,
   *find(subject) {
     const { service, live, hosts, callers } = subject;
-    // Pods that are caught by mistake have findings of their own, and must not be given the port.
+    // Pods that are selected by mistake have findings of their own, and the advice must not be to give them the port.
     const strangers = strangersIn(subject);
     const lasting = live.filter((verdict) => !isTransient(verdict) && !strangers.has(verdict));
     const pods = lasting.length > 0 ? lasting : live;
@@ -49,12 +49,12 @@ export const portNotFound: Check = {
 function severityOf(port: ServicePort, pods: readonly PodVerdict[], isCalled: boolean): Problem['severity'] {
   const serves = ({ backend }: PodVerdict): boolean => servesPort(backend.ports, port);
   const serving = pods.filter(serves);
-  // Charts often list a port that pods have only with some feature on.
+  // Charts often list a port that the pods have only when some feature is on.
   if (serving.length === 0)
     return !isCalled && pods.some(({ backend }) => backend.ports.ports.length > 0) ? 'warning' : 'error';
   const ready = pods.filter(isReady);
   if (ready.length > 0 && !ready.some(serves)) return 'error';
-  // Named ports are how one Service sends each port to another workload.
+  // A Service may use named ports on purpose, to send each port to a different workload.
   const servers = new Set(ownersOf(serving).map(titleOf));
   const isMisnamed = misnamesPort(pods);
   const isOfOtherWorkload = (one: PodVerdict): boolean =>

@@ -1,5 +1,19 @@
+import type { WireContainerDetail } from '../../inventory/model/wire-details.ts';
 import type { Check } from '../check.ts';
 import { titleOf } from '../finding.ts';
+
+const SAFEGUARDS = [
+  {
+    isIn: ({ readinessProbe }: WireContainerDetail) => readinessProbe,
+    lack: 'no readiness probe, so a new pod gets requests before it listens',
+    remedy: 'a readinessProbe',
+  },
+  {
+    isIn: ({ lifecycle }: WireContainerDetail) => lifecycle?.preStop,
+    lack: 'no preStop hook, so an old pod can stop while requests still reach it',
+    remedy: 'a preStop sleep of a few seconds',
+  },
+];
 
 export const rolloutDropsRequests: Check = {
   code: 'rollout-drops-requests',
@@ -8,26 +22,12 @@ export const rolloutDropsRequests: Check = {
       const { kind, replicas, template } = workload;
       if (kind !== 'Deployment' || replicas === 0) continue;
       const containers = template?.spec?.containers ?? [];
-      const waitsForStart = containers.some(({ readinessProbe }) => readinessProbe);
-      const waitsForProxies = containers.some(({ lifecycle }) => lifecycle?.preStop);
-      const lacks = [
-        ...(waitsForStart
-          ? []
-          : [['no readiness probe, so a new pod gets requests before it listens', 'a readinessProbe']]),
-        ...(waitsForProxies
-          ? []
-          : [
-              [
-                'no preStop hook, so an old pod can stop while requests still reach it',
-                'a preStop sleep of a few seconds',
-              ],
-            ]),
-      ];
+      const lacks = SAFEGUARDS.filter(({ isIn }) => !containers.some(isIn));
       if (lacks.length === 0) continue;
       yield {
         severity: 'note',
-        message: `${titleOf(workload)} has ${lacks.map(([problem]) => problem).join('; and ')}.`,
-        fix: `For rollouts that drop no request, add ${lacks.map(([, remedy]) => remedy).join(' and ')}.`,
+        message: `${titleOf(workload)} has ${lacks.map(({ lack }) => lack).join('; and ')}.`,
+        fix: `For rollouts that drop no request, add ${lacks.map(({ remedy }) => remedy).join(' and ')}.`,
         culprits: [workload],
       };
     }

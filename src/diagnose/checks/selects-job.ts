@@ -1,4 +1,4 @@
-import { isBatch } from '../../model/workload.ts';
+import { isBatch } from '../../inventory/model/workload.ts';
 import { lacksPorts } from '../../plan/backend.ts';
 import { hasReason } from '../../plan/verdict.ts';
 import { type Check, isTransient, ownersOf } from '../check.ts';
@@ -19,14 +19,14 @@ export const selectsJob: Check = {
     const takesTraffic = jobPods.some(
       (verdict) => !hasReason(verdict, 'finished') && !lacksPorts(verdict.backend, service),
     );
-    // DNS lists the pods of a headless Service, whatever their ports.
+    // A headless Service is harmed even by a pod without its ports, because DNS lists all of its pods.
     const isHarmless =
       service.clusterIP !== 'None' &&
       jobPods.length > 0 &&
       jobPods.every(({ backend }) => lacksPorts(backend, service));
     yield {
       severity: takesTraffic ? 'error' : isHarmless ? 'note' : 'warning',
-      message: `Beside ${lasting}, the selector catches the pods of ${batch}.${takesTraffic ? ' They get traffic too.' : ''}`,
+      message: `The selector matches not only ${lasting} but also the pods of ${batch}.${takesTraffic ? ' They get traffic too.' : ''}`,
       fix: `Give the pods of ${batch} other labels, or select on one that only ${lasting} has.`,
       culprits,
     };

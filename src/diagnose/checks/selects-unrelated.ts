@@ -17,7 +17,7 @@ export const selectsUnrelated: Check = {
       const targets = some(service.ports.map(({ targetPort }) => String(targetPort)));
       yield {
         severity: getsTraffic ? 'warning' : 'note',
-        message: `Beside ${meant}, the selector catches ${caught}, which has ${declaredPorts(strangers)} and not ${targets}.${getsTraffic ? ' It gets a share of the requests.' : ''}`,
+        message: `The selector matches not only ${meant} but also ${caught}, which has ${declaredPorts(strangers)} and not ${targets}.${getsTraffic ? ' It gets a share of the requests.' : ''}`,
         fix: `Select on a label that only ${meant} has.`,
         culprits,
       };
@@ -29,7 +29,7 @@ export const selectsUnrelated: Check = {
     if (!own || namesakes.length === 0) return;
     yield {
       severity: 'note',
-      message: `Beside ${titleOf(own)}, the selector catches ${some(namesakes.map(titleOf))}, which has a Service of its own name.`,
+      message: `The selector matches not only ${titleOf(own)} but also ${some(namesakes.map(titleOf))}, which has a Service of its own name.`,
       fix: `Unless both should get this traffic, select on a label that only ${titleOf(own)} has.`,
       culprits: namesakes,
     };

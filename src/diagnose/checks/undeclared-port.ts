@@ -9,7 +9,7 @@ export const undeclaredPort: Check = {
     for (const port of service.ports) {
       const { targetPort, protocol } = port;
       if (typeof targetPort !== 'number' || live.some(({ pod }) => listensOn(pod, port))) continue;
-      // Clients of a headless Service choose the port themselves.
+      // No other port is suggested for a headless Service, because its clients choose the port themselves.
       const spare = service.clusterIP === 'None' ? undefined : untargetedPort(subject);
       const message = `No pod declares targetPort ${targetPort}/${protocol}. They declare: ${declaredPorts(live)}.`;
       yield {

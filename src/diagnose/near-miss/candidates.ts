@@ -1,34 +1,34 @@
-import type { Inventory } from '../../cluster/inventory/inventory.ts';
 import { LabelIndex } from '../../indexes/label-index.ts';
 import { MultiMap } from '../../indexes/multimap.ts';
 import { Store } from '../../indexes/store.ts';
-import type { Owner } from '../../model/details.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import type { Owner } from '../../inventory/model/details.ts';
+import { type Reference, referenceKey } from '../../inventory/model/references.ts';
+import { type CustomResource, isBatch, runsToCompletion } from '../../inventory/model/workload.ts';
+import { Vocabulary } from '../../inventory/spelling.ts';
 import { compareText, keyOf, type Labels, type Named } from '../../model/objects.ts';
-import { type Reference, referenceKey } from '../../model/references.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';
-import { Vocabulary } from '../../model/spelling.ts';
-import { type CustomResource, isBatch, runsToCompletion } from '../../model/workload.ts';
 
-/** A top owner that has lasting pods with these labels, or would have. */
+/** A top owner whose long-running pods have these labels, or would have them. */
 export interface Candidate extends Reference {
   readonly labels: Labels;
-  /** Some Service selects it. */
+  /** Some Service selects the owner's pods. */
   readonly isServed: boolean;
 }
 
-/** Of those that share one label. It bounds the work for a Service, however common its labels are. */
+/** How many candidates are taken for each label. This bounds the work for a Service, however common its labels are. */
 const SAMPLE = 20;
 
 /** Finds the few workloads that are worth comparing with a selector. */
 export class Candidates {
   readonly #namespaces = new Set<string>();
-  /** By namespace and name, label, or value alone. Those that no Service selects come first. */
+  /** Candidates by namespace and by a name, a label or a label's value. Those that no Service selects come first. */
   readonly #byTrait = new MultiMap<string, Candidate>();
   readonly #values = new MultiMap<string, string>();
   readonly #vocabularies = new Map<string, Vocabulary>();
   readonly #unserved: Matcher<Candidate>;
   readonly #makers: Matcher<CustomResource>;
-  /** By namespace and kind in lower case. */
+  /** Custom resources by namespace and by their kind in lower case. */
   readonly #makersByKind = new Map<string, CustomResource>();
 
   constructor(inventory: Inventory) {
@@ -78,7 +78,7 @@ export class Candidates {
     return found;
   }
 
-  /** In any namespace. One that has a Service there is another copy of the application. */
+  /** A match in any namespace that has no Service. A match that has one is another copy of the application. */
   unservedMatch(selector: Selector): Candidate | undefined {
     return this.#unserved('', selector);
   }
@@ -88,7 +88,7 @@ export class Candidates {
     return this.#makers(namespace, selector);
   }
 
-  /** A custom resource whose kind the selector spells out, as operators label their pods. */
+  /** A custom resource whose kind appears in the selector, because operators often label their pods with it. */
   likelyMakerOf(namespace: string, selector: Selector): CustomResource | undefined {
     return selector
       .flatMap(({ key, values }) => [...key.toLowerCase().split(/[./]/), ...values])
@@ -105,7 +105,7 @@ export class Candidates {
 
 type Matcher<T> = (namespace: string, selector: Selector) => T | undefined;
 
-/** Gives the first match. Many Services can have one selector, so each is answered once. */
+/** Returns a function that finds the first match. Its answers are cached, as many Services can have one selector. */
 function matcher<T>(
   entries: readonly (readonly [namespace: string, labels: Labels, value: T])[],
 ): Matcher<T> {
@@ -143,7 +143,7 @@ function collect(inventory: Inventory): Candidate[] {
     .map(([, candidate]) => candidate);
 }
 
-/** A ReplicaSet may not have been read. That of a Deployment is named after it and the template's hash. */
+/** The pod's ReplicaSet may not have been read. A Deployment's ReplicaSet is named DEPLOYMENT-HASH, which tells the owner. */
 function deploymentOr(owner: Owner, labels: Labels): Pick<Owner, 'kind' | 'name'> {
   const suffix = `-${labels.get('pod-template-hash')}`;
   const isManaged = owner.kind === 'ReplicaSet' && owner.name.endsWith(suffix);

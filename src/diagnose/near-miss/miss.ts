@@ -1,5 +1,6 @@
 // How one workload's labels fall short of a selector.
 import { distance } from 'fastest-levenshtein';
+import { areSiblings, looksAlike } from '../../inventory/spelling.ts';
 import type { Labels, Named } from '../../model/objects.ts';
 import {
   formatRequirement,
@@ -8,26 +9,25 @@ import {
   satisfies,
   type Selector,
 } from '../../model/selector.ts';
-import { areSiblings, looksAlike } from '../../model/spelling.ts';
 import { titleOf } from '../finding.ts';
 import type { Candidate } from './candidates.ts';
 
 export interface Miss {
   readonly candidate: Candidate;
   readonly unmet: readonly Requirement[];
-  /** Only `lacks-key` may come right at run time. */
+  /** Only `lacks-key` can resolve itself, as something may add the label at run time. */
   readonly fault: 'lacks-key' | 'renamed-key' | 'wrong-value';
-  /** The lowest is the likeliest. */
+  /** The miss with the lowest rank is the likeliest to be what the selector meant. */
   readonly rank: number;
 }
 
-/** Labels that say which application a pod is. */
+/** Label keys that name a pod's application. */
 const IDENTITY_KEY = /^(?:.*\/)?(?:app|name|k8s-app)$/;
 /** Labels that unrelated workloads of one release share. */
 const SHARED_KEY =
   /^(?:.*\/)?(?:instance|release|managed-by|part-of|heritage|chart|version|env|environment|team)$/;
 
-/** Undefined if nothing suggests that the selector was meant for it. */
+/** Returns undefined if nothing suggests that the selector was meant for the candidate. */
 export function missOf(candidate: Candidate, service: Named, selector: Selector): Miss | undefined {
   const { name, labels, isServed } = candidate;
   const unmet = selector.filter((term) => !satisfies(term, labels));
@@ -44,7 +44,7 @@ export function missOf(candidate: Candidate, service: Named, selector: Selector)
     if (unmet.length > 1) return false;
     const actual = labels.get(term.key) ?? '';
     const alike = term.values.filter((value) => looksAlike(value, actual) && !areSiblings(value, actual));
-    // One that has a Service of its own differs by design, unless by a mere slip.
+    // A candidate that has its own Service differs on purpose, unless the difference looks like a typo.
     if (isServed) return alike.some((value) => isNameKin || distance(value, actual) <= 2);
     return alike.length > 0 || isNameKin || (isKin && !IDENTITY_KEY.test(term.key));
   };

@@ -1,6 +1,6 @@
-import type { Inventory } from '../../cluster/inventory/inventory.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import { referenceKey } from '../../inventory/model/references.ts';
 import type { Named } from '../../model/objects.ts';
-import { referenceKey } from '../../model/references.ts';
 import { formatSelector, type Selector } from '../../model/selector.ts';
 import { type Problem, titleOf } from '../finding.ts';
 import { Candidates } from './candidates.ts';
@@ -70,10 +70,10 @@ export class NearMisses {
         fix: `A Service selects only in its own namespace: move it from ${namespace} to ${elsewhere.namespace}.`,
       };
     }
-    const message = `Nothing in namespace ${namespace} comes near.`;
+    const message = `No workload in namespace ${namespace} has similar labels.`;
     if (!offline) return { severity: 'error', message, fix: 'Deploy the workload, or correct the selector.' };
     const fix =
-      'Fine if an operator makes the pods, or another file does. Otherwise add the workload or correct the selector.';
+      'Nothing, if an operator or another file makes the pods. Otherwise add the workload or correct the selector.';
     return this.#index.hasAnyIn(namespace)
       ? { severity: 'warning', message, fix }
       : { severity: 'note', message: `The input has no workload in namespace ${namespace}.`, fix };

@@ -3,7 +3,7 @@ import https from 'node:https';
 import { createSecureContext } from 'node:tls';
 import type { Context } from './kubeconfig.ts';
 
-/** One for each worker, at the default number. */
+/** The pool keeps one idle connection for each worker, at the default number of workers. */
 const MAX_IDLE_SOCKETS = 32;
 
 /** A pool of kept-alive connections. client-node's own agents close theirs after each request. */
@@ -15,13 +15,13 @@ export async function createAgent(
   const options = {
     keepAlive: true,
     maxFreeSockets: MAX_IDLE_SOCKETS,
-    // Given one by one, the certificates would be spelt out in the pool's name, twice a request.
+    // Passed as separate options, the certificates would be copied into the pool's key twice for each request.
     secureContext: createSecureContext({ ca, cert, key }),
     ...(servername && { servername }),
     ...(rejectUnauthorized === false && { rejectUnauthorized }),
   };
   if (!proxy) return new (server.protocol === 'https:' ? https : http).Agent(options);
-  // Loaded on demand, as it is large and rarely used.
+  // The proxy agents are loaded on demand, because they are large and rarely used.
   return (await import('./proxy-agent.ts')).proxyAgent(proxy, server, options);
 }
 
@@ -29,7 +29,7 @@ export function closeIdleSockets(agent: http.Agent): void {
   for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
 }
 
-/** Requests that are under way go on, and their connections close after them. */
+/** Closes an agent's connections. Requests in flight go on, and their connections close when they end. */
 export function retire(agent: http.Agent): void {
   agent.maxFreeSockets = 0;
   closeIdleSockets(agent);

@@ -1,6 +1,6 @@
 import type { Meta, Named } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
-import { ConnectionError, DecodeError, isNotFound } from '../errors.ts';
+import { ConnectionError, DecodeError, ignoreNotFound } from '../errors.ts';
 import { pathOf, type Resource, type Scope } from '../resource.ts';
 import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
 import { FrameReader } from '../wire/frames.ts';
@@ -8,12 +8,13 @@ import { type Listing, type ListOptions, readAllPages, readFirstPage } from './p
 import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
 
 const PAGE_SIZE = 500;
+const MERGE_PATCH_TYPE = 'application/merge-patch+json';
 
 export type CallOptions = Partial<Pick<Request, 'timeoutMs' | 'signal' | 'beforeSend'>>;
 
 export interface WatchOptions<T> {
   readonly resourceVersion: string;
-  /** When the server is to end the watch. */
+  /** The server ends the watch after this many seconds. */
   readonly seconds: number;
   readonly idleMs: number;
   readonly signal: AbortSignal;
@@ -52,21 +53,9 @@ export class Api {
     return parseInt((await this.version(signal)).gitVersion.slice('v1.'.length));
   }
 
-  async get<T>(
-    resource: Resource<T>,
-    { namespace, name }: Named,
-    options?: CallOptions,
-  ): Promise<T | undefined> {
-    try {
-      return await this.#call(resource, {
-        method: 'GET',
-        path: pathOf(resource, namespace, name),
-        ...options,
-      });
-    } catch (error) {
-      if (isNotFound(error)) return undefined;
-      throw error;
-    }
+  async get<T>(resource: Resource<T>, id: Named, options?: CallOptions): Promise<T | undefined> {
+    const path = pathOf(resource, id.namespace, id.name);
+    return this.#call(resource, { method: 'GET', path, ...options }).catch(ignoreNotFound);
   }
 
   /** A consistent list, in no particular order. Returns its resourceVersion. */
@@ -88,7 +77,7 @@ export class Api {
     return { head, object };
   }
 
-  /** Quick, and good only for hints: the first few objects, or all that the API server's cache holds. */
+  /** A quick, incomplete read for advice only: the first few objects, or whatever the API server's cache holds. */
   async sample<T>(resource: Resource<T>, scope: Scope, query: SampleQuery): Promise<T[]> {
     const objects: T[] = [];
     await readFirstPage(this.#transport, {
@@ -128,40 +117,21 @@ export class Api {
     return this.#call(resource, { method: 'PUT', path, body: bodyOf(resource, object), ...options });
   }
 
-  patch<T>(
-    resource: Resource<T>,
-    { namespace, name }: Named,
-    patch: object,
-    options?: CallOptions,
-  ): Promise<T> {
-    const body = jsonBody(patch, 'application/merge-patch+json');
-    return this.#call(resource, {
-      method: 'PATCH',
-      path: pathOf(resource, namespace, name),
-      body,
-      ...options,
-    });
+  patch<T>(resource: Resource<T>, id: Named, patch: object, options?: CallOptions): Promise<T> {
+    const [path, body] = [pathOf(resource, id.namespace, id.name), jsonBody(patch, MERGE_PATCH_TYPE)];
+    return this.#call(resource, { method: 'PATCH', path, body, ...options });
   }
 
-  /** Deletes this very version of the object, or nothing. That it is gone already is no error. */
+  /** Deletes exactly this version of the object, or nothing. It is no error if the object is gone already. */
   async delete(resource: Resource<unknown>, object: Meta, options?: CallOptions): Promise<void> {
     const { namespace, name, uid, resourceVersion } = object;
+    const path = pathOf(resource, namespace, name);
     const body = jsonBody({
       apiVersion: 'v1',
       kind: 'DeleteOptions',
       preconditions: { uid, resourceVersion },
     });
-    try {
-      await this.#fetch({
-        method: 'DELETE',
-        path: pathOf(resource, namespace, name),
-        accept: JSON_TYPE,
-        body,
-        ...options,
-      });
-    } catch (error) {
-      if (!isNotFound(error)) throw error;
-    }
+    await this.#fetch({ method: 'DELETE', path, accept: JSON_TYPE, body, ...options }).catch(ignoreNotFound);
   }
 
   #fetch(request: Omit<Request, 'timeoutMs'> & CallOptions): ReturnType<Transport['fetch']> {

@@ -1,7 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import type { User } from '@kubernetes/client-node';
+import { AzureAuth } from '@kubernetes/client-node/dist/azure_auth.js';
+import { FileAuth } from '@kubernetes/client-node/dist/file_auth.js';
+import { GoogleCloudPlatformAuth } from '@kubernetes/client-node/dist/gcp_auth.js';
 import { messageOf, UserError } from '../../runtime/errors.ts';
 import { createAgent, retire } from './agent.ts';
 import {
@@ -26,7 +29,6 @@ const RETRY_MS = 5_000;
 export class Credentials {
   readonly #context: Context;
   readonly #supervision: PluginSupervision | undefined;
-  #config: KubeConfig | undefined;
   #fromPlugin: ExecCredential | undefined;
   /** Shared by concurrent requests, so that an exec plugin runs once for all of them. */
   #loading: Promise<Access> | undefined;
@@ -37,7 +39,7 @@ export class Credentials {
     this.#supervision = supervision;
   }
 
-  /** What the server has not rejected stays in use during a refresh, so a slow plugin holds up nothing. */
+  /** Credentials that the server has not rejected stay in use during a refresh, so a slow plugin delays no request. */
   async access(): Promise<Access> {
     const current = this.#current;
     if (!current || current.wasRejected) return this.#reload();
@@ -46,11 +48,11 @@ export class Credentials {
     return current.access;
   }
 
-  /** After a 401. A new KubeConfig is the only way to empty client-node's token cache. */
+  /** To be called after a 401, so that the next request loads new credentials. */
   discard(rejected: Access): void {
     if (this.#current?.access !== rejected) return;
     this.#current.wasRejected = true;
-    this.#config = this.#fromPlugin = undefined;
+    this.#fromPlugin = undefined;
   }
 
   close(): void {
@@ -62,14 +64,10 @@ export class Credentials {
   }
 
   async #load(): Promise<Access> {
-    const options: RequestOptions = {};
-    const { tokenFile } = this.#context;
+    let options: RequestOptions;
     let headers: OutgoingHttpHeaders;
     try {
-      await (this.#config ??= clientConfig(this.#context)).applyToHTTPSOptions(options);
-      headers = { ...(options.headers as OutgoingHttpHeaders) };
-      if (options.auth) headers['Authorization'] = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-      if (tokenFile) headers['Authorization'] = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
+      [options, headers] = await Promise.all([tlsOptionsOf(this.#context), authorizationOf(this.#context)]);
       // As in kubectl, any other credential keeps the plugin from running.
       if (!headers['Authorization'] && !options.cert) {
         const {
@@ -101,7 +99,7 @@ export class Credentials {
     return (this.#fromPlugin = await runExecPlugin(exec, clusterInfo(this.#context, tls), this.#supervision));
   }
 
-  /** One is kept for as long as the certificates stay. */
+  /** The agent is reused for as long as the certificates stay the same. */
   async #agentFor(tls: string, options: RequestOptions): Promise<Agent> {
     const previous = this.#current;
     if (previous?.tls === tls) return previous.access.agent;
@@ -110,16 +108,36 @@ export class Credentials {
       if (previous) retire(previous.access.agent);
       return agent;
     } catch (error) {
-      // Node's message names the fault and not the key.
+      // Node's message is safe to show, because it names the fault and does not quote the key.
       throw new UserError(`cannot use the credentials: ${messageOf(error)}`);
     }
   }
 }
 
-function clientConfig({ cluster, user }: Context): KubeConfig {
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(cluster, withIdToken({ ...user, exec: undefined }));
-  return config;
+async function tlsOptionsOf({ cluster, user }: Context): Promise<RequestOptions> {
+  const pem = async (file?: string, base64?: string): Promise<Buffer | undefined> =>
+    file ? readFile(file) : base64 ? Buffer.from(base64, 'base64') : undefined;
+  return {
+    ca: await pem(cluster.caFile, cluster.caData),
+    cert: await pem(user.certFile, user.certData),
+    key: await pem(user.keyFile, user.keyData),
+    servername: cluster.tlsServerName,
+    rejectUnauthorized: !cluster.skipTLSVerify,
+  };
+}
+
+/** The Authorization header. Of the credentials below, a later one overrides an earlier one. */
+async function authorizationOf({ user: given, tokenFile }: Context): Promise<OutgoingHttpHeaders> {
+  const [user, headers]: [User, OutgoingHttpHeaders] = [withIdToken(given), {}];
+  const provider = [new AzureAuth(), new GoogleCloudPlatformAuth(), new FileAuth()].find((one) =>
+    one.isAuthProvider(user),
+  );
+  await provider?.applyAuthentication(user, { headers });
+  if (user.token) headers['Authorization'] = `Bearer ${user.token}`;
+  if (user.username)
+    headers['Authorization'] = `Basic ${Buffer.from(`${user.username}:${user.password}`).toString('base64')}`;
+  if (tokenFile) headers['Authorization'] = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
+  return headers;
 }
 
 /** The `spec.cluster` of an ExecCredential. */

@@ -24,12 +24,12 @@ export interface ExecCredential {
   readonly expirationTimestamp?: string;
 }
 
-/** For a process that nobody may be watching. */
+/** The limits on a plugin when the process runs unattended. */
 export interface PluginSupervision {
-  /** It does not hold for a plugin that has the terminal, as a person may be logging in. */
+  /** The timeout does not apply to a plugin that has the terminal, because a person may be logging in. */
   readonly timeoutMs: number;
   readonly cancelled: AbortSignal;
-  /** Takes the lines of its standard error. */
+  /** Takes each line of the plugin's standard error. */
   readonly log: (line: string) => void;
 }
 
@@ -55,7 +55,7 @@ export async function runExecPlugin(
       KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec }),
     },
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', unattended ? 'pipe' : 'inherit'],
-    // A process group of its own, so that what a script has started ends with it.
+    // The plugin gets a process group of its own, so that killing it also ends whatever it has started.
     detached: unattended !== undefined,
   });
   const stdout = child.stdout as Readable;
@@ -64,7 +64,7 @@ export async function runExecPlugin(
     try {
       if (child.pid) process.kill(unattended ? -child.pid : child.pid, 'SIGKILL');
     } catch {
-      // It has gone, and something that it started holds its output open.
+      // The plugin has exited already, and a process that it started is holding its output open.
     }
     stdout.destroy(new Error(`the exec plugin ${why}`));
     child.stderr?.destroy();

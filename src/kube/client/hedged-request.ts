@@ -4,12 +4,12 @@ import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts
 
 /** The API server's own limit for a request. */
 const LONGEST_WAIT_MS = 60_000;
-/** Leaves a replica that has lost its Lease meanwhile the time to take it again within ten seconds. */
+/** After this long a second request is sent. A replica that lost its Lease meanwhile can still regain it within 10 s. */
 const HEDGE_MS = 4_000;
 
 /**
- * A read that gets no answer may be lost, or only slow. So it stays open, and hedged requests follow one
- * after another. The first to send a byte of its body wins, and only that one is received.
+ * A read that gets no answer may be lost, or only slow. So the request stays open while further ones are sent, one after
+ * another. The first request to receive a byte of its body wins, and the others are cancelled.
  */
 export async function streamHedged(
   transport: Transport,

@@ -7,7 +7,7 @@ export interface ImpersonationFlags {
   readonly asUid?: string | undefined;
 }
 
-/** From the `as` fields of a kubeconfig's user. Each flag replaces its field, as in kubectl. */
+/** Makes the headers from the `as` fields of a kubeconfig's user. Each flag replaces its field, as in kubectl. */
 export function impersonationHeaders(
   user: Record<string, unknown>,
   flags: ImpersonationFlags,
@@ -31,7 +31,7 @@ export function impersonationHeaders(
   return headers;
 }
 
-/** A header's name cannot hold parentheses either. */
+/** Percent-encodes a key for a header's name, which cannot hold parentheses although a URL can. */
 function escapeKey(key: string): string {
   return encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
 }

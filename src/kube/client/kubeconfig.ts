@@ -57,15 +57,14 @@ export function findContext(
   const { cluster, user, namespace } = findEntries(flags, env, serviceAccount);
   const server = new URL(String(cluster['server']));
   const { tokenFile = user['token-file'] } = user;
-  const [{ proxyUrl, ...parsed }] = newClusters([{ name: 'cluster', cluster }]) as [Cluster];
+  const [parsed] = newClusters([{ name: 'cluster', cluster }]) as [Cluster];
   return {
     server,
-    // client-node takes plain HTTP, as `kubectl proxy` serves it, only with this flag.
-    cluster: { ...parsed, skipTLSVerify: parsed.skipTLSVerify || server.protocol === 'http:' },
+    cluster: parsed,
     user: newUsers([{ name: 'user', user: { ...user, 'token-file': undefined, as: undefined } }])[0] as User,
     namespace,
     tokenFile: typeof tokenFile === 'string' && tokenFile !== '' ? tokenFile : undefined,
-    proxy: proxyFor(server, proxyUrl, env),
+    proxy: proxyFor(server, parsed.proxyUrl, env),
     impersonation: impersonationHeaders(user, flags),
     disableCompression: cluster['disable-compression'] === true,
     pluginConfig: entriesIn(cluster['extensions']).find(({ name }) => name === PLUGIN_EXTENSION)?.[

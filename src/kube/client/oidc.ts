@@ -29,7 +29,7 @@ function hasExpired(token: string): boolean {
     };
     return exp * 1000 < Date.now();
   } catch {
-    // The API server is the judge of a token that is no JWT.
+    // A token that is no JWT is sent as it is, and the API server decides whether it is valid.
     return false;
   }
 }

@@ -8,25 +8,25 @@ import type { Transport } from './transport.ts';
 
 export interface ListOptions {
   readonly signal?: AbortSignal;
-  /** A page is overdue. The list goes on. */
+  /** Called when a page is overdue. The list continues. */
   readonly onStall?: (error: TimeoutError) => void;
 }
 
 export interface Listing extends ListOptions {
   readonly accept: string;
   readonly message: Message<WireObject> | undefined;
-  /** Without a token, the first page's. */
+  /** Returns the path of the page with this continue token, or of the first page. */
   readonly pathFor: (token: string | undefined) => string;
   readonly onItem: (item: WireObject) => void;
 }
 
-/** Returns the list's resourceVersion. The items of neighbouring pages come mixed. */
+/** Returns the list's resourceVersion. Items of neighbouring pages may be delivered interleaved. */
 export async function readAllPages(transport: Transport, listing: Listing): Promise<string> {
-  // When one page fails, the other must not go on.
+  // When one of the two pages in flight fails, this cancels the other.
   const ended = new AbortController();
   const signal = listing.signal ? AbortSignal.any([listing.signal, ended.signal]) : ended.signal;
   try {
-    // A page begins with the next one's token. So two are under way, and neither side waits for the other.
+    // A page's continue token comes before its items, so the next page is requested while this one is being read.
     let previous: Promise<void> | undefined;
     for (let token: string | undefined; ;) {
       const page = startPage(transport, { ...listing, signal }, token);

@@ -13,7 +13,7 @@ export function proxyAgent(proxy: URL, server: URL, options: AgentOptions): Agen
     checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
   };
   if (proxy.protocol.startsWith('http')) {
-    // With this host, an IPv6 address keeps its brackets in the CONNECT request.
+    // Passing the host explicitly keeps the brackets of an IPv6 address in the CONNECT request.
     const tunnel = { ...checked, proxy, host: server.hostname };
     return new (server.protocol === 'https:' ? HttpsProxyAgent : HttpProxyAgent)(tunnel);
   }

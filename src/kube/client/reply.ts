@@ -5,10 +5,10 @@ import { ApiError, DecodeError, type Status } from '../errors.ts';
 import { type Codec, codecFor } from '../wire/codec.ts';
 import { STATUS } from '../wire/envelopes.ts';
 
-/** Given the reply's codec, returns what takes its body. */
+/** Given the reply's codec, returns the function that takes each chunk of the body. */
 export type Receiver = (codec: Codec) => (chunk: Buffer) => void;
 
-/** Hands a good reply's body to the receiver, and turns any other into an error. */
+/** Passes the body of a successful reply to the receiver, and turns any other reply into an error. */
 export function readReply(
   response: IncomingMessage,
   receive: Receiver,
@@ -45,7 +45,7 @@ function statusIn(codec: Codec, body: Buffer, code: number): Status {
     const { message, reason, details } = codec.object(body, STATUS) as Status;
     return { code, message, reason, details };
   } catch {
-    // A proxy's error page says nothing that the code does not.
+    // The body is no Status, so it is probably a proxy's error page, which adds nothing to the code.
     return { code };
   }
 }

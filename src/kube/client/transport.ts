@@ -18,9 +18,9 @@ export interface Request {
   readonly path: string;
   readonly accept: string;
   readonly body?: { readonly type: string; readonly bytes: Buffer };
-  /** The longest silence before the reply begins. */
+  /** How long to wait for the reply's headers. */
   readonly timeoutMs: number;
-  /** The longest silence within the body. Between headers and body, the longer of the two holds. */
+  /** How long to wait for the next chunk of the body. For the first chunk, the longer of the two limits applies. */
   readonly idleMs?: number;
   readonly isWatch?: true;
   readonly signal?: AbortSignal | undefined;
@@ -33,18 +33,18 @@ type RequestObserver = (method: string, result: string) => void;
 export interface TransportOptions {
   readonly observe?: RequestObserver;
   readonly plugins?: PluginSupervision;
-  /** Ask for gzip. It spares a slow link, and costs both ends CPU. */
+  /** Whether to ask for gzip, which spares a slow link and costs both ends CPU. */
   readonly compress?: boolean;
-  /** The longest that a request may take in all, in place of its limits on silence. A watch keeps those. */
+  /** A limit on a request's total time, which replaces `timeoutMs` and `idleMs`. It does not apply to watches. */
   readonly deadlineMs?: number | undefined;
 }
 
-/** Short enough that a hung request is retried within ten seconds. */
+/** The timeout is short enough that a hung request is retried within ten seconds. */
 export const REQUEST_TIMEOUT_MS = 8_000;
 
 /**
- * How long a write that timed out may go on unwatched. Hanging up would cancel it, and behind a slow
- * webhook no write would ever land. Landing late is safe, as every write has a precondition.
+ * How long the connection of a write that timed out stays open. Closing it would cancel the write, so behind a slow
+ * webhook no write would ever succeed. A late write is safe, because every write has a precondition.
  */
 const LINGER_MS = 35_000;
 
@@ -54,16 +54,16 @@ const USER_AGENT = `${OUR_WRITER}/${packageJson.version}`;
 /** HTTP to one API server, over kept-alive connections. */
 export class Transport {
   readonly origin: string;
-  readonly #target: { hostname: string | null | undefined; port: string; prefix: string; secure: boolean };
+  readonly #server: { hostname: string | null | undefined; port: string; prefix: string; secure: boolean };
   readonly #credentials: Credentials;
   readonly #headers: OutgoingHttpHeaders;
-  readonly #route: string;
+  readonly #destination: string;
   readonly #options: TransportOptions;
 
   constructor(context: Context, options: TransportOptions = {}) {
     const { server, proxy } = context;
     this.origin = server.origin;
-    this.#target = {
+    this.#server = {
       hostname: urlToHttpOptions(server).hostname,
       port: server.port,
       prefix: server.pathname.replace(/\/$/, ''),
@@ -72,7 +72,7 @@ export class Transport {
     this.#credentials = new Credentials(context, options.plugins);
     this.#headers = { 'User-Agent': USER_AGENT, ...context.impersonation };
     if (options.compress && !context.disableCompression) this.#headers['Accept-Encoding'] = 'gzip';
-    this.#route = proxy ? `${this.origin} through the proxy ${proxy.host}` : this.origin;
+    this.#destination = proxy ? `${this.origin} through the proxy ${proxy.host}` : this.origin;
     this.#options = options;
   }
 
@@ -124,13 +124,13 @@ export class Transport {
         else outgoing.destroy();
       };
       const expire = (ms: number): void => {
-        // Whatever swallowed this request has probably swallowed the pool's other connections.
+        // If this connection is dead, the pool's other connections probably are too.
         closeIdleSockets(access.agent);
         const lingerMs = method !== 'GET' && outgoing.writableEnded ? LINGER_MS : 0;
-        fail(new TimeoutError(`${this.#route} did not answer for ${ms / 1000} s`), lingerMs);
+        fail(new TimeoutError(`${this.#destination} did not answer for ${ms / 1000} s`), lingerMs);
       };
       const broken = (error: Error): void =>
-        fail(new ConnectionError(`cannot reach ${this.#route}: ${messageOf(error)}`));
+        fail(new ConnectionError(`cannot reach ${this.#destination}: ${messageOf(error)}`));
       const abort = (): void => fail(new ConnectionError('the request was cancelled'));
       let timer = setTimeout(expire, timeoutMs, timeoutMs);
       const allowSilence = (ms: number): void => {
@@ -160,7 +160,7 @@ export class Transport {
   }
 
   #open({ method, path, accept, body }: Request, { agent, headers }: Access): ClientRequest {
-    const { hostname, port, prefix, secure } = this.#target;
+    const { hostname, port, prefix, secure } = this.#server;
     const allHeaders = { ...this.#headers, Accept: accept, ...headers };
     if (body) Object.assign(allHeaders, { 'Content-Type': body.type, 'Content-Length': body.bytes.length });
     try {
@@ -173,7 +173,7 @@ export class Transport {
         headers: allHeaders,
       });
     } catch (error) {
-      // A malformed token shows only now. Node's message names the field and not its value.
+      // A malformed token fails only here. Node's message is safe to show: it names the header and not its value.
       throw new UserError(`cannot use the credentials: ${messageOf(error)}`);
     }
   }

@@ -25,11 +25,11 @@ export interface PageReader {
 export interface WatchEvent<T = WireObject> {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
   readonly meta: Meta;
-  /** Decodes the whole object, which the echo of our own write does not need. */
+  /** Decodes the whole object. The watch event for our own write does not need that. */
   readonly read: () => T;
 }
 
-/** JSON needs no `message`. */
+/** The JSON codec ignores the `message` arguments. */
 export interface Codec {
   readonly framing: Framing;
   object(body: Buffer, message: Message<object> | undefined): unknown;
@@ -38,7 +38,7 @@ export interface Codec {
   event(frame: Buffer, message: Message<WireObject> | undefined): WatchEvent;
 }
 
-/** Chosen by the reply, not by the request: errors and proxies may answer in JSON. */
+/** The reply's content type decides, not the request's, because errors and proxies may answer in JSON. */
 export function codecFor(contentType: string): Codec {
   return contentType.startsWith(PROTOBUF_TYPE) ? protobufCodec : jsonCodec;
 }
@@ -48,7 +48,7 @@ interface WireList {
   readonly items?: readonly WireObject[] | null;
 }
 
-/** An empty, cut or foreign body must never pass for a short list: that would withdraw addresses. */
+/** An empty, truncated or unrelated body must never pass for a short list, because that would withdraw addresses. */
 export function notAList(): DecodeError {
   return new DecodeError('the reply is not a whole list');
 }

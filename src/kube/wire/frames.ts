@@ -1,6 +1,6 @@
 import { DecodeError } from '../errors.ts';
 
-/** Several times what etcd will store. Anything longer is a stream that has lost its place. */
+/** This is several times what etcd will store. A longer frame means that the stream is corrupt. */
 export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
 /** The size of the frame at `start`, header included. Undefined until enough of the header is there. */
@@ -18,7 +18,7 @@ export class FrameReader {
   readonly #onFrame: (frame: Buffer) => void;
   #chunks: Buffer[] = [];
   #buffered = 0;
-  /** Nothing is copied until this many bytes are here, which keeps a large frame linear. */
+  /** Nothing is copied until this many bytes have arrived, so that a large frame takes linear time. */
   #needed = 0;
 
   constructor(framing: Framing, onFrame: (frame: Buffer) => void) {
@@ -26,7 +26,7 @@ export class FrameReader {
     this.#onFrame = onFrame;
   }
 
-  /** At the end of a stream: its last frame was cut. */
+  /** Whether a frame is incomplete. At the end of a stream, this means that the stream was cut off. */
   get midFrame(): boolean {
     return this.#buffered > 0;
   }

@@ -47,7 +47,7 @@ function typeNameOf(schema: AnySchema): string {
   const name = `Message${typeNames.size}`;
   typeNames.set(schema, name);
   const fields = Object.fromEntries(Object.entries(schema).map(([key, field]) => [key, describe(field)]));
-  // In proto2 a false or an empty string is written out, which differs from absent in Kubernetes.
+  // proto2 writes out a false or an empty string, which Kubernetes distinguishes from an absent field.
   root.addJSON({ [name]: { edition: 'proto2', fields } });
   return name;
 }

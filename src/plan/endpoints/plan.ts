@@ -3,8 +3,7 @@ import type { Endpoints, Subset } from '../../model/objects.ts';
 import { addressesOf } from '../../model/published.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { byAddress, sameContent } from '../compare.ts';
-import { isPodByPod } from '../increment.ts';
-import { memoriser } from '../memos.ts';
+import { allowsIncremental } from '../incremental.ts';
 import {
   blankMeta,
   controllerSlices,
@@ -13,48 +12,52 @@ import {
   managerOf,
   stampedAnnotations,
   withInjected,
-} from '../ownership.ts';
-import { keptUp } from '../upkeep.ts';
+} from '../metadata.ts';
+import { stateAnnotator } from '../state-annotations.ts';
+import { upkeepOf } from '../upkeep.ts';
 import { leftoverWrite, type Plan, planOf, removal, type Write, writeOf } from '../write.ts';
 import { buildSubsets, inPublishedOrder } from './subsets.ts';
 import { countAddresses, MAX_ADDRESSES, truncate } from './truncate.ts';
 
 export function planEndpoints(assessment: Assessment, triggerTime = 0): Plan<Endpoints> {
   if (assessment.action === 'manage' && assessment.settings.maintainsEndpoints)
-    return planWith(assessment, buildSubsets(assessment), triggerTime);
-  const published = assessment.world.endpoints(assessment.id);
-  if (!published || !answersFor(published, assessment)) return planOf([], []);
+    return {
+      ...planSubsets(assessment, buildSubsets(assessment), triggerTime),
+      serviceSize: assessment.verdicts.length,
+    };
+  const published = assessment.view.endpoints(assessment.id);
+  if (!published || !isInOurCare(published, assessment)) return planOf([], []);
   return planOf([], isObsolete(assessment) ? removal(published) : endpointsUpkeep(assessment, true));
 }
 
 /** `subsets` are not truncated yet. */
-export function planWith(
+export function planSubsets(
   assessment: ManagedAssessment,
   subsets: readonly Subset[],
   triggerTime: number,
 ): Plan<Endpoints> {
-  const published = assessment.world.endpoints(assessment.id);
+  const published = assessment.view.endpoints(assessment.id);
   const object = build(assessment, subsets, published, triggerTime);
   const continuable =
-    subsets.length === 1 && (subsets[0]?.ready.length ?? 0) > MAX_ADDRESSES && isPodByPod(assessment);
+    subsets.length === 1 && (subsets[0]?.ready.length ?? 0) > MAX_ADDRESSES && allowsIncremental(assessment);
   if (published && sameContent(object, published)) return { objects: [published], writes: [], continuable };
   return { objects: [object], writes: [writeOf(published ? 'update' : 'create', object)], continuable };
 }
 
 export function endpointsUpkeep(assessment: Assessment, mayPromote: boolean): Write<Endpoints>[] {
-  const published = assessment.world.endpoints(assessment.id);
-  if (!published || !answersFor(published, assessment)) return [];
+  const published = assessment.view.endpoints(assessment.id);
+  if (!published || !isInOurCare(published, assessment)) return [];
   const isCurrent = assessment.action === 'manage' && assessment.settings.maintainsEndpoints;
-  return keptUp(assessment, [published], mayPromote).map((kept) =>
+  return upkeepOf(assessment, [published], mayPromote).map((kept) =>
     (isCurrent ? writeOf : leftoverWrite)('update', kept),
   );
 }
 
-/** A dead address in it would be our fault. */
-function answersFor(published: Endpoints, assessment: Assessment): boolean {
+/** Whether we are responsible for withdrawing dead addresses from this Endpoints. */
+function isInOurCare(published: Endpoints, assessment: Assessment): boolean {
   const manager = managerOf(published);
   if (!assessment.settings.maintainsEndpoints) {
-    // Stock forgets its Endpoints when the selector goes, and the mirroring controller then publishes it.
+    // Stock leaves its Endpoints behind when the selector is removed, and the mirroring controller then publishes it.
     const isStocks = manager === 'stock' || (manager === 'other' && addressesOf(published).length > 0);
     return isStocks && assessment.action === 'manage' && assessment.annotated;
   }
@@ -66,12 +69,12 @@ function answersFor(published: Endpoints, assessment: Assessment): boolean {
 
 function isObsolete(assessment: Assessment): boolean {
   if (assessment.action !== 'manage') return assessment.action === 'clean-up';
-  return controllerSlices(assessment.world, assessment.service).length > 0;
+  return controllerSlices(assessment.view, assessment.service).length > 0;
 }
 
 /** The Endpoints as it would be created, without the metadata of one that exists. */
 export function desiredEndpoints(assessment: ManagedAssessment): Endpoints {
-  const published = assessment.world.endpoints(assessment.id);
+  const published = assessment.view.endpoints(assessment.id);
   return build(
     assessment,
     buildSubsets(assessment),
@@ -96,8 +99,11 @@ function build(
   return {
     ...meta,
     kind: 'Endpoints',
-    labels: withInjected(endpointsLabels(assessment, assessment.settings), meta),
-    annotations: memoriser(assessment)(annotations, () =>
+    labels: withInjected(
+      endpointsLabels(assessment.service, assessment.annotated, assessment.settings),
+      meta,
+    ),
+    annotations: stateAnnotator(assessment.verdicts)(annotations, () =>
       subsets.flatMap(({ ready, notReady }) => [...ready, ...notReady]),
     ),
     subsets: inPublishedOrder(subsets, before).map(({ ports, ready, notReady }) => ({

@@ -5,7 +5,7 @@ import { addressIn } from '../backend.ts';
 import { portId } from '../ports.ts';
 import { endpointOf } from '../verdict.ts';
 
-/** Groups ports by their set of addresses, so one backend can stand in several subsets. Addresses are unsorted. */
+/** Groups ports by their set of addresses, so one backend can appear in several subsets. Addresses are unsorted. */
 export function buildSubsets({ service, verdicts, families: [family] }: ManagedAssessment): Subset[] {
   const listed = verdicts.filter(
     ({ inEndpoints, backend }) => inEndpoints && addressIn(backend, family) !== '',

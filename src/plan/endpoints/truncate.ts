@@ -14,7 +14,7 @@ export function countAddresses(subsets: readonly Subset[]): number {
   return sum(subsets.map(({ ready, notReady }) => ready.length + notReady.length));
 }
 
-/** Cuts subsets down to the API's capacity. Published addresses stay, so churn among the rest writes nothing. */
+/** Cuts subsets down to the API's capacity. Published addresses stay, so changes to the other pods cause no write. */
 export function truncate(subsets: readonly Subset[], published: readonly Subset[]): Subset[] {
   const byPorts = new Map(published.map((subset) => [portSet(subset.ports).key, subset]));
   const before = subsets.map(({ ports }) => byPorts.get(portSet(ports).key));
@@ -62,7 +62,7 @@ function fit(lists: readonly Candidates[], room: number): Address[][] {
   });
 }
 
-/** Shares in proportion, by largest remainder. */
+/** Divides `room` in proportion to the sizes, by the largest remainder method. */
 function shareOut(sizes: readonly number[], room: number): readonly number[] {
   const total = sum(sizes);
   if (total <= room) return sizes;

@@ -1,144 +1,128 @@
-import { groupBy } from '../../model/group.ts';
 import { compareText } from '../../model/objects.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
-import { type Context, type Effect, type Rule, unexpected } from '../annotation.ts';
 import { type Backend, titleOfBackend } from '../backend.ts';
+import { holdersAmong } from '../lease-holder.ts';
+import { type ParsedRule, type Rule, type RuleContext, type Tiers, unexpected } from '../phases.ts';
+import { type Reason, wordsFor } from '../reason.ts';
 import { isServing, Verdict } from '../verdict.ts';
-import { holdersAmong } from './lease-holder.ts';
 
-/** One backend gets traffic, and the others stand by. */
+/** One backend gets the traffic, and the others stand by. */
 export const active: Rule = {
   key: 'endpointer.dev/active',
   parse(value) {
     if (value.trim() === 'sticky') return electing(sticky);
     const [, kind, name = ''] = /^(lease|pod)\/(.+)$/.exec(value.trim()) ?? [];
     if (!isDnsName(name)) throw unexpected('"sticky", "lease/NAME" or "pod/NAME"', value);
-    if (kind === 'pod') return electing((field) => pinned(name, field));
-    return { ...electing((field, context) => byLease(name, field, context)), leases: [name] };
+    if (kind === 'pod') return electing((tier) => pinned(name, tier));
+    return { ...electing((tier, context) => byLease(name, tier, context)), leases: [name] };
   },
-  whileInvalid: electing((field, context) => asPublished(field, context, 'the annotation is fixed')),
+  whileInvalid: electing((tier, context) => asPublished(tier, context, { code: 'annotation-invalid' })),
 };
 
-/** The backends of one tier. */
-interface Field {
+interface Contenders {
   readonly all: readonly Backend[];
-  /** They could all serve, though some may be terminating. The preferred ones come first. */
+  /** The backends that could serve, terminating ones included, in order of preference. */
   readonly candidates: readonly Backend[];
 }
 
 interface Choice {
   readonly chosen: readonly Backend[];
-  readonly because: string;
-  /** Nobody is chosen only because an answer is on its way. */
+  readonly because: Reason;
+  /** No backend is chosen only because an answer has not arrived yet. That deserves no warning. */
   readonly isWaiting?: boolean;
 }
 
-type Election = (field: Field, context: Context) => Choice;
+type Election = (contenders: Contenders, context: RuleContext) => Choice;
 
-/** Each fallback has one backend that gets its traffic too. No pin or Lease names that, so it is sticky. */
-function electing(elect: Election): Effect {
+/** Each fallback also has only one active backend. A pin or a Lease cannot name it, so it is chosen as by `sticky`. */
+function electing(elect: Election): ParsedRule {
   return {
     exclusive: true,
-    choose(backends, context) {
-      const tiers = groupBy(backends, ({ tier }) => tier);
-      const { chosen, because, isWaiting } = decide(elect, tiers.get(0) ?? [], context);
-      for (const [tier, all] of tiers) if (tier > 0) decide(sticky, all, context);
+    choose([own = [], ...fallbacks], context) {
+      const { chosen, because, isWaiting } = decide(elect, own, context);
+      for (const fallback of fallbacks) decide(sticky, fallback, context);
       if (chosen.length > 0 || isWaiting) return;
-      const scope = backends.some(({ tier }) => tier > 0) ? ' ahead of the fallbacks' : '';
-      context.warnings.push({ reason: 'NoActivePod', message: `Nothing is active${scope}: ${because}.` });
+      const message = `Nothing is active${fallbacks.length > 0 ? ' ahead of the fallbacks' : ''}: ${wordsFor(because)}.`;
+      context.warnings.push({ reason: 'NoActivePod', message });
     },
   };
 }
 
-function decide(elect: Election, all: readonly Backend[], context: Context): Choice {
+function decide(elect: Election, all: Tiers[number], context: RuleContext): Choice {
   const candidates = all
-    .map((backend) => new Verdict(backend, context.service))
-    .filter(isServing)
-    .map(({ backend }) => backend)
+    .filter((backend) => isServing(new Verdict(backend, context.service)))
     .sort((a, b) => a.rank - b.rank || compareText(a.id, b.id));
   const choice = elect({ all, candidates }, context);
   const winners = new Set(choice.chosen);
   for (const backend of all) backend.standby = !winners.has(backend);
-  for (const backend of candidates) {
-    const code = backend.standby ? 'standby' : 'active';
-    // A terminating backend cannot take over, so it is no standby.
-    if (code === 'active' || !backend.terminating)
-      backend.note = { code, text: `${code}: ${choice.because}` };
-  }
+  // A terminating backend cannot take over, so it is not described as a standby.
+  for (const backend of candidates)
+    if (!backend.standby || !backend.terminating) backend.choiceReason = choice.because;
   return choice;
 }
 
-function sticky({ all, candidates }: Field, { service, record }: Context): Choice {
-  const choice = (backend: Backend, how: string): Choice => ({
-    chosen: [backend],
-    because: `${backend.id} ${how}`,
-  });
-  const isIncumbent = (backend: Backend): boolean => record.routesTo(backend);
+function sticky({ all, candidates }: Contenders, { service, published }: RuleContext): Choice {
   const lasting = candidates.filter(({ terminating }) => !terminating);
-  // A port that the active backend lacks has no endpoint at all.
+  // Backends with all ports are preferred, because a port that the active backend lacks would have no endpoint.
   const complete = lasting.filter(({ ports }) => ports.ports.length === service.ports.length);
   const eligible = complete.length > 0 ? complete : lasting;
 
-  const incumbent = eligible.find(isIncumbent);
-  if (incumbent) return choice(incumbent, 'was chosen earlier and is still ready');
+  const incumbent = eligible.find((backend) => published.routesTo(backend));
+  if (incumbent) return { chosen: [incumbent], because: { code: 'incumbent', id: incumbent.id } };
   const [first] = eligible;
-  // Else the quickest to answer would be chosen, and for good.
+  // Without waiting for a preferred backend's first answer, the quickest to answer would be chosen for good.
   const awaited = all.find(({ pending, rank }) => pending && rank < (first?.rank ?? Infinity));
   if (first && !awaited) {
-    const how = first.target ? `the oldest ready ${first.pod ? 'pod' : 'Node'}` : 'the first ready address';
-    return choice(
-      first,
-      `is ${how}${eligible.length < lasting.length ? " with all of the Service's ports" : ''}`,
-    );
+    const forItsPorts = eligible.length < lasting.length;
+    return {
+      chosen: [first],
+      because: { code: 'preferred', id: first.id, kind: first.target?.kind, forItsPorts },
+    };
   }
-  const draining = candidates.find((backend) => backend.terminating && isIncumbent(backend));
-  if (draining) return choice(draining, 'serves until it has a successor');
+  const draining = candidates.find((backend) => backend.terminating && published.routesTo(backend));
+  if (draining) return { chosen: [draining], because: { code: 'draining', id: draining.id } };
   if (awaited)
-    return { chosen: [], because: `${titleOfBackend(awaited)} is still being tried`, isWaiting: true };
-  return { chosen: [], because: all.length > 0 ? 'no backend is ready' : 'the Service has no backend' };
+    return {
+      chosen: [],
+      because: { code: 'awaiting-answer', title: titleOfBackend(awaited) },
+      isWaiting: true,
+    };
+  return { chosen: [], because: { code: all.length > 0 ? 'none-ready' : 'no-backends' } };
 }
 
-function pinned(name: string, { candidates }: Field): Choice {
+function pinned(name: string, { candidates }: Contenders): Choice {
   const chosen = candidates.filter(({ pod }) => pod?.name === name);
-  return { chosen, because: `the Service is pinned to ${name}${unlessChosen(chosen)}` };
+  return { chosen, because: { code: 'pinned', pod: name, isReady: chosen.length > 0 } };
 }
 
-function byLease(name: string, field: Field, context: Context): Choice {
-  const { service, world, record, warnings } = context;
-  const lease = world.lease({ namespace: service.namespace, name });
-  if (lease.status === 'unknown') {
-    if (lease.refusal)
-      warnings.push({ reason: 'LeaseUnreadable', message: `The active pod cannot change: ${lease.refusal}` });
-    return { ...asPublished(field, context, `Lease ${name} can be read`), isWaiting: !lease.refusal };
+function byLease(lease: string, contenders: Contenders, context: RuleContext): Choice {
+  const { service, view, published, warnings } = context;
+  const state = view.lease({ namespace: service.namespace, name: lease });
+  if (state.status === 'unknown') {
+    const { refusal } = state;
+    if (refusal)
+      warnings.push({ reason: 'LeaseUnreadable', message: `The active pod cannot change: ${refusal}` });
+    return { ...asPublished(contenders, context, { code: 'lease-unreadable', lease }), isWaiting: !refusal };
   }
-  if (!('holder' in lease)) return { chosen: [], because: `Lease ${name} is ${lease.status}` };
+  if (!('holder' in state))
+    return { chosen: [], because: { code: 'lease-not-held', lease, status: state.status } };
 
-  const held = `Lease ${name} is held by ${lease.holder}`;
-  const holders = holdersAmong(
-    field.all.flatMap(({ pod }) => pod ?? []),
-    lease.holder,
-    world,
-  );
+  const { holder } = state;
+  const holders = holdersAmong(contenders.all, holder, view);
   if (holders.length > 1) {
-    const [first, second] = holders.map((pod) => pod.name).sort();
-    return { chosen: [], because: `${held}, which fits ${first} and ${second} equally` };
+    const pods = holders.map(({ name }) => name).sort();
+    return { chosen: [], because: { code: 'lease-ambiguous', lease, holder, pods: pods.slice(0, 2) } };
   }
-  const chosen = field.candidates.filter(({ pod }) => pod && pod === holders[0]);
-  if (lease.status === 'held') return { chosen, because: held + unlessChosen(chosen) };
-  // The holder's clock may be slow, so it keeps the traffic that it has. It gains none.
-  return chosen.some((backend) => record.routesTo(backend))
-    ? { chosen, because: `${held}, though its renewal looks overdue` }
-    : { chosen: [], because: `Lease ${name} is expired` };
+  const chosen = contenders.candidates.filter(({ pod }) => pod && pod === holders[0]);
+  if (state.status === 'held')
+    return { chosen, because: { code: 'lease-held', lease, holder, isReady: chosen.length > 0 } };
+  // An overdue holder may only have a slow clock. It keeps the traffic if it has it, but does not gain it.
+  return chosen.some((backend) => published.routesTo(backend))
+    ? { chosen, because: { code: 'lease-overdue', lease, holder } }
+    : { chosen: [], because: { code: 'lease-not-held', lease, status: 'expired' } };
 }
 
-function unlessChosen(chosen: readonly Backend[]): string {
-  return chosen.length === 0 ? ', which is no ready pod of this Service' : '';
-}
-
-/** All incumbents stay: a typo in a new annotation must not withdraw backends that have traffic. */
-function asPublished({ candidates }: Field, { record }: Context, until: string): Choice {
-  return {
-    chosen: candidates.filter((backend) => record.routesTo(backend)),
-    because: `as published, until ${until}`,
-  };
+/** Keeps every backend that has traffic, even several: a typo in a new annotation must not withdraw any of them. */
+function asPublished({ candidates }: Contenders, { published }: RuleContext, because: Reason): Choice {
+  return { chosen: candidates.filter((backend) => published.routesTo(backend)), because };
 }

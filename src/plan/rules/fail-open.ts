@@ -1,40 +1,30 @@
-import { type Context, type Effect, type Rule, unexpected } from '../annotation.ts';
 import type { Backend } from '../backend.ts';
-import { isAvailable, Verdict } from '../verdict.ts';
-import { active } from './active.ts';
+import { type ParsedRule, type Rule, type RuleContext, unexpected } from '../phases.ts';
+import { isAvailable, isLeftOut } from '../verdict.ts';
 
-/** While nothing is ready, what is running gets the traffic. */
+/** While no backend is ready, the running ones get the traffic. */
 export const failOpen: Rule = {
   key: 'endpointer.dev/fail-open',
+  conflictsWith: ['endpointer.dev/active'],
   parse(value) {
-    if (value.trim() === 'false') return {};
+    if (value.trim() === 'false') return { judgesEachAlone: true };
     if (value.trim() !== 'true') throw unexpected('"true" or "false"', value);
     return opening(() => true);
   },
-  whileInvalid: opening((backend, { record }) => record.routesTo(backend)),
+  whileInvalid: opening((backend, { published }) => published.routesTo(backend)),
 };
 
-function opening(mayOpen: (backend: Backend, context: Context) => boolean): Effect {
+function opening(mayOpen: (backend: Backend, context: RuleContext) => boolean): ParsedRule {
   return {
     gapless: true,
-    choose(backends, context) {
+    choose(tiers, context) {
       const { service, warnings } = context;
-      if (service.annotations.has(active.key) || backends.some((backend) => isAvailable(backend, service)))
-        return;
-      const running = backends.filter(
-        (backend) =>
-          backend.running &&
-          !backend.terminating &&
-          new Verdict(backend, service).state !== 'left-out' &&
-          mayOpen(backend, context),
-      );
-      if (running.length === 0) return;
-      const firstTier = running.reduce((first, { tier }) => Math.min(first, tier), Infinity);
-      for (const backend of running.filter(({ tier }) => tier === firstTier)) {
-        const though = backend.note ? `; ${backend.note.text}` : '';
-        backend.healthy = true;
-        backend.note = { code: 'failing-open', text: `failing open, as nothing is ready${though}` };
-      }
+      if (tiers.some((tier) => tier.some((backend) => isAvailable(backend, service)))) return;
+      const canOpen = (backend: Backend): boolean =>
+        backend.running && !backend.terminating && !isLeftOut(backend, service) && mayOpen(backend, context);
+      const running = tiers.find((tier) => tier.some(canOpen))?.filter(canOpen);
+      if (!running) return;
+      for (const backend of running) backend.failsOpen = true;
       warnings.push({
         reason: 'FailingOpen',
         message: 'Nothing is ready, so the running backends get the traffic.',

@@ -1,10 +1,9 @@
 import type { Pod } from '../../model/objects.ts';
-import { parseSelector } from '../../model/selector-parser.ts';
 import type { Selector } from '../../model/selector.ts';
-import { type Context, InvalidValue, type Rule } from '../annotation.ts';
-import type { Backend } from '../backend.ts';
+import { parseSelector } from '../../model/selector-parser.ts';
+import type { EnlistedBackend, Rule, RuleContext, Tiers } from '../phases.ts';
 import { PodSelection, publishedPods } from '../sources/pods.ts';
-import { isAvailable, Verdict } from '../verdict.ts';
+import { canTakeOver, isAvailable, isServing, Verdict } from '../verdict.ts';
 
 const MAX_FALLBACKS = 8;
 
@@ -14,14 +13,12 @@ export const fallback: Rule = {
   parse(value) {
     const parts = value.split(';');
     if (parts.length > MAX_FALLBACKS)
-      throw new InvalidValue(`it has ${parts.length} selectors; the limit is ${MAX_FALLBACKS}`);
+      throw new Error(`it has ${parts.length} selectors; the limit is ${MAX_FALLBACKS}`);
     const podSelectors = parts.map((part, index) => {
       try {
         return parseSelector(part);
       } catch (error) {
-        throw parts.length === 1
-          ? error
-          : new InvalidValue(`in selector ${index + 1}, ${(error as Error).message}`);
+        throw parts.length === 1 ? error : new Error(`in selector ${index + 1}, ${(error as Error).message}`);
       }
     });
     return {
@@ -32,17 +29,17 @@ export const fallback: Rule = {
     };
   },
   whileInvalid: {
-    // The empty selector: any pod of the namespace may be among those still published.
+    // The empty selector matches every pod, because any of them may be among those still published.
     podSelectors: [[]],
     gapless: true,
     enlist: enlistPublished,
-    choose(backends, context) {
-      for (const backend of backends) {
-        if (backend.tier === 0 || context.record.routesTo(backend)) continue;
+    choose(tiers, context) {
+      for (const backend of tiers.slice(1).flat()) {
+        if (context.published.routesTo(backend)) continue;
         backend.standby = true;
-        backend.note = { code: 'standby', text: 'standby: as published, until the annotation is fixed' };
+        backend.choiceReason = { code: 'annotation-invalid' };
       }
-      chooseTier(backends, context);
+      chooseTier(tiers, context);
     },
   },
 };
@@ -50,8 +47,8 @@ export const fallback: Rule = {
 /** A pod belongs to the first tier that selects it. */
 function enlistTiers<P extends Pod>(
   selectors: readonly Selector[],
-  backends: Backend<P>[],
-  context: Context<P>,
+  backends: EnlistedBackend<P>[],
+  context: RuleContext<P>,
 ): void {
   const known = new Map(backends.map((backend) => [backend.id, backend]));
   for (const [index, selector] of selectors.entries()) {
@@ -59,40 +56,31 @@ function enlistTiers<P extends Pod>(
       const earlier = known.get(backend.id);
       if (earlier?.presumed && earlier.tier === 0) earlier.tier = index + 1;
       if (earlier) continue;
-      backend.tier = index + 1;
-      known.set(backend.id, backend);
-      backends.push(backend);
+      const enlisted = { ...backend, tier: index + 1 };
+      known.set(backend.id, enlisted);
+      backends.push(enlisted);
     }
   }
 }
 
 /** Any published pod that no source accounts for may be a fallback. */
-function enlistPublished<P extends Pod>(backends: Backend<P>[], context: Context<P>): void {
+function enlistPublished<P extends Pod>(backends: EnlistedBackend<P>[], context: RuleContext<P>): void {
   const known = new Set(backends.map(({ id }) => id));
-  for (const backend of backends) if (backend.presumed && !context.record.routesTo(backend)) backend.tier = 1;
+  for (const backend of backends)
+    if (backend.presumed && !context.published.routesTo(backend)) backend.tier = 1;
   for (const backend of publishedPods(context))
     if (!known.has(backend.id)) backends.push({ ...backend, tier: 1 });
 }
 
-function chooseTier(backends: readonly Backend[], { service }: Context): void {
-  const firstTier = (test: (backend: Backend) => boolean): number | undefined =>
-    backends.reduce<number | undefined>(
-      (first, backend) => (backend.tier < (first ?? Infinity) && test(backend) ? backend.tier : first),
-      undefined,
-    );
-  const canServe = (backend: Backend): boolean =>
-    backend.healthy && new Verdict(backend, service).state !== 'left-out';
-  const inUse =
-    firstTier((backend) => isAvailable(backend, service)) ??
-    firstTier((backend) => !backend.standby && canServe(backend)) ??
-    0;
-  for (const backend of backends) {
+/** If no tier has an available backend, the first one that still serves from a terminating backend keeps the traffic. */
+function chooseTier(tiers: Tiers, { service }: RuleContext): void {
+  const available = tiers.findIndex((tier) => tier.some((backend) => isAvailable(backend, service)));
+  const serving = tiers.findIndex((tier) => tier.some((backend) => isServing(new Verdict(backend, service))));
+  const inUse = available >= 0 ? available : Math.max(0, serving);
+  for (const backend of tiers.flat()) {
     if (backend.tier !== inUse) backend.standby = true;
-    if (backend.tier === 0 || backend.terminating || !canServe(backend)) continue;
-    const title = `fallback ${backend.tier}`;
-    if (backend.tier > inUse)
-      backend.note = { code: 'standby', text: `${title}: something ahead of it gets the traffic` };
-    else if (!backend.standby && backend.note?.code !== 'failing-open')
-      backend.note = { code: 'fallback', text: `${title}: nothing ahead of it is ready` };
+    if (backend.tier === 0 || !canTakeOver(new Verdict(backend, service))) continue;
+    if (backend.tier > inUse) backend.choiceReason = { code: 'fallback-idle' };
+    else if (!backend.standby) backend.choiceReason = { code: 'fallback-in-use' };
   }
 }

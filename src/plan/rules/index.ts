@@ -1,4 +1,4 @@
-import type { Rule } from '../annotation.ts';
+import type { Rule } from '../phases.ts';
 import { active } from './active.ts';
 import { failOpen } from './fail-open.ts';
 import { fallback } from './fallback.ts';
@@ -7,7 +7,7 @@ import { probe } from './probe.ts';
 import { readyContainers } from './ready-containers.ts';
 import { standbysOf } from './standbys-of.ts';
 
-/** In the order in which they apply. */
+/** Within one phase, the rules run in this order. */
 export const RULES: readonly Rule[] = [
   network,
   readyContainers,

@@ -1,11 +1,10 @@
 import { firstOf, isInRanges } from '../../model/ip.ts';
-import { Annotation } from '../../model/keys.ts';
 import { ipsOfPod, networksOf } from '../../model/network-status.ts';
 import type { Pod } from '../../model/objects.ts';
 import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
-import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
-import type { Backend } from '../backend.ts';
-import type { Allowances } from '../world.ts';
+import { type AddressedBackend, type Rule, type RuleContext, unexpected } from '../phases.ts';
+import type { Reason } from '../reason.ts';
+import type { Allowances } from '../settings.ts';
 
 type AllowedNetworks = Allowances['allowedNetworks'];
 
@@ -16,13 +15,13 @@ export const network: Rule = {
     const name = value.trim();
     if (!isNetworkName(name)) throw unexpected('NAMESPACE/NAME', name);
     if (allowedNetworks !== 'any' && !allowedNetworks.has(name)) {
-      throw new InvalidValue(
+      throw new Error(
         `network ${name} is not allowed; the operator allows it with --allow-network ${name}=CIDR`,
       );
     }
-    return { adjust: (backend) => moveToNetwork(backend, name, allowedNetworks) };
+    return { judgesEachAlone: true, address: (backend) => moveToNetwork(backend, name, allowedNetworks) };
   },
-  whileInvalid: { adjust: keepPublishedAddresses },
+  whileInvalid: { address: keepPublishedAddresses },
 };
 
 export function isNetworkName(text: string): boolean {
@@ -30,20 +29,21 @@ export function isNetworkName(text: string): boolean {
   return isDnsLabel(namespace) && isDnsName(name) && rest.length === 0;
 }
 
-function moveToNetwork(backend: Backend, name: string, allowed: AllowedNetworks): void {
+function moveToNetwork(backend: AddressedBackend, name: string, allowed: AllowedNetworks): void {
   const { pod } = backend;
   if (!pod) return;
   useAddresses(backend, allowedIps(pod, name, allowed), () => {
     const networks = networksOf(pod);
-    if (typeof networks === 'string') return `its ${Annotation.networkStatus} is ${networks}`;
-    const claimed = claimedIps(pod, name);
-    if (claimed.length === 0) return `it has no address on network ${name}`;
-    return `${claimed.join(', ')} is outside the ranges allowed for ${name}`;
+    if (typeof networks === 'string') return { code: 'network-status-unusable', problem: networks };
+    const ips = reportedIps(pod, name);
+    return ips.length === 0
+      ? { code: 'not-on-network', network: name }
+      : { code: 'network-ip-not-allowed', ips, network: name };
   });
 }
 
-/** Only those that the pod still has, and may have. */
-function keepPublishedAddresses(backend: Backend, { record, settings }: Context): void {
+/** Keeps only those published addresses that the pod still has and is allowed to have. */
+function keepPublishedAddresses(backend: AddressedBackend, { published, settings }: RuleContext): void {
   const { pod } = backend;
   if (!pod) return;
   const allowed = settings.allowedNetworks;
@@ -51,11 +51,11 @@ function keepPublishedAddresses(backend: Backend, { record, settings }: Context)
     allowed === 'any'
       ? ipsOfPod(pod)
       : [pod.ipv4, pod.ipv6, ...[...allowed.keys()].flatMap((name) => allowedIps(pod, name, allowed))];
-  const kept = record.ipsOf(backend).filter((ip) => own.includes(ip));
-  useAddresses(backend, kept, () => 'it has no address that may be published');
+  const kept = published.ipsOf(backend).filter((ip) => own.includes(ip));
+  useAddresses(backend, kept, () => ({ code: 'no-allowed-ip' }));
 }
 
-function claimedIps(pod: Pod, name: string): string[] {
+function reportedIps(pod: Pod, name: string): string[] {
   const networks = networksOf(pod);
   if (typeof networks === 'string') return [];
   // Older Multus releases leave out the namespace when it is the pod's own.
@@ -66,13 +66,13 @@ function claimedIps(pod: Pod, name: string): string[] {
 }
 
 function allowedIps(pod: Pod, name: string, allowed: AllowedNetworks): string[] {
-  if (allowed === 'any') return claimedIps(pod, name);
+  if (allowed === 'any') return reportedIps(pod, name);
   const ranges = allowed.get(name) ?? [];
-  return claimedIps(pod, name).filter((ip) => isInRanges(ranges, ip));
+  return reportedIps(pod, name).filter((ip) => isInRanges(ranges, ip));
 }
 
-function useAddresses(backend: Backend, ips: readonly string[], whyNone: () => string): void {
+function useAddresses(backend: AddressedBackend, ips: readonly string[], whyNone: () => Reason): void {
   backend.ipv4 = firstOf('IPv4', ips);
   backend.ipv6 = firstOf('IPv6', ips);
-  if (ips.length === 0) backend.exclusion ??= { code: 'unusable-address', text: whyNone() };
+  if (ips.length === 0) backend.exclusion ??= whyNone();
 }

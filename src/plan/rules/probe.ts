@@ -1,57 +1,53 @@
 import type { ProbeQuery } from '../../model/polling.ts';
-import { type Context, type Rule, unexpected } from '../annotation.ts';
-import { addressIn, type Backend } from '../backend.ts';
+import { addressIn } from '../backend.ts';
 import { familiesOf } from '../families.ts';
-import { addresses } from '../sources/addresses.ts';
-import { nodes } from '../sources/nodes.ts';
+import { type JudgedBackend, type Rule, type RuleContext, unexpected } from '../phases.ts';
 
 const PROBE = /^(?:tcp:(\d{1,5})|http:(\d{1,5})(\/[!-~]{0,1023})?)$/;
 
-type Probe = Pick<ProbeQuery, 'port' | 'path'> & { readonly text: string };
-
-/** Nodes and addresses are healthy only while they pass. Pods have their kubelet's probes. */
+/** Nodes and addresses are healthy only while they pass the probe. Pods are left to their kubelet's probes. */
 export const probe: Rule = {
   key: 'endpointer.dev/probe',
+  needsOneOf: ['endpointer.dev/nodes', 'endpointer.dev/addresses'],
   parse(value) {
-    const text = value.trim();
-    const [, tcp, http, path = '/'] = PROBE.exec(text) ?? [];
+    const [, tcp, http, path = '/'] = PROBE.exec(value.trim()) ?? [];
     const port = Number(tcp ?? http);
     if (!(port >= 1 && port <= 65_535)) throw unexpected('"tcp:PORT" or "http:PORT/PATH"', value);
-    // Not `adjust`: only by now is every address that may not be published, or dialled, gone.
-    return { choose: (backends, context) => judge({ text, port, path: http && path }, backends, context) };
+    const request = { protocol: http ? 'http' : 'tcp', port, path: http && path } as const;
+    return { health: (backend, context) => judgeByProbe(backend, value.trim(), request, context) };
   },
   whileInvalid: {
-    adjust(backend, { record }) {
+    health(backend, { published }) {
       if (backend.pod || !backend.healthy) return;
-      backend.healthy = record.foundHealthy(backend);
-      backend.note = { code: 'health-rule', text: 'as published, until the probe is fixed' };
+      backend.healthy = published.foundHealthy(backend);
+      backend.healthReason = { code: 'probe-invalid' };
     },
   },
 };
 
-function judge({ text, port, path }: Probe, backends: readonly Backend[], context: Context): void {
-  const { service, world, record, queries, warnings } = context;
-  if (![nodes, addresses].some(({ key }) => service.annotations.has(key))) {
-    const message = `${probe.key} is ignored, because it applies only to ${nodes.key} and ${addresses.key}.`;
-    warnings.push({ reason: 'AnnotationIgnored', message });
+function judgeByProbe(
+  backend: JudgedBackend,
+  probe: string,
+  request: Pick<ProbeQuery, 'protocol' | 'port' | 'path'>,
+  { service, view, published, queries }: RuleContext,
+): void {
+  if (backend.pod) return;
+  const [ip = ''] = familiesOf(service, [backend]).flatMap((family) => addressIn(backend, family) || []);
+  const query = { ...request, id: `${ip} ${probe}`, ip, wasPassing: published.foundHealthy(backend) };
+  queries.probes.push(query);
+  const result = view.probeResult(service, query.id);
+  if (view.polls && !result && !published.routesTo(backend)) {
+    backend.pending = true;
+    backend.running = false;
   }
-  const families = familiesOf(service, backends);
-  for (const backend of backends) {
-    if (backend.pod || backend.exclusion) continue;
-    const [ip = ''] = families.map((family) => addressIn(backend, family)).filter(Boolean);
-    const query = { id: `${ip} ${text}`, ip, port, path, wasPassing: record.foundHealthy(backend) };
-    queries.probes.push(query);
-    const result = world.probeResult(service, query.id);
-    if (world.polls && !result && !record.routesTo(backend)) {
-      backend.pending = true;
-      backend.running = false;
-    }
-    if (!backend.healthy) continue;
-    backend.healthy = result ? result.failure === undefined : query.wasPassing;
-    const untried = world.polls
-      ? `probe ${text} has not run yet`
-      : 'as published: only the controller probes';
-    const outcome = result?.failure ? `it fails probe ${text}: ${result.failure}` : `it passes probe ${text}`;
-    backend.note = { code: 'health-rule', text: result ? outcome : untried };
+  if (!backend.healthy) return;
+  if (!result) {
+    backend.healthy = query.wasPassing;
+    backend.healthReason = view.polls ? { code: 'probe-pending', probe } : { code: 'probe-not-run-here' };
+    return;
   }
+  const { failure } = result;
+  backend.healthy = failure === undefined;
+  backend.healthReason =
+    failure === undefined ? { code: 'probe-passes', probe } : { code: 'probe-fails', probe, failure };
 }

@@ -1,7 +1,8 @@
 import type { Node, Pod } from '../../model/objects.ts';
 import { isDnsLabel } from '../../model/selector-parser.ts';
-import { type Context, InvalidValue, type Rule, unexpected } from '../annotation.ts';
-import { type Backend, isDown } from '../backend.ts';
+import { isDown } from '../backend.ts';
+import { type JudgedBackend, type Rule, type RuleContext, unexpected } from '../phases.ts';
+import type { Reason } from '../reason.ts';
 
 const MAX_NAMES = 64;
 
@@ -12,48 +13,45 @@ export const readyContainers: Rule = {
     const names = [...new Set(value.split(',').map((name) => name.trim()))];
     if (!names.every(isDnsLabel)) throw unexpected('container names, separated by commas,', value);
     if (names.length > MAX_NAMES)
-      throw new InvalidValue(`it names ${names.length} containers; the limit is ${MAX_NAMES}`);
-    const whenReady = `judged by ${names.join(', ')} alone`;
-    return { adjust: (backend) => judgeByContainers(backend, names, whenReady) };
+      throw new Error(`it names ${names.length} containers; the limit is ${MAX_NAMES}`);
+    return { judgesEachAlone: true, health: (backend) => judgeByContainers(backend, names) };
   },
-  whileInvalid: { adjust: keepWhileAnyIsReady },
+  whileInvalid: { health: keepWhileAnyIsReady },
 };
 
-function judgeByContainers(backend: Backend, names: readonly string[], whenReady: string): void {
+function judgeByContainers(backend: JudgedBackend, names: readonly string[]): void {
   const { pod, node } = backend;
   if (!pod) return;
   const named = pod.containers.filter(({ name }) => names.includes(name));
   const hasAll = named.length === names.length;
-  // A fallback is often another program, such as a maintenance page.
+  // A fallback pod without these containers keeps its Ready condition, as it is often another program.
   if (!hasAll && backend.tier > 0) return;
   backend.running = hasAll && pod.running && !isDown(node) && !named.some(({ stopped }) => stopped);
   const obstacle = staleStatusReason(pod, node) ?? unreadyContainerReason(pod, names);
   backend.healthy = obstacle === undefined;
-  backend.note = { code: 'health-rule', text: obstacle ?? whenReady };
+  backend.healthReason = obstacle ?? { code: 'containers-ready', names };
 }
 
 /** A pod that has traffic keeps it for as long as any of its containers is ready. */
-function keepWhileAnyIsReady(backend: Backend, { record }: Context): void {
+function keepWhileAnyIsReady(backend: JudgedBackend, { published }: RuleContext): void {
   const { pod, node } = backend;
   if (!pod || staleStatusReason(pod, node)) return;
-  backend.healthy ||= pod.containers.some(({ ready }) => ready) && record.routesTo(backend);
+  backend.healthy ||= pod.containers.some(({ ready }) => ready) && published.routesTo(backend);
 }
 
-function unreadyContainerReason(pod: Pod, names: readonly string[]): string | undefined {
+function unreadyContainerReason(pod: Pod, names: readonly string[]): Reason | undefined {
   for (const name of names) {
     const container = pod.containers.find((candidate) => candidate.name === name);
-    if (!container) return `it has no container ${name}`;
-    if (!container.ready) return `container ${name} is not ready`;
+    if (!container) return { code: 'container-missing', name };
+    if (!container.ready) return { code: 'container-not-ready', name };
   }
   return undefined;
 }
 
-/** Only the kubelet updates container statuses, so they stay "ready" for ever once it is out of reach. */
-function staleStatusReason(pod: Pod, node: Node | undefined): string | undefined {
-  if (isDown(node)) return `Node ${pod.nodeName} is not Ready`;
+/** Only the kubelet updates container statuses, so they stay "ready" for ever once it is unreachable. */
+function staleStatusReason(pod: Pod, node: Node | undefined): Reason | undefined {
+  if (isDown(node)) return { code: 'node-not-ready', node: pod.nodeName };
   // The node controller clears the pod's Ready condition and nothing else. This also works without Nodes.
   const overruled = !pod.ready && !pod.gated && pod.containers.every(({ ready }) => ready);
-  return overruled
-    ? 'the pod was marked unready from outside, so its container statuses are stale'
-    : undefined;
+  return overruled ? { code: 'container-status-stale' } : undefined;
 }

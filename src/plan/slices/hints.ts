@@ -3,8 +3,8 @@ import { Annotation } from '../../model/keys.ts';
 import { compareText, type Endpoint, type Service, type Slice } from '../../model/objects.ts';
 import { identityOf } from '../../model/published.ts';
 import { titleOfBackend } from '../backend.ts';
+import type { ClusterView } from '../cluster-view.ts';
 import type { DraftEndpoint } from '../verdict.ts';
-import type { World } from '../world.ts';
 
 /** A zone's endpoints may take this much more traffic than an even share. */
 const OVERLOAD_THRESHOLD = 0.2;
@@ -18,7 +18,7 @@ export function wantsAutoHints({ annotations }: Service): boolean {
 export function addHints(
   wanted: Iterable<{ readonly endpoint: DraftEndpoint }>,
   service: Service,
-  world: World,
+  view: ClusterView,
   published: readonly Slice[],
 ): string | undefined {
   const sameNode = service.trafficDistribution === 'PreferSameNode';
@@ -29,7 +29,7 @@ export function addHints(
   const ready = [...wanted].map(({ endpoint }) => endpoint).filter((endpoint) => endpoint.ready);
   const zoneless = ready.find(({ zone }) => zone === '');
   const lacksZone = zoneless && whyZoneless(zoneless);
-  if (auto) return lacksZone ?? spreadOverZones(ready, world, published);
+  if (auto) return lacksZone ?? spreadOverZones(ready, view, published);
   for (const endpoint of ready) {
     endpoint.forZone = endpoint.zone;
     if (sameNode) endpoint.forNode = endpoint.nodeName;
@@ -45,7 +45,7 @@ function whyZoneless(endpoint: Endpoint): string {
 interface Zone {
   readonly name: string;
   readonly desired: number;
-  /** How many endpoints the published hints give it. */
+  /** How many endpoints the published hints assign to the zone. */
   readonly published: number;
   readonly native: readonly DraftEndpoint[];
   count: number;
@@ -53,10 +53,10 @@ interface Zone {
 
 function spreadOverZones(
   ready: DraftEndpoint[],
-  world: World,
+  view: ClusterView,
   published: readonly Slice[],
 ): string | undefined {
-  const capacity = world.zoneCapacity();
+  const capacity = view.zoneCapacity();
   if (typeof capacity === 'string') return capacity;
   const totalCpu = [...capacity.values()].reduce((total, cpu) => total + cpu, 0);
   const before = new Map(
@@ -87,7 +87,7 @@ function spreadOverZones(
   return undefined;
 }
 
-/** Stock's arithmetic. Stock breaks ties at random; here they go the way of what is published. */
+/** Balances the zones as stock does. Stock breaks ties at random, while this prefers what is published. */
 function balance(zones: readonly Zone[]): void {
   const surplus = (zone: Zone): number => zone.count - zone.desired;
   const drift = (zone: Zone): number => zone.count - zone.published;
@@ -102,7 +102,7 @@ function balance(zones: readonly Zone[]): void {
   }
 }
 
-/** Picks the endpoints that serve another zone, first those that already do. */
+/** Picks the endpoints that will serve another zone, preferring those that already do. */
 function moveHints(zones: readonly Zone[], previousHint: (endpoint: Endpoint) => string | undefined): void {
   const excess = new Map(zones.map(({ name, native, count }) => [name, native.length - count]));
   const move = (endpoint: DraftEndpoint, to: string): void => {

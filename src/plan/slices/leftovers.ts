@@ -1,19 +1,19 @@
-// The slices that we answer for beside the Service's current ones: which must go, and which are kept up meanwhile.
+// Decides what happens to a Service's old slices: which are deleted, and which get upkeep until then.
 import type { Service, Slice } from '../../model/objects.ts';
 import { identityOf, podOf } from '../../model/published.ts';
 import { matches, type Selector } from '../../model/selector.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
-import { controllerSlices, isInScope, isOwnedBy, managerOf } from '../ownership.ts';
-import { keptUp } from '../upkeep.ts';
-import type { World } from '../world.ts';
+import type { ClusterView } from '../cluster-view.ts';
+import { controllerSlices, isInScope, isOwnedBy, managerOf } from '../metadata.ts';
+import { upkeepOf } from '../upkeep.ts';
 import { leftoverWrite, removal, type Write } from '../write.ts';
 
-/** Those in which a dead address would be our fault. Other managers' are never among them. */
-export function answeredSlices(assessment: Assessment): Slice[] {
-  return assessment.world.slicesOf(assessment.id).filter((slice) => answersFor(slice, assessment));
+/** The slices from which we must withdraw dead addresses. Slices of other managers are never among them. */
+export function slicesInOurCare(assessment: Assessment): Slice[] {
+  return assessment.view.slicesOf(assessment.id).filter((slice) => isInOurCare(slice, assessment));
 }
 
-/** It is one of those that the Service's endpoints are packed into. */
+/** Whether the slice is one of those that the Service's endpoints are packed into. */
 export function isCurrent(slice: Slice, assessment: Assessment): boolean {
   return (
     assessment.action === 'manage' &&
@@ -26,24 +26,24 @@ export function isCurrent(slice: Slice, assessment: Assessment): boolean {
 }
 
 export function leftoverWrites(assessment: Assessment): Write<Slice>[] {
-  const answered = answeredSlices(assessment);
-  const leftovers = answered.filter((slice) => !isCurrent(slice, assessment));
+  const cared = slicesInOurCare(assessment);
+  const leftovers = cared.filter((slice) => !isCurrent(slice, assessment));
   const obsolete = new Set(leftovers.filter((slice) => isObsolete(slice, assessment)));
   const staying = new Set(leftovers.filter((slice) => !obsolete.has(slice)).map(({ name }) => name));
   const kept =
-    staying.size > 0 ? keptUp(assessment, answered, true).filter(({ name }) => staying.has(name)) : [];
+    staying.size > 0 ? upkeepOf(assessment, cared, true).filter(({ name }) => staying.has(name)) : [];
   return [
     ...[...obsolete].flatMap((slice) => removal(slice, assessment.action === 'manage')),
     ...kept.map((slice) => leftoverWrite('update', slice)),
   ];
 }
 
-function answersFor(slice: Slice, assessment: Assessment): boolean {
+function isInOurCare(slice: Slice, assessment: Assessment): boolean {
   const { action, service, routing, settings } = assessment;
   const manager = managerOf(slice);
   if (manager === 'other' || (action === 'keep-off' && !routing)) return false;
   if (manager === 'stock' && service && isOwnedBy(slice, service)) {
-    // Stock forgets its slices when the selector goes.
+    // Stock leaves its slices behind when the selector is removed.
     const hasOptedIn = routing !== undefined && !service.selector;
     return hasOptedIn || (action === 'manage' && settings.maintainsSlices);
   }
@@ -57,7 +57,7 @@ function answersFor(slice: Slice, assessment: Assessment): boolean {
 }
 
 function isObsolete(slice: Slice, assessment: Assessment): boolean {
-  // With none of ours to replace them, stock's old slices are all that kube-proxy has.
+  // If we write no slices, stock's old slices are all that kube-proxy has, so they stay.
   if (!assessment.settings.maintainsSlices) return false;
   if (!assessment.service || !isOwnedBy(slice, assessment.service)) return true;
   switch (assessment.action) {
@@ -65,26 +65,26 @@ function isObsolete(slice: Slice, assessment: Assessment): boolean {
       return true;
     case 'keep-off':
       return false;
-    case 'hand-over':
-      return isReplacedByStock(slice, assessment.service, assessment.selector, assessment.world);
+    case 'give-back':
+      return isReplacedByStock(slice, assessment.service, assessment.selector, assessment.view);
     case 'manage':
       return !assessment.annotated || managerOf(slice) === 'ours' || hasTakenOverEndpoints(assessment);
   }
 }
 
-/** Stock's slices stay until the Endpoints of an annotated Service is ours. */
-export function hasStockSlices(world: World, service: Service): boolean {
-  return controllerSlices(world, service).some((slice) => managerOf(slice) === 'stock');
+/** Stock's slices are kept until we have taken over the Endpoints of an annotated Service. */
+export function hasStockSlices(view: ClusterView, service: Service): boolean {
+  return controllerSlices(view, service).some((slice) => managerOf(slice) === 'stock');
 }
 
-function hasTakenOverEndpoints({ world, id, settings }: ManagedAssessment): boolean {
-  const endpoints = world.endpoints(id);
+function hasTakenOverEndpoints({ view, id, settings }: ManagedAssessment): boolean {
+  const endpoints = view.endpoints(id);
   return !settings.maintainsEndpoints || (endpoints !== undefined && managerOf(endpoints) === 'ours');
 }
 
-/** Stock creates its slices one at a time, so the first of them is not enough. */
-function isReplacedByStock(slice: Slice, service: Service, selector: Selector, world: World): boolean {
-  const stock = controllerSlices(world, service).filter(
+/** Stock creates its slices one at a time, so they replace ours only once they list all of its ready pods. */
+function isReplacedByStock(slice: Slice, service: Service, selector: Selector, view: ClusterView): boolean {
+  const stock = controllerSlices(view, service).filter(
     (other) => managerOf(other) === 'stock' && !other.deleting,
   );
   const covered = new Set(stock.flatMap(({ endpoints }) => endpoints).map(identityOf));
@@ -93,7 +93,7 @@ function isReplacedByStock(slice: Slice, service: Service, selector: Selector, w
     slice.endpoints.every((endpoint) => {
       const name = podOf(endpoint)?.name;
       if (!endpoint.ready || !name) return true;
-      const pod = world.pod({ namespace: service.namespace, name });
+      const pod = view.pod({ namespace: service.namespace, name });
       return covered.has(name) || !pod?.ready || pod.finished || !matches(selector, pod.labels);
     })
   );

@@ -1,4 +1,4 @@
-// Packs one family's endpoints into slices. Fewest writes come before fewest slices.
+// Packs one family's endpoints into slices. Few writes matter more than few slices.
 import { groupBy } from '../../model/group.ts';
 import { compareText, type Endpoint, type Slice } from '../../model/objects.ts';
 import { identityOf } from '../../model/published.ts';
@@ -12,15 +12,15 @@ export interface Wanted {
   placed: boolean;
 }
 
-/** A slice in the making. */
+/** The planned content of one slice. */
 export interface Bin {
   readonly existing: Slice | undefined;
   ports: PortSet;
   readonly endpoints: Endpoint[];
   changed: boolean;
-  /** It has followed its backends to other ports. */
+  /** The slice's ports change, because those of its backends have changed. */
   readonly hasNewPorts?: boolean;
-  /** It gives up an endpoint to another slice. It is written last and takes none in, so no address has a gap. */
+  /** The slice gives an endpoint to another slice. It is written last and takes none in, so no address has a gap. */
   releases: boolean;
 }
 
@@ -29,7 +29,7 @@ export interface Packing {
   readonly dropped: readonly Bin[];
 }
 
-/** `wanted` is keyed by identity. `isOutdated` tells a slice that must be written whatever it holds. */
+/** `wanted` is keyed by identity. `isOutdated` says whether a slice must be written whatever endpoints it holds. */
 export function pack(
   wanted: ReadonlyMap<string, Wanted>,
   existing: readonly Slice[],
@@ -82,7 +82,7 @@ function keepInPlace(
   return bin;
 }
 
-/** When none of its backends has the slice's ports any more, the slice follows them to their new ones. */
+/** When none of a slice's backends has its ports any more, the slice takes their new ports. */
 function portsAfter(slice: Slice, before: PortSet, wanted: ReadonlyMap<string, Wanted>): PortSet {
   let followed: PortSet | undefined;
   for (const published of slice.endpoints) {
@@ -94,7 +94,7 @@ function portsAfter(slice: Slice, before: PortSet, wanted: ReadonlyMap<string, W
   return followed ?? before;
 }
 
-/** Each of these bins is written in any case, so emptying some into the others costs no write. */
+/** These bins are all written anyway, so merging some of them into the others costs no extra write. */
 function consolidate(bins: Bin[], capacity: number): void {
   const total = bins.reduce((sum, { endpoints }) => sum + endpoints.length, 0);
   const emptied = bins

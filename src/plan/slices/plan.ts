@@ -4,18 +4,18 @@ import type { Family } from '../../model/ip.ts';
 import { byName, type Service, type Slice } from '../../model/objects.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
-import { isPodByPod } from '../increment.ts';
-import { memoriser, sameMemos } from '../memos.ts';
-import { blankMeta, sliceLabels, stampedAnnotations, withInjected } from '../ownership.ts';
-import { keptUp } from '../upkeep.ts';
+import { allowsIncremental } from '../incremental.ts';
+import { blankMeta, sliceLabels, stampedAnnotations, withInjected } from '../metadata.ts';
+import { sameStateAnnotations, stateAnnotator } from '../state-annotations.ts';
+import { upkeepOf } from '../upkeep.ts';
 import { endpointOf } from '../verdict.ts';
 import { type Plan, planOf, removal, Stage, type Write, writeOf } from '../write.ts';
 import { addHints, wantsAutoHints } from './hints.ts';
-import { answeredSlices, isCurrent, leftoverWrites } from './leftovers.ts';
+import { isCurrent, leftoverWrites, slicesInOurCare } from './leftovers.ts';
 import { type Bin, pack, type Wanted } from './packing.ts';
 import { switchesActive, withoutGap } from './switches.ts';
 
-/** With fewer, an increment would look at nearly everything, and twice. */
+/** With fewer slices, an incremental plan would look at nearly every pod, and so save nothing. */
 const MIN_SLICES_TO_CONTINUE = 3;
 
 export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice> {
@@ -25,18 +25,19 @@ export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice>
   const plan = planFrom(assessment, current, triggerTime);
   // Writes to several slices are not atomic. So first withdraw the old backend, and add the new one next time.
   const withdrawals = switchesActive(assessment, plan) ? sliceUpkeep(assessment, false) : [];
-  if (withdrawals.length > 0) return { objects: current, writes: withdrawals, partial: true };
+  const serviceSize = assessment.verdicts.length;
+  if (withdrawals.length > 0) return { objects: current, writes: withdrawals, partial: true, serviceSize };
   const continuable =
     !plan.partial &&
     plan.objects.length >= MIN_SLICES_TO_CONTINUE &&
-    isPodByPod(assessment) &&
-    answeredSlices(assessment).length === current.length;
-  return continuable ? { ...plan, continuable } : plan;
+    allowsIncremental(assessment) &&
+    slicesInOurCare(assessment).length === current.length;
+  return continuable ? { ...plan, continuable } : { ...plan, serviceSize };
 }
 
-/** The upkeep of every slice that we answer for. */
+/** Plans the upkeep of every slice that we are responsible for. */
 export function sliceUpkeep(assessment: Assessment, mayPromote: boolean): Write<Slice>[] {
-  return keptUp(assessment, answeredSlices(assessment), mayPromote).map((slice) =>
+  return upkeepOf(assessment, slicesInOurCare(assessment), mayPromote).map((slice) =>
     writeOf('update', slice, { needsLiveService: !isCurrent(slice, assessment) }),
   );
 }
@@ -57,7 +58,7 @@ export function withheldHints(assessment: ManagedAssessment): string | undefined
 }
 
 export function currentSlices(assessment: ManagedAssessment): Slice[] {
-  const slices = assessment.world.slicesOf(assessment.id);
+  const slices = assessment.view.slicesOf(assessment.id);
   return slices.filter((slice) => isCurrent(slice, assessment)).sort(byName);
 }
 
@@ -86,26 +87,25 @@ export function ofFamily(slices: readonly Slice[], family: Family): Slice[] {
   return slices.filter(({ addressType }) => addressType === family);
 }
 
-/** Packs the assessed backends into these slices, and into new ones. Its writes are not in order yet. */
+/** Packs the assessed backends into these slices, and into new ones. The resulting writes are not ordered yet. */
 export function planFamily(
   assessment: ManagedAssessment,
   family: Family,
   existing: readonly Slice[],
   triggerTime: number,
 ): Plan<Slice> {
-  const { service, world, settings } = assessment;
-  const labels = sliceLabels(assessment);
-  const memorise = memoriser(assessment);
+  const { service, view, settings } = assessment;
+  const labels = sliceLabels(service, assessment.annotated);
+  const annotate = stateAnnotator(assessment.verdicts);
   const isOutdated = (slice: Slice): boolean =>
     !sameLabels(slice.labels, withInjected(labels, slice)) ||
-    !sameMemos(
+    !sameStateAnnotations(
       slice.annotations,
-      memorise(slice.annotations, () => slice.endpoints),
+      annotate(slice.annotations, () => slice.endpoints),
     );
   const { wanted, withheld } = wantedEndpoints(assessment, family, existing);
   const { kept, dropped } = pack(wanted, existing, settings.maxEndpointsPerSlice, isOutdated);
-  const isTaken = (name: string): boolean =>
-    world.slice({ namespace: service.namespace, name }) !== undefined;
+  const isTaken = (name: string): boolean => view.slice({ namespace: service.namespace, name }) !== undefined;
   const build = sliceBuilder(assessment, family, triggerTime, isTaken);
 
   const objects: Slice[] = [];
@@ -127,7 +127,7 @@ export function planFamily(
 }
 
 function wantedEndpoints(
-  { service, verdicts, world }: ManagedAssessment,
+  { service, verdicts, view }: ManagedAssessment,
   family: Family,
   published: readonly Slice[],
 ): { wanted: Map<string, Wanted>; withheld: string | undefined } {
@@ -137,7 +137,7 @@ function wantedEndpoints(
     if (!verdict.inSlices || addressIn(backend, family) === '') continue;
     wanted.set(backend.id, { endpoint: endpointOf(verdict, family), ports: backend.ports, placed: false });
   }
-  return { wanted, withheld: addHints(wanted.values(), service, world, published) };
+  return { wanted, withheld: addHints(wanted.values(), service, view, published) };
 }
 
 function sliceBuilder(
@@ -148,7 +148,7 @@ function sliceBuilder(
 ): (bin: Bin) => Slice {
   const { namespace, name, uid } = assessment.service;
   const names = freeNames(assessment.service, family, isTaken);
-  const memorise = memoriser(assessment);
+  const annotate = stateAnnotator(assessment.verdicts);
   // A Service from a manifest has no UID yet, and the API refuses an owner without one.
   const owners = uid
     ? [{ apiVersion: 'v1', kind: 'Service', name, uid, controller: true, blockOwnerDeletion: true }]
@@ -158,8 +158,8 @@ function sliceBuilder(
     return {
       ...meta,
       kind: 'EndpointSlice',
-      labels: withInjected(sliceLabels(assessment), meta),
-      annotations: memorise(stampedAnnotations(meta.annotations, triggerTime), () => endpoints),
+      labels: withInjected(sliceLabels(assessment.service, assessment.annotated), meta),
+      annotations: annotate(stampedAnnotations(meta.annotations, triggerTime), () => endpoints),
       addressType: family,
       ports: ports.ports,
       endpoints,
@@ -167,7 +167,7 @@ function sliceBuilder(
   };
 }
 
-/** Names are predictable, so that a create repeated after a lost reply gets a conflict instead of a twin. */
+/** Names are predictable, so that a create that is repeated after a lost reply gets a conflict and makes no duplicate. */
 function* freeNames(
   { name, uid }: Service,
   family: Family,

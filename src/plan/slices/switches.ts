@@ -1,32 +1,32 @@
 // Writes to several slices are not atomic, so moving traffic from some backends to others needs an order.
 import type { Slice } from '../../model/objects.ts';
-import { identityOf, routedAddressesOf } from '../../model/published.ts';
+import { identityOf, servingAddressesOf } from '../../model/published.ts';
 import type { ManagedAssessment } from '../assess.ts';
 import { isExclusive, isGapless } from '../routing.ts';
 import { type Plan, Stage, type Write } from '../write.ts';
-import { answeredSlices } from './leftovers.ts';
+import { slicesInOurCare } from './leftovers.ts';
 
-/** The plan makes another backend active. A move to or from a fallback does not count: it must leave no gap. */
+/** Whether the plan makes another backend active. A move to or from a fallback does not count, as it must leave no gap. */
 export function switchesActive(assessment: ManagedAssessment, plan: Plan<Slice>): boolean {
   if (plan.writes.length < 2 || !isExclusive(assessment.routing)) return false;
   const tiers = new Map(assessment.verdicts.map(({ backend }) => [backend.id, backend.tier]));
-  const routed = (slices: readonly Slice[]): Map<string, number> =>
+  const serving = (slices: readonly Slice[]): Map<string, number> =>
     new Map(
       slices
-        .flatMap(routedAddressesOf)
+        .flatMap(servingAddressesOf)
         .map((address) => [
           `${identityOf(address)} ${address.target?.uid}`,
           tiers.get(identityOf(address)) ?? 0,
         ]),
     );
-  const before = routed(answeredSlices(assessment));
+  const before = serving(slicesInOurCare(assessment));
   const tiersBefore = new Set(before.values());
-  return [...routed(plan.objects)].some(([backend, tier]) => !before.has(backend) && tiersBefore.has(tier));
+  return [...serving(plan.objects)].some(([backend, tier]) => !before.has(backend) && tiersBefore.has(tier));
 }
 
 /** A write that takes a slice's last ready endpoint away waits for the others, and needs them to succeed. */
 export function withoutGap(
-  { routing, service, world }: ManagedAssessment,
+  { routing, service, view }: ManagedAssessment,
   writes: Write<Slice>[],
 ): Write<Slice>[] {
   if (writes.length < 2 || !isGapless(routing)) return writes;
@@ -36,7 +36,7 @@ export function withoutGap(
     slice.endpoints.some(({ ready }) => ready);
   return writes.map((write) => {
     const { verb, object, stage } = write;
-    const withdraws = takesTraffic(world.slice(object)) && (verb === 'delete' || !takesTraffic(object));
+    const withdraws = takesTraffic(view.slice(object)) && (verb === 'delete' || !takesTraffic(object));
     return withdraws
       ? { ...write, stage: Math.max(stage, Stage.withdrawal), needsEarlierStages: true }
       : write;

@@ -1,7 +1,7 @@
-import type { Source } from '../annotation.ts';
+import type { Source } from '../phases.ts';
 import { addresses } from './addresses.ts';
 import { nodes } from './nodes.ts';
 import { pods } from './pods.ts';
 
-/** A Service opts in with any of these. Their backends add up. */
+/** A Service opts in with any of these annotations. With several, it gets the backends of all of them. */
 export const SOURCES: readonly Source[] = [pods, nodes, addresses];

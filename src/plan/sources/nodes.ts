@@ -2,20 +2,20 @@ import { groupBy } from '../../model/group.ts';
 import { firstOf } from '../../model/ip.ts';
 import type { Node } from '../../model/objects.ts';
 import { identityOf } from '../../model/published.ts';
-import { parseSelector } from '../../model/selector-parser.ts';
 import { formatSelector } from '../../model/selector.ts';
-import { type Context, InvalidValue, type Source } from '../annotation.ts';
+import { parseSelector } from '../../model/selector-parser.ts';
 import { type Backend, hostBackend } from '../backend.ts';
-import { EVERY_NAMESPACE, type Settings } from '../world.ts';
+import type { RuleContext, Source } from '../phases.ts';
+import { EVERY_NAMESPACE, type Settings } from '../settings.ts';
 
 export const nodes: Source = {
   key: 'endpointer.dev/nodes',
   parse(value, settings, namespace) {
     if (value.trim() === '')
-      throw new InvalidValue('the selector is empty; "kubernetes.io/hostname" matches every Node');
+      throw new Error('the selector is empty; "kubernetes.io/hostname" matches every Node');
     const nodeSelector = parseSelector(value);
     if (!isAllowed(settings, namespace)) {
-      throw new InvalidValue(
+      throw new Error(
         `namespace ${namespace} may not publish Nodes; the operator allows that with --allow-nodes ${namespace}`,
       );
     }
@@ -23,21 +23,21 @@ export const nodes: Source = {
       description: `publishes the Nodes with ${formatSelector(nodeSelector)}`,
       nodeSelector,
       backends: (context) =>
-        isBlind(context)
+        cannotReadNodes(context)
           ? asPublished(context)
-          : context.world.nodesMatching(nodeSelector).map((node) => backendOf(node, context)),
+          : context.view.nodesMatching(nodeSelector).map((node) => backendOf(node, context)),
     };
   },
   whileInvalid: {
     description: 'unusable Node selector: keeps the Nodes that are published, if they are allowed',
-    // The empty selector: any Node may be among those still published.
+    // The empty selector matches every Node, because any of them may be among those still published.
     nodeSelector: [],
     backends(context) {
-      const { service, world, settings, record } = context;
+      const { service, view, settings, published } = context;
       if (!isAllowed(settings, service.namespace)) return [];
-      if (isBlind(context)) return asPublished(context);
-      return record.namesOf('Node').flatMap((name) => {
-        const node = world.node(name);
+      if (cannotReadNodes(context)) return asPublished(context);
+      return published.namesOf('Node').flatMap((name) => {
+        const node = view.node(name);
         return node ? backendOf(node, context) : [];
       });
     },
@@ -48,7 +48,7 @@ function isAllowed({ allowedNodes }: Settings, namespace: string): boolean {
   return allowedNodes === 'any' || allowedNodes.includes(namespace) || allowedNodes.includes(EVERY_NAMESPACE);
 }
 
-function backendOf(node: Node, { service }: Context): Backend<never> {
+function backendOf(node: Node, { service }: RuleContext): Backend<never> {
   const { name, uid, ipv4, ipv6 } = node;
   const target = { kind: 'Node', namespace: '', name, uid };
   const healthy = node.readiness === 'True';
@@ -62,18 +62,18 @@ function backendOf(node: Node, { service }: Context): Backend<never> {
     ipv4,
     ipv6,
     healthy,
-    exclusion: ipv4 || ipv6 ? undefined : { code: 'no-address', text: 'it has no InternalIP' },
-    note: healthy ? undefined : { code: 'health-rule', text: 'it is not Ready' },
+    exclusion: ipv4 || ipv6 ? undefined : { code: 'no-internal-ip' },
+    healthReason: healthy ? undefined : { code: 'itself-not-ready' },
   });
 }
 
-/** A leader that has lost the right to Nodes goes on with those that it knows. */
-function isBlind({ world }: Context): boolean {
-  return !world.knowsNodes && !world.polls;
+/** A leader that has lost the right to read Nodes goes on with the Nodes that it already knows. */
+function cannotReadNodes({ view }: RuleContext): boolean {
+  return !view.knowsNodes && !view.polls;
 }
 
-function asPublished({ service, world, record }: Context): Backend<never>[] {
-  const listed = record.listed.filter(({ target }) => target?.kind === 'Node');
+function asPublished({ service, view, published }: RuleContext): Backend<never>[] {
+  const listed = published.listed.filter(({ target }) => target?.kind === 'Node');
   return [...groupBy(listed, identityOf)].map(([id, addresses]) => {
     const [{ target, nodeName }] = addresses;
     const ips = addresses.map(({ ip }) => ip);
@@ -81,11 +81,11 @@ function asPublished({ service, world, record }: Context): Backend<never>[] {
       id,
       target,
       nodeName,
-      node: world.node(nodeName),
+      node: view.node(nodeName),
       ipv4: firstOf('IPv4', ips),
       ipv6: firstOf('IPv6', ips),
-      note: { code: 'health-rule', text: 'as published, because Nodes cannot be read' },
+      healthReason: { code: 'nodes-unreadable' },
     });
-    return { ...backend, healthy: record.foundHealthy(backend) };
+    return { ...backend, healthy: published.foundHealthy(backend) };
   });
 }

@@ -1,8 +1,8 @@
 import type { Pod } from '../../model/objects.ts';
-import { parseSelector } from '../../model/selector-parser.ts';
 import { formatSelector, matches, type Selector } from '../../model/selector.ts';
-import type { Context, Selection, Source } from '../annotation.ts';
-import { type Backend, isDown, type Reason } from '../backend.ts';
+import { parseSelector } from '../../model/selector-parser.ts';
+import { type Backend, isDown } from '../backend.ts';
+import type { ParsedSource, RuleContext, Source } from '../phases.ts';
 import { portResolver } from '../ports.ts';
 
 export const pods: Source = {
@@ -10,14 +10,15 @@ export const pods: Source = {
   parse: (value) => new PodSelection(parseSelector(value), ' by annotation'),
   whileInvalid: {
     description: 'malformed selector: keeps the pods that are published',
-    // The empty selector: any pod of the namespace may be among those still published.
+    // The empty selector matches every pod, because any of them may be among those still published.
     podSelectors: [[]],
     backends: (context) => publishedPods(context).map((backend) => ({ ...backend, presumed: true })),
   },
 };
 
-/** Also serves `spec.selector`. */
-export class PodSelection implements Selection {
+/** The pods that a selector matches, whether it comes from the annotation or from `spec.selector`. */
+export class PodSelection implements ParsedSource {
+  readonly judgesEachAlone = true;
   readonly podSelectors: readonly [Selector];
   readonly #origin: string;
 
@@ -30,11 +31,11 @@ export class PodSelection implements Selection {
     return `selects ${formatSelector(this.podSelectors[0])}${this.#origin}`;
   }
 
-  backends<P extends Pod>(context: Context<P>): Backend<P>[] {
-    const { world, only } = context;
+  backends<P extends Pod>(context: RuleContext<P>): Backend<P>[] {
+    const { view, onlyPods } = context;
     const [{ namespace }, [selector]] = [context.service, this.podSelectors];
-    if (!only) return backendsOf(world.podsMatching(namespace, selector), context);
-    const named = [...only].map((name) => world.pod({ namespace, name }));
+    if (!onlyPods) return backendsOf(view.podsMatching(namespace, selector), context);
+    const named = [...onlyPods].map((name) => view.pod({ namespace, name }));
     return backendsOf(
       named.filter((pod): pod is P => pod !== undefined && matches(selector, pod.labels)),
       context,
@@ -42,21 +43,18 @@ export class PodSelection implements Selection {
   }
 }
 
-export function publishedPods<P extends Pod>(context: Context<P>): Backend<P>[] {
-  const { service, world, record } = context;
-  const published = record
+export function publishedPods<P extends Pod>(context: RuleContext<P>): Backend<P>[] {
+  const { service, view, published } = context;
+  const listed = published
     .namesOf('Pod')
-    .flatMap((name) => world.pod({ namespace: service.namespace, name }) ?? []);
-  return backendsOf(published, context);
+    .flatMap((name) => view.pod({ namespace: service.namespace, name }) ?? []);
+  return backendsOf(listed, context);
 }
 
-const FINISHED: Reason = { code: 'finished', text: 'it has finished' };
-const NO_IP: Reason = { code: 'no-address', text: 'it has no IP yet' };
-
-function backendsOf<P extends Pod>(selected: readonly P[], { service, world }: Context<P>): Backend<P>[] {
+function backendsOf<P extends Pod>(selected: readonly P[], { service, view }: RuleContext<P>): Backend<P>[] {
   const portsOf = portResolver(service.ports);
   return selected.map((pod) => {
-    const node = world.node(pod.nodeName);
+    const node = view.node(pod.nodeName);
     return {
       id: pod.name,
       target: pod,
@@ -65,7 +63,7 @@ function backendsOf<P extends Pod>(selected: readonly P[], { service, world }: C
       hostname: pod.subdomain === service.name ? pod.hostname : '',
       nodeName: pod.nodeName,
       node,
-      nodeMissing: world.knowsNodes && !node,
+      nodeMissing: view.knowsNodes && !node,
       ports: portsOf(pod.ports),
       terminating: pod.terminating,
       tier: 0,
@@ -74,8 +72,11 @@ function backendsOf<P extends Pod>(selected: readonly P[], { service, world }: C
       healthy: pod.ready,
       running: pod.running && !isDown(node) && !pod.containers.some(({ stopped }) => stopped),
       standby: false,
-      exclusion: pod.finished ? FINISHED : pod.ipv4 || pod.ipv6 ? undefined : NO_IP,
-      note: undefined,
+      exclusion: pod.finished
+        ? { code: 'finished' }
+        : pod.ipv4 || pod.ipv6
+          ? undefined
+          : { code: 'no-pod-ip' },
     };
   });
 }

@@ -1,4 +1,5 @@
-// Inputs for `explain`, each with a finding that it must give, or with none at all.
+// A case is a title, an input for `explain`, the finding that it must give with a pattern for its message, and a list
+// of all its further errors and warnings. A case without a finding must give none at all, not even a note.
 import { CALLER_CASES } from './callers.ts';
 import { POD_CASES } from './pods.ts';
 import { PUBLISHED_CASES } from './published.ts';

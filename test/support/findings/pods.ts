@@ -54,7 +54,7 @@ export const POD_CASES = [
     'nothing near',
     [web(), workload('db', { app: 'postgres' })],
     'warning no-matching-pods',
-    /Nothing .* comes near/,
+    /No workload .* has similar labels/,
   ],
   [
     'a wrong protocol',
@@ -98,6 +98,7 @@ export const POD_CASES = [
     [web({ spec: { ipFamilies: ['IPv6'] } }), running('a')],
     'error ip-family-mismatch',
     /no IPv6 address/,
+    ['error no-ready-pods'],
   ],
   ['a bad selector', [web({ ours: { selector: 'a in b' } })], 'error invalid-annotation', /column 6/],
   [
@@ -111,6 +112,7 @@ export const POD_CASES = [
     [selecting(undefined), running('a'), slice('endpointslice-controller.k8s.io', 'old')],
     'error stale-endpoint',
     /10.0.0.9 \(pod old is gone\)/,
+    ['error port-name-mismatch'],
   ],
   ["another manager's slice", [web(), app, slice('mesh')], 'warning foreign-slice', /by mesh/],
   [

@@ -19,7 +19,7 @@ export const PUBLISHED_CASES = [
     'an empty slice',
     [web(), running('a'), slice(STOCK, 'a', { endpoints: [] })],
     'error not-published',
-    /pod a .*No controller seems to serve it/,
+    /pod a .*No controller seems to be updating this Service/,
   ],
   [
     'an old port in the slice',
@@ -32,12 +32,14 @@ export const PUBLISHED_CASES = [
     [web(), listed({ ready: false }), published()],
     'error stale-endpoint',
     /should get no traffic/,
+    ['error no-ready-pods'],
   ],
   [
     'a pod that has lost its label',
     [web(), listed({ labels: {} }), published()],
     'error stale-endpoint',
     /is not selected/,
+    ['warning no-matching-pods'],
   ],
   ['no selector and no endpoints', [bare], 'note no-endpoints', /nothing is published/],
   [

@@ -45,6 +45,7 @@ export const ROUTING_CASES = [
     [web({ ours: { 'standbys-of': 'db' } }), running('a')],
     'error invalid-annotation',
     /there is no Service db/,
+    ['error no-ready-pods'],
   ],
   [
     'a probe for pods',
@@ -115,5 +116,6 @@ export const ROUTING_CASES = [
     [hosts({ addresses: '10.0.0.8' }), published(true), running('a')],
     'error stale-endpoint',
     /address 10.0.0.9 is not selected/,
+    ['error not-published'],
   ],
 ];

@@ -53,13 +53,13 @@ export const SELECTOR_CASES = [
     'a worker of the same release',
     [selecting({ app: 'db', release: 'r' }), workload('worker', { app: 'worker', release: 'r' })],
     'warning no-matching-pods',
-    /^(?!.*worker).*Nothing/,
+    /^(?!.*worker).*No workload .* similar/,
   ],
   [
     'a hook that comes near',
     [selecting({ app: 'web', tier: 'a' }), hook('post-install'), workload('db', { app: 'postgres' })],
     'warning no-matching-pods',
-    /^(?!.*check).*Nothing/,
+    /^(?!.*check).*No workload .* similar/,
   ],
   [
     'a copy that is served elsewhere',
@@ -105,7 +105,7 @@ export const SELECTOR_CASES = [
     'a sibling with a Service of its own',
     [selecting({ app: 'shop-a' }), workload('shop-b', { app: 'shop-b' }), other('shop-b', { app: 'shop-b' })],
     'warning no-matching-pods',
-    /Nothing/,
+    /No workload .* similar/,
   ],
   ['a Helm test', [web(), app, hook('test')], undefined],
   [
@@ -123,7 +123,7 @@ export const SELECTOR_CASES = [
     'a dashboard that gets traffic',
     [numeric(8080), app, dashboard([{ containerPort: 3000 }])],
     'warning selects-unrelated',
-    /catches Deployment dashboard.*share of the requests/,
+    /also Deployment dashboard.*share of the requests/,
   ],
   [
     'a dashboard that gets none',

@@ -1,0 +1,80 @@
+import type { Connection } from '../../kube/connection.ts';
+import type { Meta } from '../../model/objects.ts';
+import type { Settings } from '../../plan/settings.ts';
+import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../resources.ts';
+import type { Caches, WatchedStore } from '../watches/caches.ts';
+import { Coverage } from '../watches/coverage.ts';
+import { Demand, MAX_NARROW } from '../watches/demand.ts';
+import { followNamedLeases } from '../watches/named-leases.ts';
+import { type Keys, WatchSwitch, WIDE } from '../watches/watch-switch.ts';
+import { Cluster } from './cluster.ts';
+import { MutationCache } from './mutation-cache.ts';
+
+export interface WatchScope {
+  /** An empty list stands for all namespaces. */
+  readonly namespaces: readonly string[];
+  readonly nodes: boolean;
+}
+
+/** The controller's view of the cluster. Informers keep it current, and so do the replies to our own writes. */
+export class LiveCluster extends Cluster {
+  readonly mutations = {
+    endpoints: new MutationCache(this.stores.endpoints),
+    slices: new MutationCache(this.stores.slices),
+  };
+  readonly coverage = new Coverage();
+
+  startCaches(connection: Connection, caches: Caches, scope: WatchScope, settings: Settings): void {
+    const { stores, mutations, coverage } = this;
+    const isClusterWide = scope.namespaces.length === 0;
+    const watch = <T extends Meta>({
+      resource,
+      labelSelector,
+      store,
+      feed = store,
+    }: WatchedStore<T>): WatchSwitch => {
+      const watches: WatchSwitch = new WatchSwitch({
+        start: (key) => caches.start(resource, { namespace: key || undefined, labelSelector }, feed, 'all'),
+        maxNarrow: isClusterWide ? MAX_NARROW : Infinity,
+        // These watches share a store, in which a wide watch that recovered could undo what the narrow ones delivered.
+        maxWhileForbidden: 0,
+        onChange: () => {
+          for (const namespace of store.namespaces)
+            if (!watches.cacheFor(namespace)) store.replace([], namespace);
+          // If forbidden Nodes counted as known, every pod on a new Node would be dropped.
+          this.knowsNodes = scope.nodes && !nodes.cacheFor(WIDE)?.informer.refusal;
+          coverage.announce();
+        },
+        stopped: caches.stopped,
+      });
+      return watches;
+    };
+    const pods = watch({ resource: PODS, store: stores.pods });
+    const nodes = watch({ resource: NODES, store: stores.nodes });
+    // Both published kinds are watched even if only one is maintained, because each affects the other's plan.
+    const published = [
+      watch({ resource: ENDPOINTS, store: stores.endpoints, feed: mutations.endpoints }),
+      watch({ resource: SLICES, store: stores.slices, feed: mutations.slices }),
+    ];
+    const cover = (namespaces: Keys): void => {
+      for (const watches of [pods, ...published]) watches.cover(namespaces);
+      nodes.cover(new Set(scope.nodes && namespaces.size > 0 ? [WIDE] : []));
+    };
+
+    const demand =
+      settings.scope === 'annotated' ? new Demand(stores, settings, connection.clock, cover) : undefined;
+    caches.stopped.addEventListener('abort', () => demand?.stop());
+    const always = [
+      watch({ resource: SERVICES, store: stores.services }),
+      ...(demand?.labelled.map(watch) ?? []),
+    ];
+    const needs = (namespace: string): boolean => demand?.has(namespace) ?? true;
+    coverage.follow({ pods, nodes, others: [...always, ...published], needs });
+
+    this.knowsNodes = scope.nodes;
+    followNamedLeases(connection, caches, stores, settings);
+    const everywhere = new Set(isClusterWide ? [WIDE] : scope.namespaces);
+    if (!demand) cover(everywhere);
+    for (const watches of always) watches.cover(everywhere);
+  }
+}

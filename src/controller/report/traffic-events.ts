@@ -1,0 +1,121 @@
+// Says when a Service's traffic moves: to another active backend, or to a fallback and back.
+import type { EventRecorder } from '../../kube/events.ts';
+import type { Address, Service } from '../../model/objects.ts';
+import { identityOf } from '../../model/published.ts';
+import type { ManagedAssessment } from '../../plan/assess.ts';
+import { titleOfBackend } from '../../plan/backend.ts';
+import { wordsFor } from '../../plan/reason.ts';
+import { isExclusive, isGapless, type Routing } from '../../plan/routing.ts';
+import { isServing, type Verdict } from '../../plan/verdict.ts';
+
+interface Traffic {
+  /** Undefined while no backend gets the traffic alone. */
+  readonly active: Pick<Address, 'ip' | 'target'> | undefined;
+  /** Undefined while nothing has ever got traffic. */
+  readonly tier: number | undefined;
+  readonly isFailingOpen: boolean;
+}
+
+interface News {
+  readonly type: 'Normal' | 'Warning';
+  readonly reason: 'ActiveChanged' | 'FallbackChanged' | 'StoppedFailingOpen';
+  readonly message: string;
+}
+
+export function movesTraffic(routing: Routing): boolean {
+  return isExclusive(routing) || isGapless(routing);
+}
+
+/** Describes a move when it is first planned, because its cause may have passed by the time that it is published. */
+export class TrafficEvents {
+  #published: Traffic;
+  #planned: Traffic;
+  #news: readonly News[] = [];
+
+  /** Starts from what is published, so that a new leader announces nothing twice. */
+  constructor(assessment: ManagedAssessment) {
+    this.#published = this.#planned = publishedTraffic(assessment);
+  }
+
+  planned(assessment: ManagedAssessment): void {
+    const traffic = plannedTraffic(assessment, this.#published);
+    if (sameTraffic(traffic, this.#planned)) return;
+    this.#planned = traffic;
+    this.#news = newsOf(this.#published, traffic, assessment);
+  }
+
+  /** To be called once the last plan has been written in full. Returns whether another backend has become active. */
+  announce(events: EventRecorder, service: Service): boolean {
+    const [before, after, news] = [this.#published, this.#planned, this.#news];
+    this.#published = after;
+    this.#news = [];
+    for (const { type, reason, message } of news) events.announce(service, type, reason, message);
+    if (after.active && !sameActive(before, after)) events.forget(service, 'NoActivePod');
+    if (before.isFailingOpen && !after.isFailingOpen) events.forget(service, 'FailingOpen');
+    return news.some(({ reason }) => reason === 'ActiveChanged');
+  }
+}
+
+function publishedTraffic({ published, verdicts }: ManagedAssessment): Traffic {
+  const serving = new Map(published.serving.map((one) => [identityOf(one), one]));
+  const [first] = serving.values();
+  const tier = verdicts.find(({ backend }) => serving.has(backend.id))?.backend.tier;
+  return { active: serving.size === 1 ? first : undefined, tier, isFailingOpen: false };
+}
+
+function plannedTraffic({ verdicts, routing }: ManagedAssessment, published: Traffic): Traffic {
+  const serving = verdicts.filter(isServing);
+  const backend = serving[0]?.backend;
+  const isAlone = backend && serving.length === 1 && isExclusive(routing);
+  return {
+    active: isAlone ? { ip: backend.ipv4 || backend.ipv6, target: backend.target } : undefined,
+    tier: backend?.tier ?? published.tier,
+    isFailingOpen: serving.some(({ backend }) => backend.failsOpen),
+  };
+}
+
+function sameActive({ active: a }: Traffic, { active: b }: Traffic): boolean {
+  return a && b ? identityOf(a) === identityOf(b) && a.target?.uid === b.target?.uid : a === b;
+}
+
+function sameTraffic(a: Traffic, b: Traffic): boolean {
+  return sameActive(a, b) && a.tier === b.tier && a.isFailingOpen === b.isFailingOpen;
+}
+
+function newsOf(before: Traffic, after: Traffic, { verdicts }: ManagedAssessment): News[] {
+  const news: News[] = [];
+  const chosen = verdicts.find(isServing)?.backend;
+  if (chosen && after.active && !sameActive(before, after)) {
+    const predecessor = before.active ? `, in place of ${fateOf(before.active, verdicts)}` : '';
+    const because = chosen.choiceReason ? `: ${wordsFor(chosen.choiceReason)}` : '';
+    const message = `Now ${titleOfBackend(chosen)} is active${predecessor}${because}.`;
+    news.push({ type: 'Normal', reason: 'ActiveChanged', message });
+  }
+  const [from, to] = [before.tier ?? 0, after.tier ?? 0];
+  if (to > from) {
+    const message = `Fallback ${to} gets the traffic, as nothing ahead of it is ready.`;
+    news.push({ type: 'Warning', reason: 'FallbackChanged', message });
+  } else if (to < from) {
+    const message = `Fallback ${from} gives the traffic back to ${to > 0 ? `fallback ${to}` : "the Service's own backends"}.`;
+    news.push({ type: 'Normal', reason: 'FallbackChanged', message });
+  }
+  if (before.isFailingOpen && !after.isFailingOpen) {
+    const message = `The Service no longer fails open${chosen ? `: ${titleOfBackend(chosen)} is ready` : ', and nothing gets traffic'}.`;
+    news.push({ type: 'Normal', reason: 'StoppedFailingOpen', message });
+  }
+  return news;
+}
+
+/** Names the backend that was active, and what is wrong with it. */
+function fateOf(former: Pick<Address, 'ip' | 'target'>, verdicts: readonly Verdict[]): string {
+  const { target } = former;
+  const id = identityOf(former);
+  const verdict = verdicts.find(({ backend }) => backend.id === id && backend.target?.uid === target?.uid);
+  // A healthy backend's health reason is left out, because it would not explain why the traffic moved.
+  const trouble =
+    verdict?.backend.healthy && verdict.state !== 'left-out'
+      ? verdict.reasons.find(({ code }) => code === 'terminating')
+      : verdict?.reasons[0];
+  const text = verdict ? trouble && wordsFor(trouble) : 'it is gone, or no longer selected';
+  return titleOfBackend({ id, target }) + (text ? ` (${text})` : '');
+}

@@ -1,0 +1,92 @@
+// The pipeline of `explain`: read, check, read what the findings ask for, and check again.
+import type { Input } from '../inventory/input.ts';
+import { KINDS, WORKLOAD_KINDS } from '../inventory/kinds.ts';
+import { Links } from '../inventory/links.ts';
+import { PATH_KINDS } from '../inventory/path-kinds.ts';
+import type { ClusterReader, Needs } from '../inventory/reads/cluster-reader.ts';
+import {
+  readBackends,
+  readCalled,
+  readCauses,
+  readForAll,
+  readForNamed,
+  readNearMisses,
+} from '../inventory/reads/explain.ts';
+import { keyOf } from '../model/objects.ts';
+import type { Confirm } from './check.ts';
+import { focusOn } from './focus.ts';
+import { touchedBy, withdrawAbandoned } from './preview.ts';
+import type { ServiceReport } from './report.ts';
+import { type Explanation, isInFocus, runChecks } from './run-checks.ts';
+import type { Target } from './targets.ts';
+
+export interface Examination extends Explanation {
+  /** A sentence for each target that leads to no Service. */
+  readonly misses: readonly string[];
+}
+
+export const EXPLAIN_NEEDS: Needs = {
+  required: [KINDS.services, KINDS.pods],
+  optional: [KINDS.nodes, KINDS.endpoints, KINDS.slices, ...Object.values(WORKLOAD_KINDS), ...PATH_KINDS],
+};
+
+/** Without targets, it examines every Service. */
+export async function examine(input: Input, targets: readonly Target[]): Promise<Examination> {
+  const { inventory, cluster, isPreview } = input;
+  const check = (wanted: readonly Target[], confirm: Confirm): Examination => {
+    const focus = focusOn(wanted, input);
+    return { ...runChecks(inventory, focus, confirm), misses: focus.misses };
+  };
+  if (!cluster) return check(targets, () => true);
+
+  // 1. Read. What a target leads to after an apply is not known yet, so a preview first examines every Service.
+  const present = isPreview ? [] : targets;
+  const isNarrow = present.length > 0 && present.every(({ is }) => is !== 'workload');
+  const names = present.flatMap((target) => (target.is === 'service' ? target.name : []));
+  await (isNarrow ? readForNamed(cluster, inventory, names) : readForAll(cluster));
+  await readFocus(input, cluster, present);
+
+  // 2. Check. Each difference from what is published is only a suspicion, as a controller may be at work on it.
+  const suspicions = new Set<string>();
+  const wasSuspected: Confirm = (suspicion) => suspicions.has(suspicion);
+  let found = check(present, (suspicion) => Boolean(suspicions.add(suspicion)));
+
+  // 3. Read what the findings ask for, and check again. A suspicion counts only if the second look shows it too.
+  const troubled = found.services.filter(isTroubled);
+  if (suspicions.size > 0) {
+    await input.lookAgain();
+    await readFocus(input, cluster, present);
+  }
+  if (troubled.length > 0 || suspicions.size > 0) {
+    const { services } = focusOn(present, input);
+    await Promise.all([readCauses(cluster, troubled), readNearMisses(cluster, inventory, services)]);
+    found = check(present, wasSuspected);
+  }
+  if (!isPreview) return found;
+
+  // 4. Apply the manifests in memory, and check that state. Nothing of it is published, so only earlier suspicions count.
+  await input.applyManifests();
+  withdrawAbandoned(
+    inventory,
+    found.services.filter(({ managed }) => managed),
+  );
+  await readFocus(input, cluster, targets);
+  const after = check(targets, wasSuspected);
+  return targets.length > 0 ? after : { ...after, ...touchedBy(inventory, found, after) };
+}
+
+/** Reads the Services that the targets call in other namespaces, and then the backends of all Services in focus. */
+async function readFocus(input: Input, cluster: ClusterReader, targets: readonly Target[]): Promise<void> {
+  const { inventory } = input;
+  const focus = focusOn(targets, input);
+  const keys = new Set(focus.services.map(keyOf));
+  const links = new Links(inventory).all.filter(
+    (link) => isInFocus(link, focus) || keys.has(keyOf(link.call.service)),
+  );
+  await readCalled(cluster, links, focus.services);
+  await readBackends(cluster, inventory, focusOn(targets, input).services);
+}
+
+function isTroubled({ findings, pods }: ServiceReport): boolean {
+  return findings.some(({ severity }) => severity !== 'note') || pods.some(({ state }) => state !== 'ready');
+}

@@ -1,0 +1,65 @@
+import { byName } from '../model/objects.ts';
+import { sleep, systemClock } from '../runtime/clock.ts';
+import type { Inventory } from './inventory.ts';
+import type { ServiceDetail } from './model/details.ts';
+import type { ClusterReader } from './reads/cluster-reader.ts';
+
+/** Manifests that `--live` lays over the cluster. */
+export interface PendingApply {
+  applyTo(inventory: Inventory): void;
+}
+
+/** The time that a working controller gets to catch up with a change. */
+const SECOND_LOOK_MS = 2_000;
+
+/** What a read-only command answers about: manifests that are already in the inventory, a cluster, or both. */
+export class Input {
+  readonly inventory: Inventory;
+  readonly cluster: ClusterReader | undefined;
+  /** Where a name without a namespace is looked for. Undefined stands for every namespace. */
+  readonly namespace: string | undefined;
+  readonly #apply: PendingApply | undefined;
+
+  constructor(inventory: Inventory, cluster?: ClusterReader, namespace?: string, apply?: PendingApply) {
+    this.inventory = inventory;
+    this.cluster = cluster;
+    this.namespace = namespace;
+    this.#apply = apply;
+  }
+
+  get isPreview(): boolean {
+    return this.#apply !== undefined;
+  }
+
+  /** Leaves out the Services of other namespaces, which were read only because something calls them. */
+  get ownServices(): ServiceDetail[] {
+    const all = this.inventory.stores.services.list();
+    return all.filter(({ namespace }) => this.cluster?.covers(namespace) ?? true).sort(byName);
+  }
+
+  /** For messages such as "There is no Service in ...". */
+  get place(): string {
+    if (!this.cluster) return 'the input';
+    return this.cluster.namespaces?.length
+      ? `namespace ${this.cluster.namespaces.join(', ')}`
+      : 'the cluster';
+  }
+
+  async readAll(): Promise<void> {
+    await this.cluster?.readKinds();
+    await this.cluster?.addLeases(this.inventory.stores.services.list());
+  }
+
+  /** With `--live`, turns the inventory into the cluster as it would be after the apply. */
+  async applyManifests(): Promise<void> {
+    if (!this.#apply) return;
+    this.#apply.applyTo(this.inventory);
+    await this.cluster?.addLeases(this.ownServices);
+  }
+
+  /** Reads the cluster again after a pause. */
+  async lookAgain(): Promise<void> {
+    await sleep(systemClock, SECOND_LOOK_MS);
+    await this.cluster?.readAgain();
+  }
+}

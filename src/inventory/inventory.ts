@@ -1,0 +1,150 @@
+import { Cluster } from '../cluster/view/cluster.ts';
+import { SelectorCache } from '../indexes/selector-cache.ts';
+import { Store } from '../indexes/store.ts';
+import { Annotation } from '../model/keys.ts';
+import { byName, fromKey, type Named, type Service } from '../model/objects.ts';
+import type { Selector } from '../model/selector.ts';
+import type { WireObject } from '../model/wire.ts';
+import { assess, type Assessment, needsPolling } from '../plan/assess.ts';
+import { routingOf } from '../plan/claim.ts';
+import { optsIn, statedSelector, watchedSelectors } from '../plan/routing.ts';
+import type { Allowances, Settings } from '../plan/settings.ts';
+import { Gaps } from './gaps.ts';
+import type { Caller, Grant, Monitor } from './model/callers.ts';
+import type {
+  NodeDetail,
+  PersistentVolume,
+  PodDetail,
+  ServiceDetail,
+  VolumeAttachment,
+  VolumeClaim,
+} from './model/details.ts';
+import type { ClusterEvent } from './model/event.ts';
+import type { NetworkPolicy } from './model/network-policy.ts';
+import type { Manifested, Origin } from './model/origin.ts';
+import { type Reference, referenceKey } from './model/references.ts';
+import type { CustomResource, Workload } from './model/workload.ts';
+import { Owners } from './owners.ts';
+
+export type PlanningFlags = Allowances &
+  Pick<Settings, 'maxEndpointsPerSlice'> &
+  Partial<Pick<Settings, 'maintainsEndpoints' | 'maintainsSlices'>>;
+
+/** What the read-only commands know: the controller's view, in more detail, and the kinds around it. */
+export class Inventory {
+  readonly cluster = new Cluster<PodDetail, ServiceDetail, NodeDetail>();
+  readonly stores = {
+    ...this.cluster.stores,
+    claims: new Store<VolumeClaim>(),
+    volumes: new Store<PersistentVolume>(),
+    attachments: new Store<VolumeAttachment>(),
+    monitors: new Store<Monitor>(),
+    grants: new Store<Grant>(),
+    policies: new Store<NetworkPolicy>(),
+    events: new Store<ClusterEvent>(),
+  };
+  readonly owners = new Owners(this.stores.pods);
+  readonly gaps = new Gaps();
+  /** The objects that came from manifests, by `referenceKey`. */
+  readonly manifests = new Map<string, Manifested>();
+  /** Custom resources are known only from manifests. */
+  readonly customResources: CustomResource[] = [];
+  offline = false;
+  /** Whether some Pod in the manifests has a status, as in a dump of a cluster. */
+  hasRealPods = false;
+  settings: Settings;
+
+  readonly #workloads = new Map<string, Store<Workload>>();
+  readonly #callers = new Map<string, Store<Caller>>();
+  readonly #ignoredCodes = new Map<string, readonly string[]>();
+  readonly #selectors = new SelectorCache();
+
+  constructor(flags: PlanningFlags) {
+    this.settings = {
+      scope: 'all',
+      maintainsEndpoints: true,
+      maintainsSlices: true,
+      stockLabelsEndpoints: true,
+      ...flags,
+    };
+    this.stores.services.addIndex((before, after) => {
+      const service = after ?? before;
+      // The empty selector stands for one that is malformed.
+      const selectors = watchedSelectors(routingOf(after, this.settings)).filter(({ length }) => length > 0);
+      if (service) this.#selectors.set(service, selectors);
+    });
+  }
+
+  workloadsOf(kind: string): Store<Workload> {
+    let store = this.#workloads.get(kind);
+    if (!store) {
+      this.#workloads.set(kind, (store = new Store()));
+      this.owners.follow(store);
+    }
+    return store;
+  }
+
+  workloads(namespace?: string): Workload[] {
+    return [...this.#workloads.values()].flatMap((store) => store.list(namespace));
+  }
+
+  callersOf(kind: string): Store<Caller> {
+    let store = this.#callers.get(kind);
+    if (!store) this.#callers.set(kind, (store = new Store()));
+    return store;
+  }
+
+  callers(): Caller[] {
+    return [...this.#callers.values()].flatMap((store) => store.list());
+  }
+
+  /** The annotation may stand on any kind, so it is kept here and not in each projection. */
+  noteIgnoredCodes(kind: string, { metadata }: WireObject): void {
+    const codes = metadata?.annotations?.[Annotation.ignore]?.split(/[\s,]+/);
+    if (!codes && this.#ignoredCodes.size === 0) return;
+    const key = referenceKey({ kind, namespace: metadata?.namespace ?? '', name: metadata?.name ?? '' });
+    if (codes) this.#ignoredCodes.set(key, codes);
+    else this.#ignoredCodes.delete(key);
+  }
+
+  ignores(object: Reference, code: string): boolean {
+    return this.#ignoredCodes.get(referenceKey(object))?.includes(code) ?? false;
+  }
+
+  originOf(object: Reference): Origin | undefined {
+    return this.manifests.get(referenceKey(object))?.origin();
+  }
+
+  assess(id: Named): Assessment<PodDetail> {
+    return assess(id, this.cluster, this.settings);
+  }
+
+  /** Whether the Service's verdicts depend on DNS answers or probe results, which only the controller has. */
+  needsPolling(id: Named): boolean {
+    const service = this.cluster.service(id);
+    return service !== undefined && optsIn(service) && needsPolling(this.assess(id));
+  }
+
+  selectorOf(service: Service): Selector | undefined {
+    const routing = routingOf(service, this.settings);
+    return routing && statedSelector(routing);
+  }
+
+  /** Returns the Service's selector if it matches no pod. */
+  idleSelectorOf(service: Service): Selector | undefined {
+    const selector = this.selectorOf(service);
+    return selector && this.cluster.podsMatching(service.namespace, selector).length === 0
+      ? selector
+      : undefined;
+  }
+
+  /** The Services that select the pod, including those that select it as a fallback. */
+  servicesSelecting(pod: Pick<PodDetail, 'namespace' | 'labels'>): Named[] {
+    return this.#selectors.selecting(pod).map(fromKey).sort(byName);
+  }
+
+  /** The names of the Services that the pod serves, or would serve once it is ready. */
+  servicesServedBy(pod: PodDetail): string[] {
+    return pod.finished ? [] : this.servicesSelecting(pod).map(({ name }) => name);
+  }
+}

@@ -1,0 +1,31 @@
+import { metaOf, secondsOf } from '../../model/fields.ts';
+import type { Meta } from '../../model/objects.ts';
+import type { Owner } from './details.ts';
+import { causeText } from './why-unready.ts';
+import type { WireEvent } from './wire-details.ts';
+
+export interface ClusterEvent extends Meta {
+  readonly about: Owner;
+  readonly isWarning: boolean;
+  readonly reason: string;
+  /** The Event's reason and message. */
+  readonly text: string;
+  readonly lastSeen: number;
+}
+
+export function projectEvent(wire: WireEvent): ClusterEvent {
+  const { kind, name, uid } = wire.involvedObject ?? {};
+  return {
+    ...metaOf(wire),
+    about: { kind: kind ?? '', name: name ?? '', uid: uid ?? '' },
+    isWarning: wire.type === 'Warning',
+    reason: wire.reason ?? '',
+    text: causeText(wire),
+    lastSeen: secondsOf(
+      wire.series?.lastObservedTime ??
+        wire.lastTimestamp ??
+        wire.eventTime ??
+        wire.metadata?.creationTimestamp,
+    ),
+  };
+}

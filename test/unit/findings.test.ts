@@ -1,0 +1,27 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { FINDING_CODES } from '../../src/diagnose/checks/index.ts';
+import { CASES } from '../support/findings/index.ts';
+import { onFiles } from '../support/in-process.ts';
+import { kindsOf } from '../support/manifests.ts';
+
+const alarmsAmong = (kinds) => kinds.filter((kind) => !kind.startsWith('note')).sort();
+
+test.for(CASES)('%s', async ([, objects, expected, message, further = []]) => {
+  const { code, json } = await onFiles(objects, 'explain', '-o', 'json');
+  const { findings } = json;
+  expect(code).toBe(expected?.startsWith('error') ? 1 : 0);
+  if (!expected) return expect(findings).toEqual([]);
+  expect(findings[kindsOf(findings).indexOf(expected)], JSON.stringify(findings)).toMatchObject({
+    message: expect.stringMatching(message),
+    fix: expect.any(String),
+  });
+  expect(alarmsAmong(kindsOf(findings)), JSON.stringify(findings)).toEqual(
+    alarmsAmong([expected, ...further]),
+  );
+});
+
+test.each(FINDING_CODES)('%s has a case and a section in the docs', (code) => {
+  expect(CASES.some(([, , expected]) => expected?.endsWith(` ${code}`))).toBe(true);
+  expect(readFileSync('docs/diagnosis.md', 'utf8')).toContain(`### ${code}`);
+});
