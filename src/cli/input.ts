@@ -109,16 +109,9 @@ function planningFlags(flags: InputFlags): PlanningFlags {
 
 function readOptions(flags: InputFlags, { optional: kinds }: Needs, namespace = 'default'): ReadOptions {
   const { filename: paths = [], recursive = false, kustomize } = flags;
-  const onProgress = (file: string, share: number): void =>
+  const showShare = (file: string, share: number): void =>
     showProgress(() => `Reading ${file}: ${Math.floor(share * 100)}%`);
+  const onProgress = process.stderr.isTTY ? showShare : undefined;
   const onSkip = (file: string): void => remark(`Skipped ${file}: it holds no Kubernetes object.`);
-  return {
-    paths,
-    recursive,
-    kustomize,
-    namespace,
-    kinds,
-    onSkip,
-    onProgress: process.stderr.isTTY ? onProgress : undefined,
-  };
+  return { paths, recursive, kustomize, namespace, kinds, onSkip, onProgress };
 }

@@ -26,10 +26,7 @@ export async function lookUp(
 ): Promise<void> {
   const { inventory, cluster } = input;
   const format = (['json', 'yaml'] as const).find((name) => name === (flags.output as Format));
-  const dataOf = ({ data }: Answer): object => ({
-    ...data,
-    missing: inventory.gaps.labels('forbidden'),
-  });
+  const dataOf = ({ data }: Answer): object => ({ ...data, missing: inventory.gaps.labels('forbidden') });
   const printWhole = (answer: Answer): void => {
     if (format) printData(dataOf(answer), format, flags.watch);
     else print(answer.lines());

@@ -31,11 +31,12 @@ const RESYNC_MS = 30 * 60_000;
 export class Controller {
   readonly cluster = new LiveCluster();
   readonly metrics: Metrics;
+  /** Whether the caches have been filled. */
+  isReady = false;
   readonly #connection: Connection;
   readonly #options: ControllerOptions;
   readonly #caches: Caches;
   readonly #leadership: Leadership | undefined;
-  #isReady = false;
 
   constructor(connection: Connection, options: ControllerOptions) {
     const { coverage } = this.cluster;
@@ -45,11 +46,6 @@ export class Controller {
     this.#caches = new Caches(connection);
     this.#leadership =
       options.election && new Leadership(connection, this.#caches, coverage, options.election);
-  }
-
-  /** Whether the caches have been filled. */
-  get isReady(): boolean {
-    return this.#isReady;
   }
 
   get isStuck(): boolean {
@@ -70,7 +66,7 @@ export class Controller {
       await coverage.until(() => coverage.hasStarted || coverage.refusal !== undefined, stop);
       stop.throwIfAborted();
       if (coverage.refusal) throw coverage.refusal;
-      this.#isReady = true;
+      this.isReady = true;
       connection.log.info('caches synced', {
         pods: stores.pods.list().length,
         services: stores.services.list().length,

@@ -17,6 +17,9 @@ const HARMLESS_REASONS = /TopologyAwareHints|ClusterIP|IPAddress|^Port/;
 /** These Events report an effect. Quoting them would hide the Event that reports its cause. */
 const EFFECT_REASONS = /^(?:NoActivePod|FallbackChanged|FailingOpen)$/;
 
+const isAboutBalancer = (reason: string): boolean =>
+  BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason);
+
 /** What the cluster itself says about failures, in statuses and Warning Events. */
 export class Causes {
   readonly #inventory: Inventory;
@@ -49,31 +52,21 @@ export class Causes {
   /** Stock reports a failure to write an Endpoints on that object, and any other failure on the Service. */
   whyUnpublished(service: Meta): string | undefined {
     const isAboutEndpoints = (reason: string): boolean =>
-      !BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason);
+      !isAboutBalancer(reason) && !HARMLESS_REASONS.test(reason);
+    const isCause = (reason: string): boolean => isAboutEndpoints(reason) && !EFFECT_REASONS.test(reason);
     return (
-      this.#latest(
-        'Service',
-        service,
-        (reason) => isAboutEndpoints(reason) && !EFFECT_REASONS.test(reason),
-      ) ??
+      this.#latest('Service', service, isCause) ??
       this.#latest('Endpoints', { ...service, uid: '' }, isAboutEndpoints) ??
       this.#latest('Service', service, (reason) => reason === 'NoActivePod')
     );
   }
 
   whyNoBalancer(service: Meta): string | undefined {
-    return this.#latest(
-      'Service',
-      service,
-      (reason) => BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason),
-    );
+    return this.#latest('Service', service, isAboutBalancer);
   }
 
-  #latest(
-    kind: string,
-    { namespace, name, uid }: Meta,
-    fits: (reason: string) => boolean,
-  ): string | undefined {
+  #latest(kind: string, object: Meta, fits: (reason: string) => boolean): string | undefined {
+    const { namespace, name, uid } = object;
     // Events outlive their object, so the UID is compared: a new object may have the same name.
     return this.#warnings
       .get(referenceKey({ kind, namespace, name }))

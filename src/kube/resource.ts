@@ -13,6 +13,8 @@ export interface Resource<T = Meta> {
   readonly project: (object: WireObject) => T;
 }
 
+export type ProtobufResource<T> = Resource<T> & { readonly message: Message<WireObject> };
+
 /** Selects objects of a resource. By default it selects all of them, in all namespaces. */
 export interface Scope {
   readonly namespace?: string | undefined;
