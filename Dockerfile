@@ -15,5 +15,5 @@ COPY --from=build /src/dist /app
 ENV MALLOC_ARENA_MAX=1
 USER 65532:65532
 # V8 sizes its heap for throughput, but a controller mostly waits. docs/performance.md has what these flags save.
-ENTRYPOINT ["node", "--max-semi-space-size=2", "--no-parallel-scavenge", "--heap-growing-percent=30", "/app/endpointer.mjs"]
+ENTRYPOINT ["node", "--max-semi-space-size=2", "--no-parallel-scavenge", "--heap-growing-percent=30", "--no-allocation-site-pretenuring", "/app/endpointer.mjs"]
 CMD ["run"]

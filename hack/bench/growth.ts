@@ -6,7 +6,7 @@ import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../../src/cluster/resources.ts';
+import { NODES, PODS, SERVICES } from '../../src/cluster/resources.ts';
 import { LiveCluster } from '../../src/cluster/view/live-cluster.ts';
 import { Triggers } from '../../src/controller/triggers.ts';
 import type { Resource } from '../../src/kube/resource.ts';
@@ -14,7 +14,6 @@ import { codecFor, encodeProtobuf, PROTOBUF_TYPE } from '../../src/kube/wire/cod
 import { WATCH_EVENT } from '../../src/kube/wire/envelopes.ts';
 import { FrameReader } from '../../src/kube/wire/frames.ts';
 import { fromKey, namespaceOf } from '../../src/model/objects.ts';
-import { toWire } from '../../src/model/published.ts';
 import { assess } from '../../src/plan/assess.ts';
 import { pendingWrites } from '../../src/plan/desired.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
@@ -67,9 +66,9 @@ async function prepare([pods, services, nodes, selected]: number[]) {
   const sync = async (key: string) => {
     const writes = pendingWrites(assess(fromKey(key), cluster, settings));
     for (const { object } of writes) {
-      const { endpoints, slices } = cluster.stores;
-      const [resource, store]: Json = object.kind === 'Endpoints' ? [ENDPOINTS, endpoints] : [SLICES, slices];
-      store.put(throughTheWire(resource, toWire(object)));
+      const kind = object.kind === 'Endpoints' ? 'endpoints' : 'slices';
+      const [ownWrites, store]: Json = [cluster.ownWrites[kind], cluster.stores[kind]];
+      store.put(await ownWrites.send(object, async (wire: Json) => throughTheWire(ownWrites.resource, wire)));
     }
     return writes.length;
   };

@@ -139,11 +139,15 @@ export const NODE = defineMessage<Body<WireNode>>('Node', {
   ],
 });
 
-const TARGET: Schema<WireTarget> = {
+// The last three fields are never read. `own-writes.ts` sends them empty, as the API server does.
+const TARGET: Schema<WireTarget & Record<'apiVersion' | 'resourceVersion' | 'fieldPath', string>> = {
   kind: [1, 'string'],
   namespace: [2, 'string'],
   name: [3, 'string'],
   uid: [4, 'string'],
+  apiVersion: [5, 'string'],
+  resourceVersion: [6, 'string'],
+  fieldPath: [7, 'string'],
 };
 const ADDRESS: Schema<WireAddress> = {
   ip: [1, 'string'],

@@ -1,8 +1,7 @@
 // Everything in which the two published kinds differ for the controller.
-import { ENDPOINTS, SLICES } from '../cluster/resources.ts';
 import type { LiveCluster } from '../cluster/view/live-cluster.ts';
 import type { MutationCache } from '../cluster/view/mutation-cache.ts';
-import type { Resource } from '../kube/resource.ts';
+import type { OwnWrites } from '../cluster/view/own-writes.ts';
 import type { Endpoints, Named, Published, Slice } from '../model/objects.ts';
 import type { Assessment, ManagedAssessment } from '../plan/assess.ts';
 import type { ClusterView } from '../plan/cluster-view.ts';
@@ -18,7 +17,6 @@ export type KindName = Published['kind'];
 
 export interface PublishedKind<T extends Published = Published> extends KindPlanner<T> {
   readonly name: KindName;
-  readonly resource: Resource<T>;
   /** Stock's name for the workqueue, so that its dashboards carry over. */
   readonly queueName: string;
   /** Stock's reason for the Event about writes that keep failing. */
@@ -28,6 +26,7 @@ export interface PublishedKind<T extends Published = Published> extends KindPlan
   /** The API server deletes this kind together with its Service, possibly before our Service watch shows that. */
   readonly isDeletedWithService: boolean;
   mutationsIn(cluster: LiveCluster): Pick<MutationCache<T>, 'get' | 'track'>;
+  ownWritesIn(cluster: LiveCluster): Pick<OwnWrites<T>, 'resource' | 'send'>;
   existsFor(service: Named, view: ClusterView): boolean;
   upkeep(assessment: Assessment, mayPromote: boolean): Write<T>[];
   /** Whether what stock has left of the other kind is deleted once this kind has been written. */
@@ -36,12 +35,12 @@ export interface PublishedKind<T extends Published = Published> extends KindPlan
 
 export const SLICE_KIND: PublishedKind<Slice> = {
   name: 'EndpointSlice',
-  resource: SLICES,
   queueName: 'endpoint_slice',
   failureReason: 'FailedToUpdateEndpointSlices',
   cooldownMsPerBackend: 0.01,
   isDeletedWithService: false,
   mutationsIn: ({ mutations }) => mutations.slices,
+  ownWritesIn: ({ ownWrites }) => ownWrites.slices,
   existsFor: (service, view) => view.slicesOf(service).length > 0,
   plan: planSlices,
   planIncrementally: planSlicesIncrementally,
@@ -51,13 +50,13 @@ export const SLICE_KIND: PublishedKind<Slice> = {
 
 export const ENDPOINTS_KIND: PublishedKind<Endpoints> = {
   name: 'Endpoints',
-  resource: ENDPOINTS,
   queueName: 'endpoint',
   failureReason: 'FailedToUpdateEndpoint',
   // A huge Endpoints is truncated anyway, and is the most expensive write that the API server gets from us.
   cooldownMsPerBackend: 0.1,
   isDeletedWithService: true,
   mutationsIn: ({ mutations }) => mutations.endpoints,
+  ownWritesIn: ({ ownWrites }) => ownWrites.endpoints,
   existsFor: (service, view) => view.endpoints(service) !== undefined,
   plan: planEndpoints,
   planIncrementally: planEndpointsIncrementally,

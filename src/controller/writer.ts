@@ -1,11 +1,9 @@
 import PQueue from 'p-queue';
 import type { Api } from '../kube/client/api.ts';
 import { ApiError, isConflict, isNamespaceTerminating } from '../kube/errors.ts';
-import type { Resource } from '../kube/resource.ts';
 import { groupBy } from '../model/group.ts';
 import { Label } from '../model/keys.ts';
 import type { Named, Published } from '../model/objects.ts';
-import { toWire } from '../model/published.ts';
 import { wasStoredAsSent } from '../plan/compare.ts';
 import { managerOf } from '../plan/metadata.ts';
 import type { Write } from '../plan/write.ts';
@@ -36,14 +34,14 @@ const PARALLEL_WRITES = 8;
 export class Writer {
   readonly #api: Api;
   readonly #permit: Permit;
-  readonly #resource: Resource<Published>;
+  readonly #ownWrites: ReturnType<PublishedKind['ownWritesIn']>;
   readonly #mutations: ReturnType<PublishedKind['mutationsIn']>;
   readonly #limiter: RateLimiter;
 
   constructor({ connection, cluster }: Parts, permit: Permit, kind: PublishedKind, limiter: RateLimiter) {
     this.#api = connection.api;
     this.#permit = permit;
-    this.#resource = kind.resource;
+    this.#ownWrites = kind.ownWritesIn(cluster);
     this.#mutations = kind.mutationsIn(cluster);
     this.#limiter = limiter;
   }
@@ -53,7 +51,7 @@ export class Writer {
     for (const [index, id] of stale.entries()) {
       try {
         await this.#mutations.track(id, 'read', () =>
-          this.#api.get(this.#resource, id, { signal: this.#permit.ended }),
+          this.#api.get(this.#ownWrites.resource, id, { signal: this.#permit.ended }),
         );
       } catch (error) {
         return { staleObjects: stale.slice(index), errors: [error] };
@@ -123,11 +121,11 @@ export class Writer {
   }
 
   #request(verb: Write['verb'], object: Published): Promise<Published | undefined> {
-    const options = { beforeSend: this.#permit.check };
+    const [{ resource }, options] = [this.#ownWrites, { beforeSend: this.#permit.check }];
     return this.#mutations.track(object, 'write', () =>
       verb === 'delete'
-        ? this.#api.delete(this.#resource, object, options).then(() => undefined)
-        : this.#api[verb](this.#resource, toWire(object), options),
+        ? this.#api.delete(resource, object, options).then(() => undefined)
+        : this.#ownWrites.send(object, (wire) => this.#api[verb](resource, wire, options)),
     );
   }
 }

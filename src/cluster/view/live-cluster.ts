@@ -9,6 +9,7 @@ import { followNamedLeases } from '../watches/named-leases.ts';
 import { type Keys, WatchSwitch, WIDE } from '../watches/watch-switch.ts';
 import { Cluster } from './cluster.ts';
 import { MutationCache } from './mutation-cache.ts';
+import { OwnWrites } from './own-writes.ts';
 
 export interface WatchScope {
   /** An empty list stands for all namespaces. */
@@ -22,10 +23,11 @@ export class LiveCluster extends Cluster {
     endpoints: new MutationCache(this.stores.endpoints),
     slices: new MutationCache(this.stores.slices),
   };
+  readonly ownWrites = { endpoints: new OwnWrites(ENDPOINTS), slices: new OwnWrites(SLICES) };
   readonly coverage = new Coverage();
 
   startCaches(connection: Connection, caches: Caches, scope: WatchScope, settings: Settings): void {
-    const { stores, mutations, coverage } = this;
+    const { stores, mutations, ownWrites, coverage } = this;
     const isClusterWide = scope.namespaces.length === 0;
     const watch = <T extends Meta>({
       resource,
@@ -53,8 +55,8 @@ export class LiveCluster extends Cluster {
     const nodes = watch({ resource: NODES, store: stores.nodes });
     // Both published kinds are watched even if only one is maintained, because each affects the other's plan.
     const published = [
-      watch({ resource: ENDPOINTS, store: stores.endpoints, feed: mutations.endpoints }),
-      watch({ resource: SLICES, store: stores.slices, feed: mutations.slices }),
+      watch({ resource: ownWrites.endpoints.resource, store: stores.endpoints, feed: mutations.endpoints }),
+      watch({ resource: ownWrites.slices.resource, store: stores.slices, feed: mutations.slices }),
     ];
     const cover = (namespaces: Keys): void => {
       for (const watches of [pods, ...published]) watches.cover(namespaces);
