@@ -74,6 +74,7 @@ export class Workqueue {
   /** Each task of this queue is a turn on a worker. Which key gets the turn is decided only when it starts. */
   readonly #workers: PQueue;
   readonly #runs = new Set<Promise<void>>();
+  readonly #runningLanes = new Set<Lane>();
   /** The number of runs that have neither ended nor stalled. */
   #busy = 0;
   /** When a run last began with half of the workers busy. */
@@ -184,16 +185,19 @@ export class Workqueue {
     return this.#waiting.size > 0 && this.#options.clock.now() - this.#lastCrowded < STALL_MS;
   }
 
-  get #mustYield(): boolean {
+  /** A lane that has no run need not yield while few others have one, or one tenant could hold all the workers left. */
+  #mustYield({ running }: Lane): boolean {
     const { yieldsTo, workers } = this.#options;
-    return yieldsTo !== undefined && this.#busy >= workers / 8 && yieldsTo.#hasBacklog;
+    const inUse = running > 0 ? this.#busy : Math.min(this.#busy, this.#runningLanes.size);
+    return yieldsTo !== undefined && inUse >= workers / 8 && yieldsTo.#hasBacklog;
   }
 
   /** Only one turn is queued at a time. When it starts, it queues the next one. */
   #offerTurn(): void {
     if (this.#isTurnOffered || this.#waiting.size === 0) return;
     const { clock, isPaused } = this.#options;
-    const isOpen = ({ tenant, running, limit }: Lane): boolean => running < limit && !isPaused?.(tenant);
+    const isOpen = (lane: Lane): boolean =>
+      lane.running < lane.limit && !this.#mustYield(lane) && !isPaused?.(lane.tenant);
     this.#isTurnOffered = true;
     void this.#workers.add(async () => {
       // p-queue starts a task inside `add`, but the caller must first finish the change that it is reporting. With
@@ -201,7 +205,7 @@ export class Workqueue {
       // Lease.
       await (this.#waiting.size > 1 ? clock.nextTurn() : Promise.resolve());
       this.#isTurnOffered = false;
-      const key = this.#closed || this.#mustYield ? undefined : this.#waiting.take(isOpen);
+      const key = this.#closed ? undefined : this.#waiting.take(isOpen);
       if (key === undefined) return;
       const freed = this.#occupyWorker(key, this.#item(key));
       this.#offerTurn();
@@ -228,9 +232,10 @@ export class Workqueue {
       let cancelCheck = clock.after(STALL_MS, checkStall);
       if (++this.#busy >= workers / 2) this.#lastCrowded = clock.now();
       lane.running++;
+      this.#runningLanes.add(lane);
       const run = this.#run(key, item).then(() => {
         cancelCheck();
-        lane.running--;
+        if (--lane.running === 0) this.#runningLanes.delete(lane);
         this.#runs.delete(run);
         free();
       });

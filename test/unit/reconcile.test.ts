@@ -108,6 +108,25 @@ test('under a backlog, slices that withdraw a pod are written first, and Endpoin
   expect(api.calls.filter((call) => call === 'update Endpoints').length).toBeLessThan(10);
 });
 
+test("a namespace's throttled backlog leaves another namespace a worker for its Endpoints", async () => {
+  const api = new FakeApi();
+  const pod = (namespace, ready) => api.put(objects.pod(namespace, namespace, { ips: ['10.0.0.1'], ready }));
+  api.put(objects.node('node-a'));
+  for (const namespace of ['busy', 'quiet']) pod(namespace, true);
+  for (let n = 0; n < 60; n++) api.put(objects.service('busy', `web-${n}`));
+  api.put(objects.service('quiet', 'quiet'));
+  const pacing = { workers: 16, qps: 5, burst: 1, batchPeriodMs: 0 };
+  const { stop } = await startController(api, undefined, {}, { pacing });
+  await api.clock.advance(30_000);
+  pod('busy', false);
+  await api.clock.advance(10);
+  pod('quiet', false);
+  await api.clock.advance(1000);
+  const { subsets } = api.objects('Endpoints').find(({ metadata }) => metadata.name === 'quiet');
+  expect(subsets[0].notReadyAddresses).toHaveLength(1);
+  await Promise.all([stop(), api.clock.advance(1000)]);
+});
+
 test('a kind that hangs does not hold up the other, and then publishes the latest state', async () => {
   const { api, clock, pod, ready } = await setUp({});
   api.fault = (call) => call === 'update Endpoints' && sleep(clock, 5000);
