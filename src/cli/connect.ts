@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { Api } from '../kube/client/api.ts';
 import { type ClusterFlags, findContext } from '../kube/client/kubeconfig.ts';
+import { politeThrottle } from '../kube/client/throttle.ts';
 import { Transport } from '../kube/client/transport.ts';
 import type { Connection } from '../kube/connection.ts';
 import { systemClock } from '../runtime/clock.ts';
@@ -47,7 +48,9 @@ export function connect(flags: ConnectionFlags & NamespaceFlags): {
   const say = (message: string, fields: object = {}): void =>
     remark([message, ...(Object.values(fields) as unknown[])].join(': '));
   const log = { error: say, warn: say, info: say, debug: () => undefined };
-  const transport = new Transport(context, { compress: true, deadlineMs: flags.requestTimeout });
+  const { requestTimeout: deadlineMs } = flags;
+  const throttle = politeThrottle(systemClock, deadlineMs);
+  const transport = new Transport(context, { compress: true, deadlineMs, throttle });
   return {
     connection: { api: new Api(transport), clock: systemClock, log },
     namespace: flags.allNamespaces ? undefined : (flags.namespace ?? context.namespace),

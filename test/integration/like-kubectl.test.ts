@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, Process } from '../../hack/lab/process.ts';
 import { both, environment, folder, PROGRAMS, RIGHT, witness, write } from '../support/beside-kubectl.ts';
-import { selfSigned } from '../support/certificates.ts';
+import { makeCertificate } from '../support/certificates.ts';
 import { PROXY_SCHEMES, startProxy } from '../support/tunnels.ts';
 
-const FOR_LOCALHOST = await selfSigned(folder, 'localhost', { names: 'DNS:localhost' });
-const CLIENT = await selfSigned(folder, 'client');
+const FOR_LOCALHOST = await makeCertificate(folder, 'localhost', { names: 'DNS:localhost' });
+const CLIENT = await makeCertificate(folder, 'client');
 const API_VERSION = 'client.authentication.k8s.io/v1';
 
 const printing = (status) =>
@@ -207,6 +207,50 @@ test.concurrent.for([false, true])(
     expect(sent['accept-encoding']).toEqual(disabled ? undefined : ['gzip']);
   },
 );
+
+test.concurrent.for([
+  ['a token', { token: 'secret' }],
+  ['a password', { username: 'me', password: 'secret' }],
+  ["a plugin's token", plugin(printing({ token: 'secret' }))],
+])('%s is not sent to an http:// server', async ([, user], context) => {
+  const { works, sent } = await both(await witness(context, null), { user, args: ['--as=alice'] });
+  expect([works, sent.authorization, sent['impersonate-user']]).toEqual([true, undefined, ['alice']]);
+});
+
+const ROOT = await makeCertificate(folder, 'root');
+const INTERMEDIATE = await makeCertificate(folder, 'intermediate', { issuer: ROOT });
+const LEAF = await makeCertificate(folder, 'leaf', { names: 'IP:127.0.0.1', issuer: INTERMEDIATE });
+const CERTIFICATES = mkdtempSync(join(folder, 'certificates-'));
+copyFileSync(INTERMEDIATE.certificate, join(CERTIFICATES, 'company.pem'));
+
+test.concurrent.for([
+  ['an intermediate CA in the kubeconfig', INTERMEDIATE.certificate, {}, true],
+  ["the server's own certificate in the kubeconfig", LEAF.certificate, {}, true],
+  ['a CA in SSL_CERT_FILE', undefined, { SSL_CERT_FILE: INTERMEDIATE.certificate }, true],
+  ['a CA in SSL_CERT_DIR', undefined, { SSL_CERT_DIR: `/nowhere:${CERTIFICATES}` }, true],
+  ['another CA in SSL_CERT_FILE', undefined, { SSL_CERT_FILE: RIGHT.certificate }, false],
+  [
+    'another CA in the kubeconfig, which wins',
+    RIGHT.certificate,
+    { SSL_CERT_FILE: INTERMEDIATE.certificate },
+    false,
+  ],
+  ['no CA', undefined, {}, false],
+])('with %s', async ([, ca, env, works], context) => {
+  const result = await both(await witness(context, LEAF), { cluster: { 'certificate-authority': ca }, env });
+  expect(result.works).toBe(works);
+});
+
+test.concurrent.for([429, 503])('a %i with Retry-After is waited out', async (status, context) => {
+  const times = [];
+  const server = await witness(context, RIGHT, (response, body) =>
+    times.push(performance.now()) % 2
+      ? response.writeHead(status, { 'retry-after': '2' }).end()
+      : response.end(body),
+  );
+  const { works, observed } = await both(server, { observe: () => times.at(-1) - times.at(-2) > 1900 });
+  expect([works, observed]).toEqual([true, true]);
+});
 
 test.concurrent('a kubeconfig that PowerShell saved as UTF-16 works', async (context) => {
   const encode = (text) => Buffer.from(`\ufeff${text}\r\n`, 'utf16le');

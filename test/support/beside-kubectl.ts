@@ -2,14 +2,15 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:https';
+import http from 'node:http';
+import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect } from 'vitest';
 import { BIN } from '../../hack/lab/endpointer.ts';
 import { run } from '../../hack/lab/process.ts';
 import { program } from '../../hack/programs.ts';
-import { selfSigned } from './certificates.ts';
+import { makeCertificate } from './certificates.ts';
 
 export const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -19,31 +20,32 @@ export function write(content) {
   return path;
 }
 export const PROGRAMS = { kubectl: [await program('kubectl')], endpointer: [process.execPath, BIN] };
-export const RIGHT = await selfSigned(folder, 'right', {
+export const RIGHT = await makeCertificate(folder, 'right', {
   names: 'IP:127.0.0.1,IP:0.0.0.0,IP:::1,DNS:api.test',
 });
 
-/** An API server that knows only its version, and notes the credentials of each request. */
+/** An API server that knows only its version, and notes the credentials of each request. Null stands for no TLS. */
 export async function witness(
   { onTestFinished },
-  { certificate, key } = RIGHT,
+  identity = RIGHT,
   answer = (response, body) => response.end(body),
 ) {
   const requests = [];
+  const { certificate, key } = identity ?? RIGHT;
   const tls = {
     cert: readFileSync(certificate),
     key: readFileSync(key),
     requestCert: true,
     rejectUnauthorized: false,
   };
-  const server = createServer(tls, ({ headersDistinct, socket }, response) => {
+  const server = (identity ? https : http).createServer(tls, ({ headersDistinct, socket }, response) => {
     const headers = Object.entries(headersDistinct)
       .filter(([name]) => /^(authorization|impersonate-.*|accept-encoding)$/.test(name))
       .map(([name, values]) => [
         decodeURIComponent(name),
         values.map((value) => Buffer.from(value, 'latin1').toString()),
       ]);
-    requests.push({ ...Object.fromEntries(headers), client: socket.getPeerCertificate().subject?.CN });
+    requests.push({ ...Object.fromEntries(headers), client: socket.getPeerCertificate?.().subject?.CN });
     answer(
       response.setHeader('content-type', 'application/json'),
       '{"major":"1","minor":"34","gitVersion":"v1.34.0"}',
@@ -57,7 +59,11 @@ export async function witness(
       clusters: [
         {
           name: 'c',
-          cluster: { server: `https://${host}:${port}`, 'certificate-authority': certificate, ...cluster },
+          cluster: {
+            server: `${identity ? 'https' : 'http'}://${host}:${port}`,
+            'certificate-authority': certificate,
+            ...cluster,
+          },
         },
       ],
       users: [{ name: 'u', user }],

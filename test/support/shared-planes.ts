@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { STOCK_CONTROLLERS } from '../../hack/lab/plane-access.ts';
 import { program } from '../../hack/programs.ts';
-import { selfSigned } from './certificates.ts';
+import { makeCertificate } from './certificates.ts';
 import { startPlane } from './start-plane.ts';
 
 const PROGRAMS = [
@@ -26,7 +26,7 @@ export async function setup(project) {
   // The programs are installed here, because the test files would race to do it.
   for (const name of PROGRAMS) await program(name);
   const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
-  const client = await selfSigned(folder, 'client', { subject: '/O=system:masters/CN=tester' });
+  const client = await makeCertificate(folder, 'client', { subject: '/O=system:masters/CN=tester' });
   const [plain, withStock] = await Promise.all([
     startPlane([
       `--client-ca-file=${client.certificate}`,

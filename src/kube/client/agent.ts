@@ -2,6 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { createSecureContext } from 'node:tls';
 import type { Context } from './kubeconfig.ts';
+import { systemCertificates } from './system-certificates.ts';
 
 /** The pool keeps one idle connection for each worker, at the default number of workers. */
 const MAX_IDLE_SOCKETS = 32;
@@ -11,12 +12,15 @@ export async function createAgent(
   { server, proxy }: Context,
   tls: https.RequestOptions,
 ): Promise<http.Agent> {
-  const { ca, cert, key, servername, rejectUnauthorized } = tls;
+  const { cert, key, servername, rejectUnauthorized } = tls;
+  const isVerified = server.protocol === 'https:' && rejectUnauthorized !== false;
+  const ca = tls.ca ?? (isVerified ? await systemCertificates() : undefined);
   const options = {
     keepAlive: true,
     maxFreeSockets: MAX_IDLE_SOCKETS,
     // Passed as separate options, the certificates would be copied into the pool's key twice for each request.
-    secureContext: createSecureContext({ ca, cert, key }),
+    // Like Go, the client trusts any certificate that it is given, even one of an intermediate CA.
+    secureContext: createSecureContext({ ca, cert, key, allowPartialTrustChain: true }),
     ...(servername && { servername }),
     ...(rejectUnauthorized === false && { rejectUnauthorized }),
   };

@@ -54,8 +54,10 @@ export function findContext(
   env = process.env,
   serviceAccount = SERVICE_ACCOUNT,
 ): Context {
-  const { cluster, user, namespace } = findEntries(flags, env, serviceAccount);
+  const { cluster, user: given, namespace } = findEntries(flags, env, serviceAccount);
   const server = new URL(String(cluster['server']));
+  // Like kubectl, the client sends no credentials in clear, and runs no plugin to get any.
+  const user = server.protocol === 'https:' ? given : {};
   const { tokenFile = user['token-file'] } = user;
   const [parsed] = newClusters([{ name: 'cluster', cluster }]) as [Cluster];
   return {
@@ -65,7 +67,7 @@ export function findContext(
     namespace,
     tokenFile: typeof tokenFile === 'string' && tokenFile !== '' ? tokenFile : undefined,
     proxy: proxyFor(server, parsed.proxyUrl, env),
-    impersonation: impersonationHeaders(user, flags),
+    impersonation: impersonationHeaders(given, flags),
     disableCompression: cluster['disable-compression'] === true,
     pluginConfig: entriesIn(cluster['extensions']).find(({ name }) => name === PLUGIN_EXTENSION)?.[
       'extension'

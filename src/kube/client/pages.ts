@@ -54,12 +54,14 @@ function startPage(
 ): { meta: Promise<ListMeta>; done: Promise<void> } {
   let onMeta: (meta: ListMeta) => void;
   let reader: PageReader | undefined;
-  const done = streamHedged(
-    transport,
-    { method: 'GET', path: pathFor(token), accept, signal },
-    (codec) => (reader = codec.page(message, { onMeta, onItem })).push,
-    onStall,
-  ).then(() => {
+  const read = (): Promise<void> =>
+    streamHedged(
+      transport,
+      { method: 'GET', path: pathFor(token), accept, signal },
+      (codec) => (reader = codec.page(message, { onMeta, onItem })).push,
+      onStall,
+    );
+  const done = transport.throttle(read, signal).then(() => {
     if (!reader) throw notAList();
     reader.end();
   });

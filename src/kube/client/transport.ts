@@ -12,6 +12,7 @@ import { type Access, Credentials } from './credentials.ts';
 import type { PluginSupervision } from './exec-plugin.ts';
 import type { Context } from './kubeconfig.ts';
 import { readReply, type Receiver } from './reply.ts';
+import type { Throttle } from './throttle.ts';
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -37,6 +38,8 @@ export interface TransportOptions {
   readonly compress?: boolean;
   /** A limit on a request's total time, which replaces `timeoutMs` and `idleMs`. It does not apply to watches. */
   readonly deadlineMs?: number | undefined;
+  /** Applies to every request but a watch. */
+  readonly throttle?: Throttle;
 }
 
 /** The timeout is short enough that a hung request is retried within ten seconds. */
@@ -54,6 +57,7 @@ const USER_AGENT = `${OUR_WRITER}/${packageJson.version}`;
 /** HTTP to one API server, over kept-alive connections. */
 export class Transport {
   readonly origin: string;
+  readonly throttle: Throttle;
   readonly #server: { hostname: string | null | undefined; port: string; prefix: string; secure: boolean };
   readonly #credentials: Credentials;
   readonly #headers: OutgoingHttpHeaders;
@@ -63,6 +67,7 @@ export class Transport {
   constructor(context: Context, options: TransportOptions = {}) {
     const { server, proxy } = context;
     this.origin = server.origin;
+    this.throttle = options.throttle ?? ((request) => request());
     this.#server = {
       hostname: urlToHttpOptions(server).hostname,
       port: server.port,
@@ -78,7 +83,8 @@ export class Transport {
 
   async fetch(request: Request): Promise<{ codec: Codec; body: Buffer }> {
     const chunks: Buffer[] = [];
-    const codec = await this.stream(request, () => (chunk) => void chunks.push(chunk));
+    const receive: Receiver = () => (chunk) => void chunks.push(chunk);
+    const codec = await this.throttle(() => this.stream(request, receive), request.signal);
     return { codec, body: chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks) };
   }
 
