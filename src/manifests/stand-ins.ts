@@ -7,6 +7,7 @@ import { templateOf, type Workload } from '../inventory/model/workload.ts';
 import { labelsOf } from '../model/fields.ts';
 import { UserError } from '../runtime/errors.ts';
 
+/** The limit is for the stand-ins, and also for their endpoints: a pod has one in each Service that selects it. */
 const MAX_STAND_INS = 200_000;
 
 /** RFC 5737 reserves these ranges for documentation, so no real pod has them. Addresses repeat once all are used. */
@@ -62,6 +63,7 @@ export class StandIns {
   readonly #inventory: Inventory;
   readonly #nodeNames: readonly string[];
   #made = 0;
+  #endpoints = 0;
 
   constructor(inventory: Inventory) {
     this.#inventory = inventory;
@@ -79,7 +81,20 @@ export class StandIns {
 
   start(pods: readonly PodDetail[]): void {
     const { stores } = this.#inventory;
-    for (const pod of pods) stores.pods.put(pod);
+    let previous: PodDetail | undefined;
+    let services = 0;
+    for (const pod of pods) {
+      // The pods of one workload share their labels, unless it is a StatefulSet.
+      if (pod.labels !== previous?.labels || pod.namespace !== previous.namespace)
+        services = this.#inventory.servicesSelecting(pod).length;
+      previous = pod;
+      if ((this.#endpoints += services) > MAX_STAND_INS) {
+        throw new UserError(
+          `the Services would have over ${MAX_STAND_INS} endpoints in all, which is the limit; lower the replicas, or check fewer Services at once`,
+        );
+      }
+      stores.pods.put(pod);
+    }
     if (pods.some(({ nodeName }) => nodeName === STAND_IN_NODE))
       stores.nodes.put(nodeDetail({ metadata: { name: STAND_IN_NODE } }));
   }

@@ -3,9 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { node, pod, service } from '../../hack/lab/objects.ts';
+import { range } from '../../hack/lab/process.ts';
 import { Inventory } from '../../src/inventory/inventory.ts';
 import { MAX_INPUT_BYTES } from '../../src/manifests/files.ts';
 import { loadManifests } from '../../src/manifests/load.ts';
+import { workload } from '../support/manifests.ts';
 import { NOTHING_ALLOWED } from '../support/scene.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
@@ -125,6 +127,10 @@ test.each([
   ['a: &a [*a]', /nested over/],
   ['{"a":'.repeat(50_000) + '1' + '}'.repeat(50_000), /nesting exceeded/],
   [deployment(2_000_000_000), /replicas in all; the limit is/],
+  [
+    [workload('web', { app: 'web' }, { replicas: 7000 }), ...range(30).map((n) => service('ns', `s${n}`))],
+    /would have over 200000 endpoints in all/,
+  ],
   [
     `${SECRET}*hunter2`,
     /in.yaml:4: not valid YAML or JSON: an alias or tag cannot be used; put text .* in quotes/,
