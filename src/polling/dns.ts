@@ -1,7 +1,6 @@
-import { NODATA, NOTFOUND, type RecordWithTtl } from 'node:dns';
-import { Resolver } from 'node:dns/promises';
 import { canonicalIp, type Family, familyOf } from '../model/ip.ts';
 import type { NameQuery, Resolution } from '../model/polling.ts';
+import { messageOf } from '../runtime/errors.ts';
 import type { Attempt } from './poller.ts';
 
 const MIN_TTL_S = 5;
@@ -9,8 +8,13 @@ const MAX_TTL_S = 300;
 
 export const LOOKUPS_PER_SECOND = 100;
 
+export interface AddressRecord {
+  readonly address: string;
+  readonly ttl: number;
+}
+
 /** Resolves to no records if the server says that there are none, and rejects if it gives no answer. */
-export type LookUp = (name: string, family: Family, signal: AbortSignal) => Promise<readonly RecordWithTtl[]>;
+export type LookUp = (name: string, family: Family, signal: AbortSignal) => Promise<readonly AddressRecord[]>;
 
 export function resolving({ name, families }: NameQuery, lookUp: LookUp): Attempt<Resolution> {
   let ips: Resolution['ips'] = {};
@@ -28,28 +32,15 @@ export function resolving({ name, families }: NameQuery, lookUp: LookUp): Attemp
     );
     const ttls = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : 0));
     const seconds = Math.max(MIN_TTL_S, ttls.length > 0 ? Math.min(MAX_TTL_S, ...ttls) : 0);
-    const error = outcomes.find((outcome) => outcome.status === 'rejected')?.reason as
-      NodeJS.ErrnoException | undefined;
-    return { value: { ips, failure: error && (error.code ?? error.message) }, againInMs: seconds * 1000 };
+    const failed = outcomes.find((outcome) => outcome.status === 'rejected');
+    return { value: { ips, failure: failed && messageOf(failed.reason) }, againInMs: seconds * 1000 };
   };
 }
 
-/** Asks this server, or else the system's. No search domain and no hosts file applies to a name. */
+/** Asks this server, or else the system's. The DNS client is loaded when the first name needs it. */
 export function lookUpAt(server: string | undefined): LookUp {
   return async (name, family, signal) => {
-    // Each lookup gets a new resolver, because some Node releases cache answers in it for up to an hour.
-    const resolver = new Resolver({ timeout: 2_000, tries: 2 });
-    if (server) resolver.setServers([server]);
-    const cancel = (): void => resolver.cancel();
-    signal.addEventListener('abort', cancel);
-    try {
-      return await resolver[family === 'IPv4' ? 'resolve4' : 'resolve6'](name, { ttl: true });
-    } catch (error) {
-      const { code } = error as NodeJS.ErrnoException;
-      if (code === NOTFOUND || code === NODATA) return [];
-      throw error;
-    } finally {
-      signal.removeEventListener('abort', cancel);
-    }
+    const { lookUp } = await import('./protocols/dns.ts');
+    return lookUp(server, name, family === 'IPv4' ? 'A' : 'AAAA', signal);
   };
 }

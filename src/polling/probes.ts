@@ -2,6 +2,7 @@ import type { ProbeQuery, ProbeResult } from '../model/polling.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Attempt } from './poller.ts';
 import type { Probe } from './protocols/protocol.ts';
+import { withTimeout } from './timeout.ts';
 
 /** Each protocol is loaded when the first probe needs it. */
 const PROTOCOLS: Record<ProbeQuery['protocol'], () => Promise<{ probe: Probe }>> = {
@@ -33,18 +34,5 @@ export function probing(query: ProbeQuery, periodMs: number, dial: Dial): Attemp
 
 export const dial: Dial = async (query, stop) => {
   const { probe } = await PROTOCOLS[query.protocol]();
-  const attempt = new AbortController();
-  const timer = setTimeout(() => attempt.abort(`no answer in ${TIMEOUT_MS / 1000} s`), TIMEOUT_MS);
-  const cancel = (): void => attempt.abort('stopped');
-  stop.addEventListener('abort', cancel);
-  try {
-    await probe(query, attempt.signal);
-    return undefined;
-  } catch (error) {
-    if (attempt.signal.aborted) return attempt.signal.reason as string;
-    return (error as NodeJS.ErrnoException).code ?? messageOf(error);
-  } finally {
-    clearTimeout(timer);
-    stop.removeEventListener('abort', cancel);
-  }
+  return withTimeout(TIMEOUT_MS, stop, (signal) => probe(query, signal)).then(() => undefined, messageOf);
 };

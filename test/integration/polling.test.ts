@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { expect, test } from 'vitest';
 import { DnsServer } from '../../hack/lab/dns-server.ts';
-import { eventually } from '../../hack/lab/process.ts';
-import { lookUpAt } from '../../src/polling/dns.ts';
+import { eventually, range } from '../../hack/lab/process.ts';
+import { lookUpAt, resolving } from '../../src/polling/dns.ts';
 import { dial } from '../../src/polling/probes.ts';
 
 const NEVER = new AbortController().signal;
@@ -31,9 +31,26 @@ test.concurrent.for([
   ['a redirect', 'HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\n\r\n', undefined],
   ['a challenge', 'HTTP/1.1 401 No\r\nWWW-Authenticate: Basic\r\n\r\n', 'status 401'],
   ['an error', 'HTTP/1.1 503 Secret text\r\n\r\n', 'status 503'],
-  ['an upgrade', 'HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n', 'the connection was closed'],
-  ['another protocol', 'SSH-2.0-secret\r\n', 'HPE_INVALID_CONSTANT'],
-  ['a hang-up', null, 'ECONNRESET'],
+  ['an upgrade', 'HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n', 'status 101'],
+  ['another protocol', 'SSH-2.0-secret\r\n', 'the reply is not HTTP'],
+  ['a hang-up', null, 'the connection was closed'],
+  ['bare line feeds', 'HTTP/1.1 200 OK\nServer: x\n\n', undefined],
+  ['17 KB of headers', `HTTP/1.1 200 OK\r\nX: ${'x'.repeat(17_000)}\r\n\r\n`, undefined],
+  ['a repeated length', 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nContent-Length: 0\r\n\r\n', undefined],
+  [
+    'a length beside chunks',
+    'HTTP/1.1 200 OK\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n',
+    undefined,
+  ],
+  ['a folded header', 'HTTP/1.1 200 OK\r\nX: a\r\n b\r\n\r\n', undefined],
+  ['no reason phrase', 'HTTP/1.0 204\r\n\r\n', undefined],
+  [
+    'early hints before an error',
+    'HTTP/1.1 103 Early Hints\r\nLink: a\r\n\r\nHTTP/1.1 500 No\r\n\r\n',
+    'status 500',
+  ],
+  ['headers that never end', 'HTTP/1.1 200 OK\r\n', 'no answer in 2 s'],
+  ['a flood of headers', `HTTP/1.1 200 OK\r\n${'X: x\r\n'.repeat(300_000)}`, 'the headers are over 1 MiB'],
   ['silence', '', 'no answer in 2 s'],
 ])(
   'an HTTP probe that meets %s makes one bare request, and closes it',
@@ -42,7 +59,7 @@ test.concurrent.for([
     expect(await dial(query, NEVER)).toBe(failure);
     await eventually(() => seen.open === 0);
     expect(seen.requests).toEqual([
-      `GET /healthz?a=b HTTP/1.1\r\nuser-agent: endpointer-probe\r\nHost: 127.0.0.1:${query.port}\r\nConnection: close\r\n\r\n`,
+      `GET /healthz?a=b HTTP/1.1\r\nHost: 127.0.0.1:${query.port}\r\nUser-Agent: endpointer-probe\r\nConnection: close\r\n\r\n`,
     ]);
   },
 );
@@ -66,20 +83,63 @@ test.concurrent('a probe that is stopped closes its connection', async (context)
   expect(await probe).toBe('stopped');
 });
 
+const SOA = { name: 'test', type: 'SOA', data: { mname: 'ns.test', rname: 'admin.test' } };
+const NS = { name: 'test', type: 'NS', data: 'ns.test' };
+const a = (name, ttl) => ({ name, type: 'A', ttl, data: '10.0.0.1' });
+const alias = (data, ttl) => ({ name: 'db.test', type: 'CNAME', ttl, data });
+const found = (ttl) => [{ address: '10.0.0.1', ttl }];
+
 test.concurrent.for([
-  [['10.0.0.1', 'fd00::1'], [{ address: '10.0.0.1', ttl: 42 }]],
-  [['fd00::1'], []],
-  [undefined, []],
-  ['servfail', 'ESERVFAIL'],
-  ['refused', 'EREFUSED'],
-  ['silence', 'ETIMEOUT'],
-])('a lookup of %j gives %j, and nothing is cached', async ([entry, expected], { onTestFinished }) => {
+  ['a record', ['10.0.0.1', 'fd00::1'], found(42)],
+  ['an alias with its record', { answers: [alias('Real.test', 7), a('real.TEST', 60)] }, found(7)],
+  ['an alias alone', { answers: [alias('real.test', 60)] }, found(42)],
+  ['an alias of a name without a record', { answers: [alias('real.test', 60)], authorities: [SOA] }, []],
+  ['an alias of itself', { answers: [alias('db.test', 60)] }, 'its aliases form a loop'],
+  ["another name's record", { answers: [a('other.test', 60)], authorities: [SOA] }, []],
+  ['no record, and nothing else', ['fd00::1'], []],
+  ['no record, with the zone and its servers', { authorities: [SOA, NS] }, []],
+  ['no such name', undefined, []],
+  ['a referral', { authorities: [NS] }, 'the server only referred to other servers'],
+  ['nothing, from a lame server', { flags: 0 }, 'the server neither has the zone nor resolves names'],
+  ['SERVFAIL', 'servfail', 'the server answered SERVFAIL'],
+  ['REFUSED', 'refused', 'the server answered REFUSED'],
+  ['NOTAUTH', 'notauth', 'the server answered NOTAUTH'],
+  ['an error without the question', { flags: 4, questions: [] }, 'the server answered NOTIMP'],
+  [
+    'no such name, for another question',
+    { flags: 3, questions: [{ name: 'x.test', type: 'A' }] },
+    'no answer in 2 s',
+  ],
+  ['silence', 'silence', 'no answer in 2 s'],
+])('a lookup that gets %s, after one that got an answer', async ([, entry, expected], { onTestFinished }) => {
   const dns = await DnsServer.start();
   onTestFinished(() => dns.close());
   const lookUp = lookUpAt(dns.address);
   dns.ttl = 42;
-  dns.zone.set('db.test', ['10.0.0.9']);
+  dns.zone.set('db.test', ['10.0.0.9']).set('real.test', ['10.0.0.1']);
   expect(await lookUp('db.test', 'IPv4', NEVER)).toHaveLength(1);
   dns.zone.set('db.test', entry);
-  expect(await lookUp('db.test', 'IPv4', NEVER).catch(({ code }) => code)).toEqual(expected);
+  expect(await lookUp('db.test', 'IPv4', NEVER).catch(({ message }) => message)).toEqual(expected);
+});
+
+test.concurrent('a name with 300 records is read whole over TCP, and kept for its TTL', async (context) => {
+  const dns = await DnsServer.start();
+  context.onTestFinished(() => dns.close());
+  dns.ttl = 42;
+  dns.zone.set(
+    'db.test',
+    range(300).map((n) => `10.0.${n >> 8}.${n & 255}`),
+  );
+  const { value, againInMs } = await resolving(
+    { name: 'db.test', families: ['IPv4'] },
+    lookUpAt(dns.address),
+  )(NEVER);
+  expect([value.ips.IPv4.length, againInMs]).toEqual([300, 42_000]);
+});
+
+test.concurrent('a lookup fails at once if no server listens', async () => {
+  const dns = await DnsServer.start();
+  const lookUp = lookUpAt(dns.address);
+  dns.close();
+  await expect(lookUp('db.test', 'IPv4', NEVER)).rejects.toThrow('ECONNREFUSED');
 });

@@ -93,7 +93,7 @@ test.each([
 );
 
 const record = (address, ttl) => ({ address, ttl });
-const failure = Object.assign(new Error('failed'), { code: 'ESERVFAIL' });
+const failure = new Error('the server answered SERVFAIL');
 
 test.each([
   [
@@ -117,7 +117,7 @@ test.each([
   await attempt();
   zone = { IPv4, IPv6 };
   expect(await attempt()).toEqual({
-    value: { ips, failure: IPv4 === failure ? 'ESERVFAIL' : undefined },
+    value: { ips, failure: IPv4 === failure ? failure.message : undefined },
     againInMs: seconds * 1000,
   });
 });
