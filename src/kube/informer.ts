@@ -17,6 +17,7 @@ export interface Feed<T> {
   delete(object: T): void;
   /** Called before each list but the first. */
   relisting?(namespace: string | undefined): void;
+  /** Ends a list, after each of its objects has been `put`. */
   replace(objects: readonly T[], namespace: string | undefined, resourceVersion: string): void;
   /** Whether the feed holds changes that the informer has not delivered yet, such as our own writes. */
   isAhead?(namespace: string | undefined): boolean;
@@ -47,6 +48,7 @@ const TRIAL_WATCH_SECONDS = 1;
 /** During a longer gap etcd may have been restored, and a resumed watch would silently follow a different history. */
 const SHORT_GAP_MS = 3_000;
 const MAX_LOGGED_ERRORS = 8;
+const MAX_TURN_MS = 25;
 
 /** Keeps a feed equal to the server: list, then watch, and list again whenever the watch cannot resume. */
 export class Informer<T extends Meta = Meta> {
@@ -184,7 +186,7 @@ export class Informer<T extends Meta = Meta> {
     const collect = (object: T): void => void objects.push(this.#cachedCopy(object) ?? object);
     if (this.hasListed) this.#feed.relisting?.(namespace);
     const cursor = new Cursor(await this.#listWatch.list(collect, this.#listOptions(signal)), objects);
-    signal.throwIfAborted();
+    await this.#deliver(objects, signal);
     this.#lastCursor = cursor;
     this.#feed.replace(objects, namespace, cursor.resourceVersion);
     if (this.#outage) this.#outage.lostAt = undefined;
@@ -193,6 +195,19 @@ export class Informer<T extends Meta = Meta> {
     this.#catchUps.release(earlier);
     this.#catchUps.releaseReached(cursor);
     return cursor;
+  }
+
+  /** Indexing a whole list can take seconds, so the event loop gets a turn now and then. */
+  async #deliver(objects: readonly T[], signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    let turnBegan = this.#clock.now();
+    for (const object of objects) {
+      this.#feed.put(object);
+      if (this.#clock.now() - turnBegan < MAX_TURN_MS) continue;
+      await this.#clock.nextTurn();
+      signal.throwIfAborted();
+      turnBegan = this.#clock.now();
+    }
   }
 
   /** Returns whether the cursor can be trusted. A relist waits until a watch works, or it would be repeated in vain. */

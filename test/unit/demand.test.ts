@@ -60,9 +60,9 @@ test('a namespace is watched from its first opt-in until after its last object h
   expect(clock.pending).toBe(0);
 });
 
-test('a misspelt annotation gets its Event with no watch of pods', async () => {
+test('an unknown annotation gets its Event with no watch of pods', async () => {
   const { api, service, start } = setUp(1);
-  service(0, { ours: { selector: null, selecter: 'app=web' } });
+  service(0, { ours: { selector: null, weight: '1' } });
   await start();
   expect([api.watched, api.objects('Event').map(({ reason }) => reason)]).toEqual([
     IDLE,
@@ -147,6 +147,62 @@ test('past the limit one wide watch takes over with no pause and no step back, a
     ['Pod n0', 'Pod n1'],
     ['p0', 'p1'],
     2,
+  ]);
+});
+
+test('while the wide list is under way, later opt-ins stop no namespace, and the list is read once', async () => {
+  const { api, clock, pod, service, start, ready, podWatches } = setUp(MAX_NARROW + 8);
+  range(MAX_NARROW).forEach((n) => service(n));
+  await start();
+  api.calls.length = 0;
+  const wideLists = [];
+  api.transfer = (kind, { namespace }) => !namespace && (wideLists.push(kind), sleep(clock, 14_000));
+  for (const n of range(20)) {
+    if (n < 8) service(MAX_NARROW + n);
+    await clock.advance(1000);
+    pod(n, false);
+    await clock.advance(1);
+    expect(ready()).not.toContain(`p${n}`);
+  }
+  expect([podWatches(), wideLists.sort(), ready().length]).toEqual([
+    ['Pod'],
+    ['EndpointSlice', 'Endpoints', 'Pod'],
+    MAX_NARROW + 8 - 20,
+  ]);
+});
+
+test('the narrow watches stay while the wide one can list but not watch', async () => {
+  const { api, clock, pod, service, start, ready, podWatches } = setUp(MAX_NARROW + 1);
+  range(MAX_NARROW).forEach((n) => service(n));
+  await start();
+  api.fault = (call, scope) => {
+    if (call === 'watch Pod' && !scope.namespace) throw refusal(500);
+  };
+  service(MAX_NARROW);
+  await clock.advance(10_000);
+  pod(0, false);
+  await clock.advance(1);
+  expect([podWatches().length, ready().length]).toEqual([MAX_NARROW + 1, MAX_NARROW]);
+  api.fault = () => undefined;
+  await clock.advance(10_000);
+  expect([podWatches(), ready().length]).toEqual([['Pod'], MAX_NARROW]);
+});
+
+test('the wide watch serves until the narrow lists are in, and those take nothing back', async () => {
+  const { api, clock, pod, service, start, ready, podWatches } = setUp(MAX_NARROW + 1);
+  const services = range(MAX_NARROW + 1).map((n) => service(n));
+  await start();
+  api.transfer = () => sleep(clock, 14_000);
+  for (const gone of services.slice(2)) api.remove(gone);
+  await clock.advance(11_000);
+  pod(0, false);
+  await clock.advance(1);
+  expect([podWatches(), ready()]).toEqual([['Pod'], ['p1']]);
+  api.calls.length = 0;
+  await clock.advance(15_000);
+  expect([podWatches(), api.calls.filter((call) => call.startsWith('update'))]).toEqual([
+    ['Pod n0', 'Pod n1'],
+    [],
   ]);
 });
 

@@ -53,6 +53,23 @@ test('it does nothing until it is run, and leaves nothing behind once stopped', 
   expect([verbs(), api.openWatches, clock.pending]).toEqual(['', 0, 0]);
 });
 
+test('a list that is slow to index gives the event loop its turns, and counts as synced only when all is in', async () => {
+  const { api, clock, informer, store, start } = setUp();
+  for (let n = 1; n < 100; n++) api.put(pod('ns', `p${n}`));
+  const turns = [];
+  clock.now = () => store.list().length * 10;
+  clock.nextTurn = async () => void turns.push([store.list().length, informer.hasListed]);
+  await start();
+  expect([turns.slice(0, 2), turns.at(-1), informer.hasSynced]).toEqual([
+    [
+      [3, false],
+      [6, false],
+    ],
+    [99, false],
+    true,
+  ]);
+});
+
 test('a watch that the server ends is resumed where it stopped, with no list', async () => {
   const { api, clock, start, verbs, names } = setUp();
   await start();

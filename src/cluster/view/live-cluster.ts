@@ -6,7 +6,8 @@ import type { Caches, WatchedStore } from '../watches/caches.ts';
 import { Coverage } from '../watches/coverage.ts';
 import { Demand, MAX_NARROW } from '../watches/demand.ts';
 import { followNamedLeases } from '../watches/named-leases.ts';
-import { type Keys, WatchSwitch, WIDE } from '../watches/watch-switch.ts';
+import { watchStore } from '../watches/store-watches.ts';
+import { type Keys, type WatchSwitch, WIDE } from '../watches/watch-switch.ts';
 import { Cluster } from './cluster.ts';
 import { MutationCache } from './mutation-cache.ts';
 import { OwnWrites } from './own-writes.ts';
@@ -29,28 +30,15 @@ export class LiveCluster extends Cluster {
   startCaches(connection: Connection, caches: Caches, scope: WatchScope, settings: Settings): void {
     const { stores, mutations, ownWrites, coverage } = this;
     const isClusterWide = scope.namespaces.length === 0;
-    const watch = <T extends Meta>({
-      resource,
-      labelSelector,
-      store,
-      feed = store,
-    }: WatchedStore<T>): WatchSwitch => {
-      const watches: WatchSwitch = new WatchSwitch({
-        start: (key) => caches.start(resource, { namespace: key || undefined, labelSelector }, feed, 'all'),
+    const watch = <T extends Meta>(watched: WatchedStore<T>): WatchSwitch =>
+      watchStore(connection.clock, caches, watched, {
         maxNarrow: isClusterWide ? MAX_NARROW : Infinity,
-        // These watches share a store, in which a wide watch that recovered could undo what the narrow ones delivered.
-        maxWhileForbidden: 0,
         onChange: () => {
-          for (const namespace of store.namespaces)
-            if (!watches.cacheFor(namespace)) store.replace([], namespace);
           // If forbidden Nodes counted as known, every pod on a new Node would be dropped.
           this.knowsNodes = scope.nodes && !nodes.cacheFor(WIDE)?.informer.refusal;
           coverage.announce();
         },
-        stopped: caches.stopped,
       });
-      return watches;
-    };
     const pods = watch({ resource: PODS, store: stores.pods });
     const nodes = watch({ resource: NODES, store: stores.nodes });
     // Both published kinds are watched even if only one is maintained, because each affects the other's plan.

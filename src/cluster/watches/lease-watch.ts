@@ -31,6 +31,10 @@ export class LeaseWatch {
     this.#leases.subscribe((before, after) => onChange((after ?? before)?.name ?? ''));
   }
 
+  versionOf(id: Named): string | undefined {
+    return this.#leases.get(id)?.resourceVersion;
+  }
+
   /** The caller keeps the `sightings`, because another watch may take over from this one. */
   read(id: Named, sightings: Sightings): LeaseState {
     const refusal = this.cache.informer.refusal?.message;

@@ -57,6 +57,7 @@ class NamespaceLeases {
     this.#namespace = namespace;
     this.#states = states;
     this.#switch = new WatchSwitch({
+      clock,
       start: (name) => {
         const scope = name === WIDE ? { namespace } : onlyNamed({ namespace, name });
         const watch = new LeaseWatch(clock, caches, scope, (changed) => this.#report(changed));
@@ -65,6 +66,10 @@ class NamespaceLeases {
       },
       maxNarrow: 1,
       maxWhileForbidden: MAX_NARROW_WATCHES,
+      agree: (name, ...both) => {
+        const [a, b] = both.map((cache) => this.#watches.get(cache)?.versionOf({ namespace, name }));
+        return a === b;
+      },
       onChange: () => this.#names.forEach((name) => this.#report(name)),
       stopped: caches.stopped,
     });
