@@ -8,6 +8,7 @@ import { RateLimiter } from '../runtime/rate-limiter.ts';
 import type { CallOptions } from './client/api.ts';
 import type { Connection } from './connection.ts';
 import { hasCode, ignoreNotFound, isNamespaceTerminating } from './errors.ts';
+import { EventBacklog } from './event-backlog.ts';
 import type { Resource } from './resource.ts';
 
 const EVENTS: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', project: metaOf };
@@ -19,8 +20,6 @@ const MESSAGES_PER_PERIOD = 5;
 /** The same limit for Events about changes. Further ones are only logged. */
 const CHANGES_PER_PERIOD = 25;
 const MAX_SERIES = 4_096;
-/** How many Events of one namespace may wait to be sent. Further ones are only logged. */
-const MAX_WAITING = 1_000;
 const MAX_MESSAGE_LENGTH = 1_000;
 
 interface Series {
@@ -31,11 +30,18 @@ interface Series {
   last: { readonly message: string; readonly event: Meta } | undefined;
 }
 
+type Subject = Omit<Meta, 'resourceVersion'>;
+
 interface Notice {
-  readonly subject: Meta;
+  readonly subject: Subject;
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly message: string;
+}
+
+export interface RecorderOptions extends CallOptions {
+  /** An Event is dropped if its object is gone by the time that it would be sent. */
+  readonly exists: (subject: Subject) => boolean;
 }
 
 /** Records and logs Events on objects of one kind, aggregated and rate-limited. It never delays its caller. */
@@ -43,13 +49,17 @@ export class EventRecorder {
   readonly #connection: Connection;
   readonly #subjects: Resource<unknown>;
   readonly #options: CallOptions;
+  readonly #exists: RecorderOptions['exists'];
   readonly #limiter: RateLimiter;
+  readonly #backlog = new EventBacklog<[Notice, Series]>();
+  #isDraining = false;
   readonly #series = new LRUCache<string, Series>({ max: MAX_SERIES });
 
-  constructor(connection: Connection, subjects: Resource<unknown>, options: CallOptions) {
+  constructor(connection: Connection, subjects: Resource<unknown>, { exists, ...options }: RecorderOptions) {
     this.#connection = connection;
     this.#subjects = subjects;
     this.#options = options;
+    this.#exists = exists;
     this.#limiter = new RateLimiter(connection.clock, 5, 25);
   }
 
@@ -79,8 +89,27 @@ export class EventRecorder {
     if (series.sent >= CHANGES_PER_PERIOD) return;
     series.said.add(message);
     series.sent++;
-    if (this.#limiter.waitingIn(subject.namespace) < MAX_WAITING)
-      void this.#send({ ...notice, message }, series);
+    // Only the subject's identity is kept, because a whole object can be large and may be deleted while the Event waits.
+    const { namespace, name, uid } = subject;
+    const dropped = this.#backlog.add(namespace, [
+      { subject: { namespace, name, uid }, type, reason, message },
+      series,
+    ]);
+    if (dropped) allowRetry(...dropped);
+    void this.#drain();
+  }
+
+  /** Sends the waiting Events at the permitted rate. It does not wait for replies, so one that hangs delays no other. */
+  async #drain(): Promise<void> {
+    if (this.#isDraining) return;
+    this.#isDraining = true;
+    while (this.#backlog.size > 0 && !this.#options.signal?.aborted) {
+      await this.#limiter.take('', this.#options.signal);
+      const next = this.#backlog.take();
+      if (next && this.#exists(next[0].subject)) void this.#send(...next);
+      else this.#limiter.refund();
+    }
+    this.#isDraining = false;
   }
 
   #seriesOf(key: string): Series {
@@ -104,7 +133,6 @@ export class EventRecorder {
   async #send(notice: Notice, series: Series): Promise<void> {
     const { message } = notice;
     const { api, log } = this.#connection;
-    await this.#limiter.take(notice.subject.namespace, this.#options.signal);
     try {
       if (series.last?.message === message && (await this.#bump(series.last.event, series.count))) return;
       series.count = 1;
@@ -115,7 +143,7 @@ export class EventRecorder {
     } catch (error) {
       // A refused Event would be refused again. After any other failure, the next sync may retry.
       const isRefused = hasCode(error, 403, 422) || isNamespaceTerminating(error);
-      if (!isRefused && series.said.delete(message)) series.sent--;
+      if (!isRefused) allowRetry(notice, series);
       log[hasCode(error, 403) && !error.isNamespaceTerminating ? 'warn' : 'debug']('cannot record an Event', {
         error: messageOf(error),
       });
@@ -132,6 +160,10 @@ export class EventRecorder {
     );
     return (await patching.catch(ignoreNotFound)) !== undefined;
   }
+}
+
+function allowRetry({ message }: Notice, series: Series): void {
+  if (series.said.delete(message)) series.sent--;
 }
 
 function newEvent(

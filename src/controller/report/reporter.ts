@@ -39,6 +39,7 @@ export class Reporter {
     this.#events = new EventRecorder(connection, SERVICES, {
       beforeSend: permit.check,
       signal: permit.ended,
+      exists: (subject) => parts.cluster.service(subject)?.uid === subject.uid,
     });
     this.#mainKind = settings.maintainsSlices ? SLICE_KIND : ENDPOINTS_KIND;
   }
