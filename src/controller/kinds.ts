@@ -8,6 +8,7 @@ import type { ClusterView } from '../plan/cluster-view.ts';
 import { planEndpointsIncrementally } from '../plan/endpoints/incremental.ts';
 import { endpointsUpkeep, planEndpoints } from '../plan/endpoints/plan.ts';
 import type { KindPlanner } from '../plan/incremental.ts';
+import { managerOf } from '../plan/metadata.ts';
 import { planSlicesIncrementally } from '../plan/slices/incremental.ts';
 import { hasStockSlices } from '../plan/slices/leftovers.ts';
 import { planSlices, sliceUpkeep } from '../plan/slices/plan.ts';
@@ -27,7 +28,8 @@ export interface PublishedKind<T extends Published = Published> extends KindPlan
   readonly isDeletedWithService: boolean;
   mutationsIn(cluster: LiveCluster): Pick<MutationCache<T>, 'get' | 'track'>;
   ownWritesIn(cluster: LiveCluster): Pick<OwnWrites<T>, 'resource' | 'send'>;
-  existsFor(service: Named, view: ClusterView): boolean;
+  /** The Service's objects of this kind, apart from the slices of other managers. */
+  objectsOf(service: Named, view: ClusterView): T[];
   upkeep(assessment: Assessment, mayPromote: boolean): Write<T>[];
   /** Whether what stock has left of the other kind is deleted once this kind has been written. */
   endsTakeOver(assessment: ManagedAssessment): boolean;
@@ -41,7 +43,7 @@ export const SLICE_KIND: PublishedKind<Slice> = {
   isDeletedWithService: false,
   mutationsIn: ({ mutations }) => mutations.slices,
   ownWritesIn: ({ ownWrites }) => ownWrites.slices,
-  existsFor: (service, view) => view.slicesOf(service).length > 0,
+  objectsOf: (service, view) => view.slicesOf(service).filter((slice) => managerOf(slice) !== 'other'),
   plan: planSlices,
   planIncrementally: planSlicesIncrementally,
   upkeep: sliceUpkeep,
@@ -57,7 +59,7 @@ export const ENDPOINTS_KIND: PublishedKind<Endpoints> = {
   isDeletedWithService: true,
   mutationsIn: ({ mutations }) => mutations.endpoints,
   ownWritesIn: ({ ownWrites }) => ownWrites.endpoints,
-  existsFor: (service, view) => view.endpoints(service) !== undefined,
+  objectsOf: (service, view) => [view.endpoints(service) ?? []].flat(),
   plan: planEndpoints,
   planIncrementally: planEndpointsIncrementally,
   upkeep: endpointsUpkeep,

@@ -117,7 +117,11 @@ export class Publisher implements Worker {
       this.#enqueue(kind, key, Priority.change, task.triggerTime);
     if (state.isEmpty) this.#states.delete(key);
     if (failed) return { failed, cooldownMs: retryAfterOf(errors[0]) };
-    const recheckMs = isNamespaceTerminating ? TERMINATING_RECHECK_MS : undefined;
+    const recheckMs = isNamespaceTerminating
+      ? TERMINATING_RECHECK_MS
+      : result.hasYielded
+        ? task.yieldsForMs
+        : undefined;
     return { failed, cooldownMs: cooldownMs(kind, planned?.plan.serviceSize), recheckMs };
   }
 
@@ -143,7 +147,7 @@ export class Publisher implements Worker {
     const { cluster, settings } = this.#parts;
     if (maintains(settings, kind.name)) return true;
     const service = cluster.service(fromKey(key));
-    return service !== undefined && optsIn(service) && kind.existsFor(service, cluster);
+    return service !== undefined && optsIn(service) && kind.objectsOf(service, cluster).length > 0;
   }
 
   /** Queues the repair of an object that someone else has changed. While it waits, it counts as no unpublished change. */

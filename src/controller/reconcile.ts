@@ -1,10 +1,11 @@
 // One sync of one kind of one Service. It changes no state of the controller's and reports nothing: it returns a result.
 import { SERVICES } from '../cluster/resources.ts';
-import { fromKey, namespaceOf, type Service } from '../model/objects.ts';
+import { fromKey, namespaceOf, type Published, type Service } from '../model/objects.ts';
 import { assess } from '../plan/assess.ts';
 import { sameContent } from '../plan/compare.ts';
+import { differencesBetween } from '../plan/drift.ts';
 import { planService } from '../plan/incremental.ts';
-import type { Write } from '../plan/write.ts';
+import type { Plan, Write } from '../plan/write.ts';
 import type { Polling } from '../polling/polling.ts';
 import type { Permit } from './leadership.ts';
 import { differs } from './pod-diff.ts';
@@ -30,6 +31,7 @@ export class Reconciler {
       accepted: [],
       hasPublished: false,
       hasKeptUp: false,
+      hasYielded: false,
       isNamespaceTerminating: false,
       staleObjects: [],
       errors: [],
@@ -58,13 +60,12 @@ export class Reconciler {
     result.planned = planService(kind, { id, view: cluster, settings, changedPods, triggerTime });
     polling.follow(result.planned.assessment);
 
-    // 4. Write.
-    const { landed, errors, isNamespaceTerminating } = await this.#write(
-      task,
-      result,
-      service,
-      result.planned.plan.writes,
-    );
+    // 4. Write, unless that would only prolong a fight with stock.
+    const { plan } = result.planned;
+    result.hasYielded =
+      task.yieldsForMs > 0 && plan.writes.length > 0 && !changesAddresses(kind.objectsOf(id, cluster), plan);
+    if (result.hasYielded) return;
+    const { landed, errors, isNamespaceTerminating } = await this.#write(task, result, service, plan.writes);
     result.hasPublished = landed > 0;
     result.isNamespaceTerminating = isNamespaceTerminating;
     result.errors.push(...errors);
@@ -124,6 +125,10 @@ export class Reconciler {
       return [error];
     }
   }
+}
+
+function changesAddresses(published: readonly Published[], plan: Plan): boolean {
+  return differencesBetween(published, plan.objects, false).length > 0;
 }
 
 function sameWrites(a: readonly Write[], b: readonly Write[]): boolean {

@@ -91,13 +91,26 @@ export class ServiceState {
       staleObjects,
       firstFailure,
     } = state;
+    // A change of our own is never held back.
+    const yieldsForMs = state.pending ? 0 : (state.dispute?.yieldsForMs(now) ?? 0);
     state.syncing = pending;
     state.pending = undefined;
     state.changedPods = new Set();
     state.revision = this.#revision;
     state.readsPublished = true;
     const { since, triggerTime } = pending;
-    return { key, kind, began: now, since, triggerTime, changedPods, syncedUid, staleObjects, firstFailure };
+    return {
+      key,
+      kind,
+      began: now,
+      since,
+      triggerTime,
+      changedPods,
+      syncedUid,
+      staleObjects,
+      yieldsForMs,
+      firstFailure,
+    };
   }
 
   /** Returns whether this sync's writes may have changed what the other kind should publish. */
@@ -114,7 +127,7 @@ export class ServiceState {
     } else {
       state.firstFailure = undefined;
       state.syncedUid = managedIn(result)?.service.uid ?? '';
-      state.dispute?.synced(hasPublished);
+      if (!result.hasYielded) state.dispute?.synced(hasPublished);
     }
 
     if (hasKeptUp) this.inputChanged();

@@ -26,6 +26,8 @@ export interface SyncTask extends PendingChange {
   readonly syncedUid: string;
   /** Objects whose cached state is unreliable after a failed write. */
   readonly staleObjects: readonly Named[];
+  /** For how much longer stock's writes may stand, as long as they have the right addresses. */
+  readonly yieldsForMs: number;
   /** Set if the last sync failed: when the first of that run of failures began and ended. */
   readonly firstFailure: { readonly began: number; readonly ended: number } | undefined;
 }
@@ -40,6 +42,8 @@ export interface SyncResult {
   hasPublished: boolean;
   /** At least one write of upkeep was stored as it was sent. */
   hasKeptUp: boolean;
+  /** The plan was not written, because it would only have undone stock's packing, order or labels. */
+  hasYielded: boolean;
   /** A create was refused because the namespace is being deleted. A prompt retry would not help, so it is no error. */
   isNamespaceTerminating: boolean;
   readonly staleObjects: Named[];
@@ -63,8 +67,8 @@ export function managedIn({ task, planned }: SyncResult): ManagedAssessment | un
 }
 
 /** Whether the sync has left nothing of its plan to be done. */
-export function isComplete({ planned, errors, isNamespaceTerminating }: SyncResult): boolean {
-  return errors.length === 0 && !isNamespaceTerminating && !planned?.plan.partial;
+export function isComplete({ planned, errors, isNamespaceTerminating, hasYielded }: SyncResult): boolean {
+  return errors.length === 0 && !isNamespaceTerminating && !hasYielded && !planned?.plan.partial;
 }
 
 export function keepsFailing({ firstFailure }: Pick<SyncTask, 'firstFailure'>, now: number): boolean {

@@ -271,11 +271,16 @@ test('a pending change keeps the earliest trigger time and age across a failed s
 });
 
 test.each([
-  ['stock', [2000, 8000, 32_000, 128_000, 300_000, 300_000, 300_000, 300_000]],
-  ['other', [0, 0, 0, 500, 1000, 2000, 4000, 5000]],
-])('repairs after writes by %s slow down, and the dispute is forgotten', (writer, expected) => {
+  ['stock', [2000, 5000, 5000, 5000, 5000, 5000], [2000, 8000, 32_000, 128_000, 300_000, 300_000]],
+  ['other', [0, 0, 0, 500, 1000, 2000, 4000, 5000], [0, 0, 0, 0, 0, 0, 0, 0]],
+])('repairs after writes by %s slow down, and the dispute is forgotten', (writer, delays, yields) => {
   const dispute = new Dispute();
-  const delays = expected.map(() => [dispute.disturbed(writer, 0), dispute.synced(true)][0]);
-  expect([delays, dispute.isContended(0)]).toEqual([expected, true]);
+  const rounds = delays.map(() => [
+    dispute.disturbed(writer, 0),
+    dispute.yieldsForMs(0),
+    dispute.synced(true),
+  ]);
+  expect([0, 1].map((column) => rounds.map((round) => round[column]))).toEqual([delays, yields]);
+  expect(dispute.isContended(0)).toBe(true);
   expect([dispute.isContended(400_000), dispute.disturbed('other', 400_000)]).toEqual([false, 0]);
 });
