@@ -1,4 +1,4 @@
-// A cluster that has never had the stock controllers. The second test starts where the first ended.
+// A cluster that has never had the stock controllers. Each test starts where the last one ended.
 import { beforeAll, expect, test } from 'vitest';
 import { service } from '../../hack/lab/objects.ts';
 import { succeed } from '../../hack/lab/process.ts';
@@ -38,9 +38,16 @@ test('nothing routes, not even DNS, until endpointer is installed', async () => 
 
   const [{ addresses, ports }] = (await get('endpoints', 'kubernetes')).subsets;
   const direct = [`apiServer.host=${addresses[0].ip}`, `apiServer.port=${ports[0].port}`];
-  await install('scope=all', 'stockControllersAreOff=true', ...direct);
+  await install('scope=all', 'stockControllersAreOff=true', 'allowAddresses={default=10.0.0.0/8}', ...direct);
   await reaches('web', await namesOf('name=web'));
   await resolves('peers', (await podsOf('name=web')).map(({ status }) => status.podIP).sort());
+});
+
+test('on the host network, it resolves a name that only cluster DNS knows', async () => {
+  const ours = { selector: null, addresses: 'peers.default.svc.cluster.local' };
+  await apply(service('default', 'by-name', { ours, spec: { ports: [{ port: 80, targetPort: 8080 }] } }));
+  await reaches('by-name', await namesOf('name=web'));
+  await kubectl('delete', 'service/by-name');
 });
 
 test('traffic recovers when the worker with the leader and half of the backends dies', async () => {

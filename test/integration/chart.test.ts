@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { Controller } from '../../hack/lab/endpointer.ts';
+import { service } from '../../hack/lab/objects.ts';
 import { eventually, run, succeed } from '../../hack/lab/process.ts';
 import { program } from '../../hack/programs.ts';
 import { CHART, podOf, REPLACE_STOCK, render, set } from '../support/chart.ts';
@@ -92,11 +93,49 @@ test('in scope all it can start without any Service', async () => {
   const spec = podOf(await render(...REPLACE_STOCK, 'apiServer.host=10.0.0.1'));
   expect(spec).toMatchObject({
     hostNetwork: true,
-    dnsPolicy: 'Default',
     priorityClassName: 'system-cluster-critical',
   });
   expect(spec.tolerations.map(({ key }) => key)).toContain('node-role.kubernetes.io/control-plane');
   expect(spec.containers[0].env).toContainEqual({ name: 'KUBERNETES_SERVICE_HOST', value: '10.0.0.1' });
+});
+
+const NAMES = 'allowAddresses={a=10.0.0.0/8}';
+const BY_NAME = [...REPLACE_STOCK, 'apiServer.host=api.example.com'];
+
+test.for([
+  [[NAMES], undefined, undefined],
+  [[NAMES, 'hostNetwork=true'], 'ClusterFirstWithHostNet', undefined],
+  [[NAMES, ...REPLACE_STOCK], 'ClusterFirstWithHostNet', undefined],
+  [[NAMES, ...REPLACE_STOCK, 'hostNetwork=false'], undefined, undefined],
+  [[NAMES, ...REPLACE_STOCK, 'apiServer.host=fd00::1'], 'ClusterFirstWithHostNet', undefined],
+  [BY_NAME, 'Default', undefined],
+  [[NAMES, ...BY_NAME, 'dnsServer=10.96.0.10:53'], 'Default', '--dns-server=10.96.0.10:53'],
+  [[NAMES, ...BY_NAME, 'extraArgs={--dns-server=10.0.0.2:53}'], 'Default', '--dns-server=10.0.0.2:53'],
+])("with %j, names go to cluster DNS, and the API server's does not", async ([values, policy, flag]) => {
+  const { dnsPolicy, containers } = podOf(await render(...values));
+  expect([dnsPolicy, containers[0].args.find((arg) => arg.startsWith('--dns-server'))]).toEqual([
+    policy,
+    flag,
+  ]);
+});
+
+test("where the API server has a name, the chart finds cluster DNS's address, or asks for it", async (context) => {
+  await expect(render(NAMES, ...BY_NAME)).rejects.toThrow('Set dnsServer');
+  const box = await lab.sandbox(context);
+  const dns = await box.kube.create(service('kube-system', 'kube-dns'));
+  context.onTestFinished(() => box.kube.delete(dns));
+  const values = set([NAMES, ...BY_NAME, `fullnameOverride=${box.namespace}`]);
+  const manifests = await helm(
+    'helm',
+    'install',
+    'endpointer',
+    CHART,
+    '-n',
+    box.namespace,
+    '--dry-run=server',
+    ...values,
+  );
+  expect(manifests).toContain(`--dns-server=${dns.spec.clusterIP}:53`);
 });
 
 test('the alerts, the dashboard and the docs use only metrics that exist', async (context) => {

@@ -7,6 +7,16 @@
 {{- fail "allowNodes needs watchNodes=true." }}
 {{- end }}
 {{- $hostNetwork := or (eq (toString .Values.hostNetwork) "true") (and $replacesStock (eq (toString .Values.hostNetwork) "auto")) }}
+{{- /* Cluster DNS is behind a Service. So in stock's place, only the Node's resolver can be relied on to find the API server. */}}
+{{- $usesNodeResolver := and $replacesStock .Values.apiServer.host (not (regexMatch "^[0-9.]+$|:" .Values.apiServer.host)) }}
+{{- $dnsServer := .Values.dnsServer }}
+{{- if and $usesNodeResolver .Values.allowAddresses (not $dnsServer) (not (contains "--dns-server" (join " " .Values.extraArgs))) }}
+{{- $clusterDNS := (lookup "v1" "Service" "kube-system" "kube-dns").spec | default dict }}
+{{- if not $clusterDNS.clusterIP }}
+{{- fail "apiServer.host is a name, so the pod uses its Node's resolver, which does not know the cluster's names. Set dnsServer to the IP and port of cluster DNS, such as 10.96.0.10:53, or set apiServer.host to an IP." }}
+{{- end }}
+{{- $dnsServer = printf (ternary "[%s]:53" "%s:53" (contains ":" $clusterDNS.clusterIP)) $clusterDNS.clusterIP }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -36,9 +46,10 @@ spec:
       {{- if $hostNetwork }}
       hostNetwork: true
       {{- end }}
-      {{- if $replacesStock }}
-      # Cluster DNS is behind a Service.
+      {{- if $usesNodeResolver }}
       dnsPolicy: Default
+      {{- else if $hostNetwork }}
+      dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       {{- with .Values.priorityClassName | default (and $replacesStock "system-cluster-critical") }}
       priorityClassName: {{ . }}
@@ -77,6 +88,9 @@ spec:
             {{- end }}
             {{- range .Values.allowAddresses }}
             - {{ printf "--allow-addresses=%s" . | quote }}
+            {{- end }}
+            {{- with $dnsServer }}
+            - {{ printf "--dns-server=%s" . | quote }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
