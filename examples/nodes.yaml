@@ -9,4 +9,6 @@ metadata:
     endpointer.dev/nodes: node-role.kubernetes.io/control-plane
 spec:
   clusterIP: None
+  # Without a selector, a headless Service would default to RequireDualStack, even on an IPv4 cluster.
+  ipFamilyPolicy: SingleStack
   ports: [{ name: metrics, port: 2381 }]

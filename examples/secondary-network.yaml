@@ -8,6 +8,8 @@ metadata:
     endpointer.dev/network: default/storage
 spec:
   clusterIP: None
+  # Without a selector, a headless Service would default to RequireDualStack, even on an IPv4 cluster.
+  ipFamilyPolicy: SingleStack
   ports: [{ name: http, port: 80, targetPort: http }]
 ---
 apiVersion: apps/v1

@@ -37,8 +37,10 @@ const LOADS: Record<string, (plane: ControlPlane) => Promise<unknown>> = {
         range(n === 0 ? 2700 : 1).map((key) => [`k${key}`, String(n).padEnd(63, 'x')]),
       ),
     })),
-  '100 selectors of 16 KB, then 100 pods': ({ kube }) =>
+  '100 selectors of 16 KB, over the limit, then 100 pods': ({ kube }) =>
     selectOften(kube, `${'k>0,'.repeat(4000)}none!=x,k<5`),
+  '100 selectors of 8 KB, at the limit, then 100 pods': ({ kube }) =>
+    selectOften(kube, `${'k>0,'.repeat(2040)}none!=x,k<5`),
   '100 selectors of 100 different terms, then 100 pods': ({ kube }) =>
     selectOften(kube, `${range(99).map((n) => `k>${n}`)},k<5`),
   '1,500 Services that each name a Lease': ({ kube }) =>

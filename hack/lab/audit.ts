@@ -25,6 +25,24 @@ export function routedIn({ subsets, endpoints }: Json): { ip: string; targetRef?
   ];
 }
 
+/** Every address, whatever its conditions. */
+export function listedIn({ subsets, endpoints }: Json): { ip: string; targetRef?: Json }[] {
+  return [
+    ...(subsets ?? []).flatMap(({ addresses = [], notReadyAddresses = [] }: Json) => [
+      ...addresses,
+      ...notReadyAddresses,
+    ]),
+    ...(endpoints ?? []).map(({ addresses, targetRef }: Json) => ({ ip: addresses[0], targetRef })),
+  ];
+}
+
+/** The pods that get traffic from a consumer which ignores the conditions, and goes by each listed pod's own status. */
+function reachedByPodStatus(object: Json, pods: Json[]) {
+  const isReady = ({ status }: Json) => status.conditions?.[0].status === 'True';
+  const ready = new Set(pods.filter(isReady).map(({ metadata }) => metadata.uid));
+  return listedIn(object).flatMap((address) => (ready.has(address.targetRef?.uid) ? nameOf(address) : []));
+}
+
 export const nameOf = ({ ip, targetRef }: { ip: string; targetRef?: Json }): string => targetRef?.name ?? ip;
 
 /**
@@ -40,6 +58,7 @@ export async function audit(
 ) {
   const services = new Map((await kube.list('Service', namespace)).map((one) => [one.metadata.name, one]));
   const objects = await publishedObjects(kube, namespace);
+  const pods = await kube.list('Pod', namespace);
   const objectsOf = (name: string) => objects.filter((object) => serviceOf(object) === name);
   const isGoverned = (name: string) =>
     intentOf(services.get(name)).isOptedIn &&
@@ -50,6 +69,14 @@ export async function audit(
     const intent = intentOf(service);
     const own = objectsOf(name);
     const members = await membersOf(kube, outside, namespace, intent);
+    for (const object of isGoverned(name) ? own.filter((one) => managerOf(one) === 'endpointer.dev') : []) {
+      const routed = routedIn(object).map(nameOf);
+      const reached = reachedByPodStatus(object, pods).filter((pod) => !routed.includes(pod));
+      if (isAtRest && reached.length > 0)
+        faults.push(
+          `${object.kind} ${object.metadata.name} lists ${reached}, which a load balancer would use`,
+        );
+    }
     for (const object of own.filter((one) => isAnsweredFor(one, service, intent, scope))) {
       for (const route of routedIn(object)) {
         const member = members.find(
@@ -65,7 +92,9 @@ export async function audit(
     }
 
     const other = intent['standbys-of'];
-    const canFollow = isGoverned(other) && intentOf(services.get(other)).active && !isInCycle(name, services);
+    const followed = intentOf(services.get(other));
+    const canFollow =
+      isGoverned(other) && followed.active && !hasTypo(followed, 'active') && !isInCycle(name, services);
     const isValid = Object.keys(TYPOS).every((key) => !hasTypo(intent, key)) && (!other || canFollow);
     if (!isAtRest || !isGoverned(name) || !isValid || hasFailingName(intent, outside)) continue;
     const [inSlices, inEndpoints] = ['EndpointSlice', 'Endpoints'].map((kind) =>

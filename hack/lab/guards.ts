@@ -1,4 +1,4 @@
-import { managerOf, nameOf, routedIn, serviceOf } from './audit.ts';
+import { listedIn, managerOf, nameOf, routedIn, serviceOf } from './audit.ts';
 import type { Client, Json } from './client.ts';
 
 /** The backends that get traffic from one Service by one kind, before and after an event. */
@@ -16,6 +16,7 @@ export class Guard {
     namespace: string,
     rule: Rule,
     counts: (object: Json) => boolean = () => true,
+    backendsIn: typeof listedIn = routedIn,
   ) {
     const guard = new Guard();
     for (const kind of ['Endpoints', 'EndpointSlice']) {
@@ -26,7 +27,7 @@ export class Guard {
         const routed = () => [...new Set([...objects.values()].flat())];
         const before = routed();
         if (type === 'DELETED' || !counts(object)) objects.delete(object.metadata.name);
-        else objects.set(object.metadata.name, routedIn(object).map(nameOf));
+        else objects.set(object.metadata.name, backendsIn(object).map(nameOf));
         services.set(service, objects);
         for (const pod of routed()) guard.seen.add(`${kind} ${service} ${pod}`);
         const violation = rule(service, before, routed());
@@ -63,6 +64,7 @@ export function guardSentinels(kube: Client, namespace: string) {
   });
 }
 
+/** Even a consumer that sends traffic to every listed backend must never see two of them. */
 export function guardActives(kube: Client, namespace: string) {
   return Guard.start(
     kube,
@@ -70,5 +72,6 @@ export function guardActives(kube: Client, namespace: string) {
     (service, _, after) =>
       service.startsWith('active') && after.length > 1 ? `${after} are active` : undefined,
     (object) => managerOf(object) === 'endpointer.dev',
+    listedIn,
   );
 }

@@ -2,7 +2,7 @@
 import type { Client, Json } from '../lab/client.ts';
 import { DnsServer } from '../lab/dns-server.ts';
 import { Hosts } from '../lab/hosts.ts';
-import { hostNode, pod, readiness, service } from '../lab/objects.ts';
+import { addresses, hostNode, pod, readiness, service } from '../lab/objects.ts';
 import { eventually, range } from '../lab/process.ts';
 
 export const NAMESPACE = 'released';
@@ -102,6 +102,8 @@ export async function buildScene(kube: Client, probe: string) {
 /** Gives `diff` an update, a removal and an addition to show. No controller may be running. */
 export async function disturbScene(kube: Client) {
   await kube.patch(pod(NAMESPACE, 'p0'), { status: readiness(false) });
+  // `p1` is the active pod of `sticky`, and the only one that this Service lists.
+  await kube.patch(pod(NAMESPACE, 'p1'), { status: addresses('10.1.0.5', 'fd00:1::5') });
   await kube.delete(pod(NAMESPACE, 'p2'));
   await kube.create(pod(NAMESPACE, 'p3', { ips: ['10.1.0.4', 'fd00:1::4'] }));
 }

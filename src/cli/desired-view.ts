@@ -1,7 +1,12 @@
 import type { DesiredPrinter } from '../controller/dry-run.ts';
-import type { Published } from '../model/objects.ts';
+import type { PodDetail } from '../inventory/model/details.ts';
+import { reasonText } from '../inventory/verdict-text.ts';
+import { compareText, type Published } from '../model/objects.ts';
 import { addressesOf, podOf, toWire } from '../model/published.ts';
-import { byRow, rowsOf } from '../plan/rows.ts';
+import { addressIn } from '../plan/backend.ts';
+import { familiesOf } from '../plan/families.ts';
+import { byRow, formatPort, rowsOf } from '../plan/rows.ts';
+import type { Verdict } from '../plan/verdict.ts';
 import type { Format } from './flags.ts';
 import { print, printData, show, styled, table } from './output.ts';
 
@@ -9,11 +14,17 @@ export function asList(objects: readonly Published[]): object {
   return { apiVersion: 'v1', kind: 'List', items: objects.map(toWire) };
 }
 
+/** With `verdicts`, the table also has reasons, and the backends that a rule withholds. */
 export function desiredTable(
   serviceKey: string,
   objects: readonly Published[],
-  describe?: (backend: string) => { standIn: boolean; reason: string },
+  verdicts?: ReadonlyMap<string, Verdict<PodDetail>>,
 ): string[] {
+  const nameOf = (id: string): string => (verdicts?.get(id)?.backend.pod?.standIn ? `${id} (stand-in)` : id);
+  const reasonOf = (id: string): string => {
+    const verdict = verdicts?.get(id);
+    return verdict ? reasonText(verdict) : '';
+  };
   const rows = objects.flatMap((object) => {
     const title = `${object.kind}/${object.name}`;
     const own = rowsOf(object).sort(byRow);
@@ -23,20 +34,36 @@ export function desiredTable(
       address,
       ports,
       styled(conditions.startsWith('ready') ? 'green' : 'yellow', conditions),
-      describe?.(backend).standIn ? `${backend} (stand-in)` : backend,
+      nameOf(backend),
       hostname,
       node,
       zone,
       hints,
-      describe?.(backend).reason ?? '',
+      reasonOf(backend),
     ]);
   });
+  const withheld = [...(verdicts?.values() ?? [])]
+    .filter(({ isWithheld, state }) => isWithheld && state !== 'left-out')
+    .sort((a, b) => compareText(a.backend.id, b.backend.id));
+  for (const [index, { backend, service }] of withheld.entries()) {
+    const { id, ports, hostname, nodeName, node } = backend;
+    const ips = familiesOf(service, [backend]).flatMap((family) => addressIn(backend, family) || []);
+    rows.push([
+      index === 0 ? styled('dim', '(not listed)') : '',
+      ips.join(','),
+      ports.ports.map(formatPort).sort().join(','),
+      styled('dim', 'withheld'),
+      ...[nameOf(id), hostname, nodeName, node?.zone ?? '', '', reasonOf(id)],
+    ]);
+  }
   const headings = [
     'OBJECT',
     'ADDRESS',
     'PORTS',
     'CONDITIONS',
-    objects.flatMap(addressesOf).every(podOf) ? 'POD' : 'BACKEND',
+    objects.flatMap(addressesOf).every(podOf) && withheld.every(({ backend }) => backend.pod)
+      ? 'POD'
+      : 'BACKEND',
     'HOSTNAME',
     'NODE',
     'ZONE',

@@ -83,6 +83,7 @@ export const POD_SPEC: Schema<WirePodSpec> = {
   subdomain: [17, 'string'],
   initContainers: [20, CONTAINER, 'repeated'],
   readinessGates: [28, { conditionType: [1, 'string'] }, 'repeated'],
+  hostnameOverride: [41, 'string'],
 };
 export const POD_STATUS: Schema<WirePodStatus> = {
   phase: [1, 'string'],

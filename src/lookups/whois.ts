@@ -4,8 +4,10 @@ import type { Inventory } from '../inventory/inventory.ts';
 import { KINDS } from '../inventory/kinds.ts';
 import type { NodeDetail, PodDetail, ServiceDetail } from '../inventory/model/details.ts';
 import { whyStale } from '../inventory/stale.ts';
+import { reasonText, verdictsById } from '../inventory/verdict-text.ts';
+import { RoutingKey } from '../model/keys.ts';
 import { byName, fromKey, type Named, type Published } from '../model/objects.ts';
-import { addressesOf, ipsOfAddress, podOf } from '../model/published.ts';
+import { addressesOf, identityOf, ipsOfAddress, podOf } from '../model/published.ts';
 import type { PodSummary, Summarise } from './pod-summary.ts';
 
 const STATUSES = ['live', 'terminating', 'finished', 'stale'] as const;
@@ -45,6 +47,7 @@ export function whois(inventory: Inventory, index: AddressIndex, summarise: Summ
     ...ofKind('Service', index.services.get(ip)),
     ...pods.map((pod) => podMatch(pod, summarise(pod), ip)),
     ...published.flatMap((object) => publishedMatch(inventory, object, ip)),
+    ...withheldMatches(inventory, ip),
   ].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
 }
 
@@ -58,6 +61,21 @@ function podMatch(pod: PodDetail, summary: PodSummary, ip: string): Match {
       : 'secondary network, by its own annotation';
   const status = pod.finished ? 'finished' : pod.terminating ? 'terminating' : 'live';
   return { ip, kind: 'Pod', namespace, name, status, role, node, owner, services, traffic };
+}
+
+/** A host that a rule withholds is in no published object, so only its Service's annotation shows whose it is. */
+function withheldMatches(inventory: Inventory, ip: string): Match[] {
+  const naming = inventory.stores.services
+    .list()
+    .filter(({ annotations }) => annotations.has(RoutingKey.addresses));
+  return naming.sort(byName).flatMap(({ namespace, name }) => {
+    const verdict = verdictsById(inventory.assess({ namespace, name })).get(
+      identityOf({ ip, target: undefined }),
+    );
+    if (!verdict?.isWithheld || verdict.state === 'left-out') return [];
+    const [kind, role] = ['Service', `withheld address (${reasonText(verdict)})`];
+    return { ip, kind, namespace, name, status: 'live', role, owner: { kind, name }, services: [name] };
+  });
 }
 
 /** An entry that correctly names its pod is left out, because it adds nothing to that pod's own match. */

@@ -64,6 +64,7 @@ const podSpec: Outline<WirePodSpecDetail> = {
   ephemeralContainers: [container],
   nodeName: text,
   hostname: text,
+  hostnameOverride: text,
   subdomain: text,
   hostNetwork: flag,
   serviceAccountName: text,

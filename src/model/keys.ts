@@ -9,6 +9,20 @@ export const Label = {
 
 export const OUR_PREFIX = 'endpointer.dev/';
 
+/** The annotations of a Service that decide its endpoints. Each belongs to one source or rule in `plan/`. */
+export const RoutingKey = {
+  selector: `${OUR_PREFIX}selector`,
+  nodes: `${OUR_PREFIX}nodes`,
+  addresses: `${OUR_PREFIX}addresses`,
+  network: `${OUR_PREFIX}network`,
+  readyContainers: `${OUR_PREFIX}ready-containers`,
+  standbysOf: `${OUR_PREFIX}standbys-of`,
+  probe: `${OUR_PREFIX}probe`,
+  active: `${OUR_PREFIX}active`,
+  failOpen: `${OUR_PREFIX}fail-open`,
+  fallback: `${OUR_PREFIX}fallback`,
+} as const;
+
 export const Annotation = {
   /** Only `explain` reads this annotation. */
   ignore: `${OUR_PREFIX}ignore`,

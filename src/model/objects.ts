@@ -28,10 +28,26 @@ export interface ServicePort extends Port {
   readonly targetPort: number | string;
 }
 
+/** Why the value of an annotation was not kept. */
+export type Unusable =
+  | { readonly misspeltAs: string }
+  /** `isShared`: the length is that of several annotations together. */
+  | { readonly length: number; readonly limit: number; readonly isShared: boolean };
+
+export interface UnknownKey {
+  readonly key: string;
+  /** The known key of which this is a near miss. */
+  readonly meant: string | undefined;
+}
+
 export interface Service extends Meta {
   readonly labels: Labels;
   /** Only the annotations that can affect endpoints. */
   readonly annotations: Labels;
+  /** The annotations that count as present with a bad value, by their right keys. */
+  readonly unusable: ReadonlyMap<string, Unusable>;
+  /** The first few keys that look like ours and are not. */
+  readonly unknownKeys: readonly UnknownKey[];
   /** Seconds since the epoch, like every time in a projection. */
   readonly created: number;
   readonly deleting: boolean;
@@ -78,6 +94,8 @@ export interface Pod extends Meta {
   readonly ipv6: string;
   readonly nodeName: string;
   readonly hostname: string;
+  /** The host name that the pod's programs see, if set. It has no effect on DNS records. */
+  readonly hostnameOverride: string;
   readonly subdomain: string;
   readonly hostNetwork: boolean;
   readonly ports: readonly ContainerPort[];

@@ -1,11 +1,12 @@
 // Projections of the planner's inputs. They also apply the API server's defaults, which manifests lack.
-import { conditionOf, labelsOf, metaOf, milliOf, NO_LABELS, secondsOf } from './fields.ts';
+import { conditionOf, labelsOf, metaOf, milliOf, secondsOf } from './fields.ts';
 import { Interner, shared } from './intern.ts';
 import { canonicalIp, firstOf } from './ip.ts';
-import { Annotation, Label, OUR_PREFIX } from './keys.ts';
+import { Annotation, Label } from './keys.ts';
 import { MAX_STATUS_LENGTH } from './network-status.ts';
 import type { Container, ContainerPort, Lease, Node, Pod, Service, ServicePort } from './objects.ts';
 import { selectorFromPairs } from './selector.ts';
+import { serviceAnnotationsOf } from './service-annotations.ts';
 import type { WireContainer, WireLease, WireNode, WirePod, WireService, WireServicePort } from './wire.ts';
 
 const portLists = new Interner<readonly ContainerPort[]>(0.5);
@@ -37,6 +38,7 @@ export function projectPod(pod: WirePod): Pod {
     ipv6: firstOf('IPv6', ips),
     nodeName: shared(spec?.nodeName),
     hostname: spec?.hostname ?? '',
+    hostnameOverride: spec?.hostnameOverride ?? '',
     subdomain: shared(spec?.subdomain),
     hostNetwork: spec?.hostNetwork === true,
     ports: containerPorts(running),
@@ -82,14 +84,10 @@ function isGated({ spec, status }: WirePod): boolean {
 export function projectService(service: WireService): Service {
   const { metadata, spec } = service;
   const selector = selectorFromPairs(spec?.selector ?? {});
-  const annotations = Object.entries(metadata?.annotations ?? {}).filter(
-    ([key]) =>
-      key.startsWith(OUR_PREFIX) || key === Annotation.topologyMode || key === Annotation.topologyAwareHints,
-  );
   return {
     ...metaOf(service),
     labels: labelsOf(metadata?.labels),
-    annotations: annotations.length > 0 ? new Map(annotations) : NO_LABELS,
+    ...serviceAnnotationsOf(metadata?.annotations ?? {}),
     created: secondsOf(metadata?.creationTimestamp),
     deleting: Boolean(metadata?.deletionTimestamp),
     type: shared(spec?.type || 'ClusterIP'),

@@ -1,7 +1,6 @@
 import { groupBy } from './group.ts';
 import { formatRequirement, INTEGER, type Requirement, type Selector } from './selector.ts';
 
-export const MAX_SELECTOR_LENGTH = 16_384;
 /** Terms are limited, because each is evaluated for every pod that changes in the namespace. */
 const MAX_SELECTOR_TERMS = 100;
 
@@ -33,11 +32,6 @@ function isLabelKey(text: string): boolean {
 
 /** Parses kubectl's selector syntax. An empty selector is refused: by accident it would match every pod. */
 export function parseSelector(text: string): Selector {
-  if (text.length > MAX_SELECTOR_LENGTH) {
-    throw new SelectorError(
-      `the selector has ${text.length} characters; the limit is ${MAX_SELECTOR_LENGTH}`,
-    );
-  }
   if (text.trim() === '') throw new SelectorError('the selector is empty');
   const selector = withoutRepeats(new Parser(text).selector());
   if (selector.length > MAX_SELECTOR_TERMS) {

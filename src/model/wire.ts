@@ -91,6 +91,7 @@ export type WirePodSpec = Loose<{
   initContainers: readonly WireContainer[];
   nodeName: string;
   hostname: string;
+  hostnameOverride: string;
   subdomain: string;
   hostNetwork: boolean;
   readinessGates: List<{ conditionType: string }>;

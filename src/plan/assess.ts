@@ -2,12 +2,13 @@
 import { groupBy } from '../model/group.ts';
 import type { Named, Pod } from '../model/objects.ts';
 import type { Queries } from '../model/polling.ts';
-import type { Backend } from './backend.ts';
+import type { Backend, Editable } from './backend.ts';
 import { type Claim, claimService, type Managed } from './claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { dropUnusableAddresses, type Families, familiesOf } from './families.ts';
 import type { RuleContext, Tiers } from './phases.ts';
 import { PublishedState } from './published-state.ts';
+import type { Reason } from './reason.ts';
 import { isExclusive } from './routing.ts';
 import type { Settings } from './settings.ts';
 import { Verdict } from './verdict.ts';
@@ -28,6 +29,7 @@ interface Judgement<P extends Pod> {
   /** A rule has looked at `published`, so a write can change the verdicts. */
   readonly readsPublished: boolean;
   readonly queries: Queries;
+  readonly doubts: readonly Reason[];
 }
 
 export type Assessment<P extends Pod = Pod> = Inputs<P> & { readonly warnings: readonly Warning[] } & (
@@ -57,13 +59,14 @@ function judge<P extends Pod>(
 ): Judgement<P> {
   const published = new PublishedState(view, service, settings);
   const queries = { names: [], probes: [] };
+  const doubts: Reason[] = [];
   const peer: RuleContext['peer'] = (name) => {
     const other = assess({ namespace: service.namespace, name }, view, settings);
     if (other.action === 'manage')
-      return { isExclusive: isExclusive(other.routing), verdicts: other.verdicts };
-    return other.service && { isExclusive: false, verdicts: [] };
+      return { isExclusive: isExclusive(other.routing), verdicts: other.verdicts, doubts: other.doubts };
+    return other.service && { isExclusive: false, verdicts: [], doubts: [] };
   };
-  const context = { service, view, settings, published, warnings, queries, onlyPods, peer };
+  const context = { service, view, settings, published, warnings, queries, doubts, onlyPods, peer };
   const { sources, rules } = routing;
 
   const backends = sources.map((source) => source.backends(context)).reduce((all, more) => all.concat(more));
@@ -73,12 +76,24 @@ function judge<P extends Pod>(
   const families = familiesOf(service, backends);
   dropUnusableAddresses(backends, families, warnings);
   for (const rule of rules) rule.exclude?.(backends, context);
-  for (const rule of rules)
-    for (const backend of backends) if (!backend.exclusion) rule.health?.(backend, context);
+  const judgeHealth = (backend: Backend): void => {
+    if (!backend.exclusion) for (const rule of rules) rule.health?.(backend, context);
+  };
+  for (const backend of backends) if (!backend.outgoing) judgeHealth(backend);
+  keptOutgoing(backends).forEach(judgeHealth);
   for (const rule of rules) rule.choose?.(tiersOf(backends), context);
+  if (routing.frozen) published.keepUnhealthyListed(backends);
 
   const verdicts = backends.map((backend) => new Verdict(backend, service));
-  return { verdicts, families, published, readsPublished: published.wasRead, queries };
+  return { verdicts, families, published, readsPublished: published.wasRead, queries, doubts };
+}
+
+/** Excludes the outgoing addresses, unless a backend that may replace them has not been resolved or probed yet. */
+function keptOutgoing(backends: readonly Editable<'exclusion'>[]): Backend[] {
+  const outgoing = backends.filter((backend) => backend.outgoing);
+  if (outgoing.length === 0 || backends.some(({ pending }) => pending)) return outgoing;
+  for (const backend of outgoing) backend.exclusion ??= { code: 'no-longer-named' };
+  return [];
 }
 
 function tiersOf(backends: readonly Backend[]): Tiers {

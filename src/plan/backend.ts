@@ -19,8 +19,10 @@ export interface Backend<P extends Pod = Pod> {
   readonly nodeMissing: boolean;
   readonly ports: PortSet;
   readonly terminating: boolean;
-  /** The DNS names that resolved to this address. */
-  readonly names?: readonly string[];
+  /** The entries of `addresses` that yield this address. Backends that share an entry are the addresses of one host. */
+  readonly entries?: readonly string[];
+  /** No entry yields this address any more. It keeps its traffic only while a possible successor is still `pending`. */
+  readonly outgoing?: true;
   /** The selector annotation is invalid, and the pod counts as selected only because it is published. */
   readonly presumed?: true;
   /** 0 for a source's backends, 1 for those of the first fallback, and so on. */
@@ -36,8 +38,10 @@ export interface Backend<P extends Pod = Pod> {
   readonly pending?: true;
   /** Set if something other than a pod's Ready condition decided `healthy`. */
   readonly healthReason?: Reason | undefined;
-  /** The backend is neither ready nor serving, whatever its health and publishNotReadyAddresses say. */
+  /** A rule withholds traffic from the backend whether it is healthy or not, so neither kind lists it. */
   readonly standby: boolean;
+  /** The backend is ready only while it is healthy, even under publishNotReadyAddresses. */
+  readonly mustBeHealthy?: true;
   /** The backend counts as healthy because no other is. */
   readonly failsOpen?: true;
   /** Why a healthy backend stands by, or was chosen over others. */
@@ -87,6 +91,15 @@ export function isDown(node: Node | undefined): boolean {
 
 export function addressIn(backend: Pick<Backend, 'ipv4' | 'ipv6'>, family: Family): string {
   return family === 'IPv4' ? backend.ipv4 : backend.ipv6;
+}
+
+/** The names by which a host is known. Two backends that have one of these in common are the same host. */
+export function hostKeysOf({ id, entries = NONE }: Pick<Backend, 'id' | 'entries'>): string[] {
+  return [id, ...entries.map((entry) => `address/${entry}`)];
+}
+
+export function isSameHost(a: Pick<Backend, 'id' | 'entries'>, b: typeof a): boolean {
+  return a.id === b.id || (a.entries?.some((entry) => b.entries?.includes(entry)) ?? false);
 }
 
 export function titleOfBackend({ id, target }: Pick<Backend, 'id' | 'target'>): string {

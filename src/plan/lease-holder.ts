@@ -24,7 +24,7 @@ export function holdersAmong(backends: readonly Backend[], identity: string, vie
 function fitOf(pod: Pod, identity: string): number {
   const hostname = pod.hostname || pod.name.slice(0, MAX_HOSTNAME).replace(/[-.]+$/, '');
   const nodeName = pod.hostNetwork ? pod.nodeName : '';
-  const names = [pod.name, hostname, nodeName, ...nodeName.split('.', 1)];
+  const names = [pod.name, pod.hostnameOverride || hostname, nodeName, ...nodeName.split('.', 1)];
   // The cluster domain that follows these names is not known here, so only their start is compared.
   const qualified = [pod.subdomain && `${hostname}.${pod.subdomain}.${pod.namespace}.svc`, nodeName];
   const fitting = [

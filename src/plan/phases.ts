@@ -5,6 +5,7 @@ import type { Selector } from '../model/selector.ts';
 import type { Backend, Editable } from './backend.ts';
 import type { ClusterView } from './cluster-view.ts';
 import type { PublishedState } from './published-state.ts';
+import type { Reason } from './reason.ts';
 import type { Settings } from './settings.ts';
 import type { Verdict } from './verdict.ts';
 import type { Warning } from './warning.ts';
@@ -19,8 +20,16 @@ export interface RuleContext<P extends Pod = Pod> {
   readonly queries: Queries;
   /** Set in an incremental plan: a source yields only the pods with these names. */
   readonly onlyPods: ReadonlySet<string> | undefined;
+  /** Why a rule could not choose, and has kept what is published. */
+  readonly doubts: Reason[];
   /** Assesses another Service of the namespace, if it exists. The caller must rule out a cycle first. */
-  readonly peer: (name: string) => { isExclusive: boolean; verdicts: readonly Verdict[] } | undefined;
+  readonly peer: (name: string) => Peer | undefined;
+}
+
+export interface Peer {
+  readonly isExclusive: boolean;
+  readonly verdicts: readonly Verdict[];
+  readonly doubts: readonly Reason[];
 }
 
 /** What a source or a rule tells the controller about itself. */
@@ -45,9 +54,11 @@ export interface ParsedSource extends Traits {
 
 export type EnlistedBackend<P extends Pod> = Editable<'tier', P>;
 export type AddressedBackend = Editable<'ipv4' | 'ipv6' | 'exclusion'>;
-export type JudgedBackend = Editable<'healthy' | 'running' | 'pending' | 'healthReason'>;
+export type JudgedBackend = Editable<'healthy' | 'running' | 'pending' | 'healthReason' | 'standby'>;
 /** The backends of the sources come first, and then those of each fallback. A tier may be empty. */
-export type Tiers = readonly (readonly Editable<'standby' | 'failsOpen' | 'choiceReason'>[])[];
+export type Tiers = readonly (readonly Editable<
+  'standby' | 'mustBeHealthy' | 'failsOpen' | 'choiceReason'
+>[])[];
 
 /** Each phase has run for every rule before the next phase begins. */
 export interface ParsedRule extends Traits {
@@ -65,6 +76,8 @@ export interface ParsedRule extends Traits {
   readonly exclusive?: true;
   /** The new backends must be published before the last ready address is withdrawn. */
   readonly gapless?: true;
+  /** The rule is ignored, with a warning, on a Service that has this annotation. */
+  readonly conflictsWith?: string;
 }
 
 export interface ServiceAnnotation<Parsed> {
@@ -78,8 +91,6 @@ export interface ServiceAnnotation<Parsed> {
 export type Source = ServiceAnnotation<ParsedSource>;
 
 export interface Rule extends ServiceAnnotation<ParsedRule> {
-  /** The rule has no effect on a Service that has one of these annotations. */
-  readonly conflictsWith?: readonly string[];
   /** The rule is ignored, with a warning, on a Service that has none of these annotations. */
   readonly needsOneOf?: readonly string[];
 }

@@ -6,15 +6,18 @@ import { addressesOf, identityOf, ipsOfAddress, servingAddressesOf } from '../mo
 import type { Backend, Editable } from './backend.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isControllerSlice } from './metadata.ts';
+import type { Reason } from './reason.ts';
 import type { Settings } from './settings.ts';
-import { resolvedIn } from './state-annotations.ts';
+import { resolvedIn, type ResolvedIp } from './state-annotations.ts';
 
 type ByIdentity = ReadonlyMap<string, readonly Address[]>;
 
 interface Index {
-  readonly objects: readonly Published[];
   readonly listed: ByIdentity;
   readonly serving: ByIdentity;
+  /** What the `resolved` annotations record, by the identity of each IP. */
+  readonly resolved: ReadonlyMap<string, readonly ResolvedIp[]>;
+  readonly namesWithTraffic: ReadonlySet<string>;
   readonly isFailingOpen: boolean;
 }
 
@@ -53,18 +56,35 @@ export class PublishedState {
     return [...new Set(this.listed.flatMap(({ target }) => (target?.kind === kind ? target.name : [])))];
   }
 
-  /** The listed IPs that each DNS name resolved to. */
+  /** The IPs, listed or withheld, that each DNS name last resolved to. */
   get resolved(): Map<string, string[]> {
-    const { listed, objects } = this.#read();
-    const pairs = objects.flatMap(({ annotations }) => resolvedIn(annotations));
-    const live = pairs.filter(({ ip }) => listed.has(identityOf({ ip, target: undefined })));
+    const { listed, resolved } = this.#read();
+    const live = [...resolved].flatMap(([id, records]) =>
+      records.filter(({ isWithheld }) => isWithheld || listed.has(id)),
+    );
     const byName = groupBy(live, ({ name }) => name);
-    return new Map([...byName].map(([name, group]) => [name, group.map(({ ip }) => ip)]));
+    return new Map([...byName].map(([name, group]) => [name, [...new Set(group.map(({ ip }) => ip))]]));
   }
 
-  excludeUnlisted(backends: readonly Editable<'exclusion'>[]): void {
+  /** The DNS names that a published address came from. */
+  namesOfAddress(address: Pick<Address, 'ip' | 'target'>): string[] {
+    const records = this.#read().resolved.get(identityOf(address)) ?? [];
+    return [...new Set(records.map(({ name }) => name))];
+  }
+
+  /** Lets no backend be added. Another address of a host that has traffic is no new backend. */
+  excludeUnlisted(backends: readonly Editable<'exclusion'>[], because: Reason = { code: 'frozen' }): void {
     for (const backend of backends)
-      if (this.ipsOf(backend).length === 0) backend.exclusion ??= { code: 'frozen' };
+      if (this.ipsOf(backend).length === 0 && !this.routesToName(backend)) backend.exclusion ??= because;
+  }
+
+  /** While nothing may be added, a backend that was withheld for failing once could never come back. */
+  keepUnhealthyListed(backends: readonly Editable<'standby' | 'mustBeHealthy'>[]): void {
+    for (const backend of backends) {
+      if (!backend.standby || backend.healthy || this.ipsOf(backend).length === 0) continue;
+      backend.standby = false;
+      backend.mustBeHealthy = true;
+    }
   }
 
   ipsOf(backend: Backend): string[] {
@@ -76,6 +96,11 @@ export class PublishedState {
     return entriesFor(backend, this.#read().serving).length > 0;
   }
 
+  /** Whether one of the backend's DNS names gets traffic, at this address or at another. */
+  routesToName({ entries = NONE }: Backend): boolean {
+    return entries.some((entry) => this.#read().namesWithTraffic.has(entry));
+  }
+
   /** Whether a Node or an address gets traffic for a better reason than that the Service fails open. */
   foundHealthy(backend: Backend): boolean {
     return this.routesTo(backend) && !this.#read().isFailingOpen;
@@ -85,10 +110,19 @@ export class PublishedState {
     if (this.#index) return this.#index;
     const slices = this.#slices.filter((slice) => isControllerSlice(slice, this.#service));
     const objects: Published[] = slices.length === 0 && this.#endpoints ? [this.#endpoints] : slices;
+    const listed = groupBy(objects.flatMap(addressesOf), identityOf);
+    const serving = groupBy(objects.flatMap(servingAddressesOf), identityOf);
+    const idOf = ({ ip }: ResolvedIp): string => identityOf({ ip, target: undefined });
+    const records = objects.flatMap(({ annotations }) => resolvedIn(annotations));
+    // Upkeep removes a name's old IP and leaves its record. That name still counts, so that its new IP gets the traffic.
+    const withTraffic = records.filter(
+      (record) => !record.isWithheld && (serving.has(idOf(record)) || !listed.has(idOf(record))),
+    );
     return (this.#index = {
-      objects,
-      listed: groupBy(objects.flatMap(addressesOf), identityOf),
-      serving: groupBy(objects.flatMap(servingAddressesOf), identityOf),
+      listed,
+      serving,
+      resolved: groupBy(records, idOf),
+      namesWithTraffic: new Set(withTraffic.map(({ name }) => name)),
       isFailingOpen: objects.some(({ annotations }) => annotations.has(Annotation.failingOpen)),
     });
   }

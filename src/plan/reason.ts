@@ -25,6 +25,7 @@ const WORDS = {
   'name-unresolved': ({ failure }: Text<'failure'>) => `it cannot be resolved: ${failure}`,
   'name-not-found': ({ families }: { families: readonly Family[] }) =>
     `it does not exist, or has no ${families.join(' or ')} address`,
+  'no-longer-named': () => 'no entry yields this address any more',
   'network-status-unusable': ({ problem }: { problem: NetworkStatusProblem }) =>
     `its ${Annotation.networkStatus} is ${problem === 'oversized' ? `over the limit of ${MAX_STATUS_LENGTH} characters or ${MAX_STATUS_ADDRESSES} addresses` : problem}`,
   'not-on-network': ({ network }: Text<'network'>) => `it has no address on network ${network}`,
@@ -34,6 +35,8 @@ const WORDS = {
   'node-missing': ({ node }: Text<'node'>) => `its Node ${node} does not exist`,
   'no-ports': () => "it has none of the Service's ports",
   frozen: () => 'nothing is added while an annotation is invalid',
+  'peer-undecided': ({ service }: Text<'service'>) =>
+    `nothing is added until Service ${service} can choose its active backend`,
   'active-elsewhere': ({ service }: Text<'service'>) => `it is active for Service ${service}`,
 
   // Why a backend is healthy, or is not.

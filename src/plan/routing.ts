@@ -1,7 +1,6 @@
 // Reads a Service's annotations, for the sources and rules that own them.
-import { closest } from 'fastest-levenshtein';
-import { Annotation, OUR_PREFIX } from '../model/keys.ts';
-import type { Service } from '../model/objects.ts';
+import { RoutingKey } from '../model/keys.ts';
+import type { Service, Unusable } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
 import type { ParsedRule, ParsedSource, Rule, ServiceAnnotation, Traits } from './phases.ts';
 import { RULES } from './rules/index.ts';
@@ -18,11 +17,6 @@ export interface Routing {
 }
 
 export const SOURCE_KEYS = SOURCES.map(({ key }) => key);
-const OUR_KEYS = [...SOURCE_KEYS, ...RULES.map(({ key }) => key)];
-const KNOWN_KEYS = [...OUR_KEYS, Annotation.ignore];
-
-/** At most this many unknown annotations are reported for one Service. */
-const MAX_UNKNOWN_KEYS = 5;
 
 export function optsIn({ annotations }: Service): boolean {
   return SOURCE_KEYS.some((key) => annotations.has(key));
@@ -48,8 +42,9 @@ function readAnnotations(service: Service, settings: Settings, warnings: Warning
   let frozen = false;
   const has = (key: string): boolean => service.annotations.has(key);
   const read = <T>(annotation: ServiceAnnotation<T>): T[] => {
-    const value = service.annotations.get(annotation.key);
+    const [value, unusable] = [service.annotations.get(annotation.key), service.unusable.get(annotation.key)];
     try {
+      if (unusable) throw new Error(problemOf(unusable));
       return value === undefined ? [] : [annotation.parse(value, settings, service.namespace)];
     } catch (error) {
       // Any error is caught, because this code also runs in the Service watch, which all tenants share.
@@ -58,17 +53,24 @@ function readAnnotations(service: Service, settings: Settings, warnings: Warning
       return [annotation.whileInvalid];
     }
   };
-  const readRule = (rule: Rule): ParsedRule[] => {
-    const { key, conflictsWith, needsOneOf } = rule;
-    const parsed = read(rule);
-    if (parsed.length === 0 || conflictsWith?.some(has)) return [];
-    if (!needsOneOf || needsOneOf.some(has)) return parsed;
-    const message = `${key} is ignored, because it applies only to ${needsOneOf.join(' and ')}.`;
-    warnings.push({ reason: 'AnnotationIgnored', message });
-    return [];
-  };
+  const readRule = (rule: Rule): ParsedRule[] =>
+    read(rule).filter(({ conflictsWith }) => {
+      const { key, needsOneOf } = rule;
+      const ignore = (because: string): false => {
+        warnings.push({ reason: 'AnnotationIgnored', message: `${key} is ignored, because ${because}.` });
+        return false;
+      };
+      if (conflictsWith && has(conflictsWith)) return ignore(`${conflictsWith} is set and wins`);
+      return !needsOneOf || needsOneOf.some(has) || ignore(`it applies only to ${needsOneOf.join(' and ')}`);
+    });
   const [sources, rules] = [SOURCES.flatMap(read), RULES.flatMap(readRule)];
   return { sources, rules, frozen };
+}
+
+function problemOf(unusable: Unusable): string {
+  if ('misspeltAs' in unusable) return `the key is misspelt as ${unusable.misspeltAs}`;
+  const { length, limit, isShared } = unusable;
+  return `${isShared ? "the Service's annotations together have" : 'it has'} ${length} characters; the limit is ${limit}`;
 }
 
 export function traitsOf({ sources, rules }: Routing): Traits[] {
@@ -97,19 +99,16 @@ export function watchedNodes({ sources }: Routing): Selector | undefined {
   return sources.find(({ nodeSelector }) => nodeSelector)?.nodeSelector;
 }
 
-export function unknownKeyWarnings(service: Service): Warning[] {
-  const warnings: Warning[] = [];
-  for (const key of service.annotations.keys()) {
-    if (!key.startsWith(OUR_PREFIX) || KNOWN_KEYS.includes(key)) continue;
-    const message = `${key} is not an annotation of endpointer. Did you mean ${closest(key, KNOWN_KEYS)}?`;
-    if (warnings.push({ reason: 'UnknownAnnotation', message }) === MAX_UNKNOWN_KEYS) break;
-  }
-  return warnings;
+export function unknownKeyWarnings({ unknownKeys }: Service): Warning[] {
+  return unknownKeys.map(({ key, meant }) => ({
+    reason: 'UnknownAnnotation',
+    message: `${key} is not an annotation of endpointer.${meant ? ` Did you mean ${meant}?` : ''}`,
+  }));
 }
 
 /** Warns of the annotations on a Service that is not governed by them. */
 export function ignoredKeyWarnings(service: Service, because: string): Warning[] {
-  const present = OUR_KEYS.filter((key) => service.annotations.has(key));
+  const present = Object.values(RoutingKey).filter((key) => service.annotations.has(key));
   if (present.length === 0) return [];
   const message = `${present.join(' and ')} ${present.length > 1 ? 'are' : 'is'} ignored, because ${because}.`;
   return [{ reason: 'AnnotationIgnored', message }];

@@ -1,13 +1,26 @@
-// Two annotations on published objects record what the addresses alone cannot say: which DNS names they came from,
-// and that they are ready only because the Service fails open. A new leader and the read-only commands rely on both.
+// Two annotations on published objects record what the addresses alone cannot say: what DNS names resolved to, and that
+// the addresses are ready only because the Service fails open. A new leader and the read-only commands rely on both.
 import { groupBy } from '../model/group.ts';
+import type { Family } from '../model/ip.ts';
 import { Annotation } from '../model/keys.ts';
 import type { Address, Labels } from '../model/objects.ts';
 import { identityOf } from '../model/published.ts';
 import { isDnsName } from '../model/selector-parser.ts';
+import { addressIn, type Backend } from './backend.ts';
+import type { Reason } from './reason.ts';
 import type { Verdict } from './verdict.ts';
 
 const KEYS = [Annotation.resolved, Annotation.failingOpen];
+/** Marks an IP in `resolved` that is not listed, because a rule withholds it. */
+const WITHHELD = '!';
+/** The exclusions of addresses that could be published. An address that could not is never recorded. */
+const BY_A_RULE: readonly Reason['code'][] = ['frozen', 'peer-undecided', 'active-elsewhere'];
+
+export interface ResolvedIp {
+  readonly name: string;
+  readonly ip: string;
+  readonly isWithheld: boolean;
+}
 
 /** Takes an object's present annotations and its addresses, and returns the annotations that it should have. */
 type Annotate = (annotations: Labels, addresses: () => readonly Address[]) => Labels;
@@ -16,13 +29,21 @@ export function sameStateAnnotations(a: Labels, b: Labels): boolean {
   return a === b || KEYS.every((key) => a.get(key) === b.get(key));
 }
 
-export function stateAnnotator(verdicts: readonly Verdict[]): Annotate {
+export function stateAnnotator(verdicts: readonly Verdict[], family: Family): Annotate {
   // A pod needs neither annotation, because its own status says whether it is ready.
-  const hosts = verdicts.filter(({ backend }) => !backend.pod).map(({ backend }) => backend);
-  const isFailingOpen = hosts.some(({ failsOpen }) => failsOpen);
-  const namesById = new Map(hosts.map(({ id, names }) => [id, names]));
+  const hosts = verdicts.filter(({ backend }) => !backend.pod);
+  const isFailingOpen = hosts.some(({ backend }) => backend.failsOpen);
+  const byId = new Map(hosts.map(({ backend }) => [backend.id, backend]));
+  const withheld = hosts
+    .filter(({ backend: { exclusion }, isWithheld }) =>
+      exclusion ? BY_A_RULE.includes(exclusion.code) : isWithheld,
+    )
+    .flatMap(({ backend }) => resolvedIpsOf(backend, addressIn(backend, family), true));
   return (annotations, addresses) => {
-    const resolved = hosts.length > 0 ? formatResolved(addresses(), namesById) : '';
+    const listed = (hosts.length > 0 ? addresses() : []).flatMap((address) =>
+      resolvedIpsOf(byId.get(identityOf(address)), address.ip, false),
+    );
+    const resolved = formatResolved([...listed, ...withheld]);
     if (!resolved && !isFailingOpen && !KEYS.some((key) => annotations.has(key))) return annotations;
     const updated = new Map(annotations);
     for (const key of KEYS) updated.delete(key);
@@ -32,23 +53,26 @@ export function stateAnnotator(verdicts: readonly Verdict[]): Annotate {
   };
 }
 
-/** The format is `NAME=IP,IP NAME=IP`. */
-function formatResolved(
-  addresses: readonly Address[],
-  namesById: ReadonlyMap<string, readonly string[] | undefined>,
-): string {
-  const pairs = addresses.flatMap((address) =>
-    (namesById.get(identityOf(address)) ?? []).map((name) => ({ name, ip: address.ip })),
-  );
-  return [...groupBy(pairs, ({ name }) => name)]
-    .map(([name, group]) => `${name}=${[...new Set(group.map(({ ip }) => ip))].sort().join(',')}`)
+function resolvedIpsOf(backend: Backend | undefined, ip: string, isWithheld: boolean): ResolvedIp[] {
+  const names = backend?.entries?.filter((entry) => ip !== '' && entry !== ip) ?? [];
+  return names.map((name) => ({ name, ip, isWithheld }));
+}
+
+/** The format is `NAME=IP,IP NAME=!IP`. */
+function formatResolved(records: readonly ResolvedIp[]): string {
+  const textOf = ({ ip, isWithheld }: ResolvedIp): string => (isWithheld ? WITHHELD + ip : ip);
+  return [...groupBy(records, ({ name }) => name)]
+    .map(([name, group]) => `${name}=${[...new Set(group.map(textOf))].sort().join(',')}`)
     .sort()
     .join(' ');
 }
 
-export function resolvedIn(annotations: Labels): { name: string; ip: string }[] {
+export function resolvedIn(annotations: Labels): ResolvedIp[] {
   return (annotations.get(Annotation.resolved)?.split(' ') ?? []).flatMap((entry) => {
     const [name = '', ips = ''] = entry.split('=');
-    return isDnsName(name) ? ips.split(',').map((ip) => ({ name, ip })) : [];
+    if (!isDnsName(name)) return [];
+    return ips
+      .split(',')
+      .map((text) => ({ name, ip: text.replace(WITHHELD, ''), isWithheld: text.startsWith(WITHHELD) }));
   });
 }

@@ -7,7 +7,7 @@ import type { Backend } from './backend.ts';
 import { sameRouting } from './compare.ts';
 import { portId, portSet } from './ports.ts';
 import { isExclusive } from './routing.ts';
-import { isReady, type Verdict } from './verdict.ts';
+import { canTakeOver, isReady, type Verdict } from './verdict.ts';
 
 interface Judge {
   /** Undefined for an address that no backend of the Service has. */
@@ -34,8 +34,8 @@ export function upkeepOf<T extends Published>(
   const serving = objects.flatMap(servingAddressesOf).map(verdictOn);
   const tierInUse = [...verdicts.values()].find(isReady)?.backend.tier ?? Infinity;
   const hasSuccessor = serving.some((verdict) => verdict?.state === 'ready');
-  const awaitsSuccessor = ({ backend: { tier, healthy, terminating } }: Verdict): boolean =>
-    !hasSuccessor && tier > tierInUse && healthy && !terminating;
+  const awaitsSuccessor = (verdict: Verdict): boolean =>
+    !hasSuccessor && verdict.backend.tier > tierInUse && canTakeOver(verdict);
   const keepsTraffic = (verdict: Verdict | undefined): boolean =>
     verdict !== undefined && (verdict.ready || verdict.serving || awaitsSuccessor(verdict));
   const awaitsWithdrawal = isExclusive(assessment.routing) && !serving.every(keepsTraffic);
@@ -59,10 +59,11 @@ function keptEndpoints(endpoints: readonly Endpoint[], ports: readonly Port[], j
   const { key } = portSet(ports);
   return endpoints.flatMap((endpoint) => {
     const verdict = judge.verdictOn(endpoint);
-    if (!verdict?.inSlices) return [];
+    if (!verdict) return [];
     // An address that someone has added to the endpoint is dropped, because nothing shows that it is alive.
     const own = { ...endpoint, ip: ownIpIn(endpoint, verdict.backend) ?? '', extraIps: undefined };
     if (endpoint.ready && judge.awaitsSuccessor(verdict)) return [own];
+    if (!verdict.inSlices) return [];
     const mayPromote = judge.mayPromote && verdict.backend.ports.key === key;
     const ready = verdict.ready && (endpoint.ready || mayPromote);
     const serving = verdict.serving && (endpoint.serving || mayPromote);
@@ -80,11 +81,10 @@ function keptSubset(subset: Subset, { verdictOn, mayPromote, awaitsSuccessor }: 
   for (const wasReady of [true, false]) {
     for (const address of wasReady ? subset.ready : subset.notReady) {
       const verdict = verdictOn(address);
-      if (!verdict?.inEndpoints) continue;
-      const getsTraffic = wasReady
-        ? verdict.ready || awaitsSuccessor(verdict)
-        : verdict.ready && mayPromote && hasPorts(verdict);
-      (getsTraffic ? ready : notReady).push(address);
+      if (!verdict) continue;
+      const getsTraffic = verdict.ready && (wasReady || (mayPromote && hasPorts(verdict)));
+      if (wasReady && awaitsSuccessor(verdict)) ready.push(address);
+      else if (verdict.inEndpoints) (getsTraffic ? ready : notReady).push(address);
     }
   }
   return ready.length + notReady.length > 0 ? [{ ports: subset.ports, ready, notReady }] : [];

@@ -14,7 +14,7 @@ export class Verdict<P extends Pod = Pod> {
     this.service = service;
   }
 
-  /** The state as kube-proxy sees it. A `serving` backend is terminating, and gets traffic only while none is ready. */
+  /** A `serving` backend is terminating, and gets traffic only while none is ready. A withheld one is `unready`. */
   get state(): 'left-out' | 'unready' | 'serving' | 'ready' {
     if (whyLeftOut(this)) return 'left-out';
     return this.ready ? 'ready' : this.serving ? 'serving' : 'unready';
@@ -31,21 +31,33 @@ export class Verdict<P extends Pod = Pod> {
     return reasons;
   }
 
+  /**
+   * Whether only a rule keeps traffic from the backend. Such a backend is not listed at all, because some load balancers
+   * and meshes send traffic to every listed pod that is Ready, whatever conditions we publish for it.
+   */
+  get isWithheld(): boolean {
+    const { standby, pod } = this.backend;
+    return standby || (pod?.ready === true && !this.serving && !this.ready);
+  }
+
   // The remaining getters say what is written. To equal stock, a kind can list a backend whose state is `left-out`:
   // slices list a pod that has none of the ports, and Endpoints list a pod whose Node is missing.
 
   get inSlices(): boolean {
-    return !this.backend.exclusion && (this.service.publishNotReady || !this.backend.nodeMissing);
+    return !this.backend.exclusion && !this.isWithheld && !lacksNode(this);
   }
 
   get inEndpoints(): boolean {
-    return !this.backend.exclusion && (this.service.publishNotReady || !this.backend.terminating);
+    const { backend, service } = this;
+    return !backend.exclusion && !this.isWithheld && (service.publishNotReady || !backend.terminating);
   }
 
   get ready(): boolean {
     const { backend, service } = this;
+    if (backend.standby) return false;
     return (
-      !backend.standby && (service.publishNotReady || (countsAsHealthy(backend) && !backend.terminating))
+      (service.publishNotReady && !backend.mustBeHealthy) ||
+      (countsAsHealthy(backend) && !backend.terminating)
     );
   }
 
@@ -54,9 +66,14 @@ export class Verdict<P extends Pod = Pod> {
   }
 }
 
-function whyLeftOut({ backend, service, inSlices }: Verdict): Reason | undefined {
+function lacksNode({ backend, service }: Verdict): boolean {
+  return backend.nodeMissing && !service.publishNotReady;
+}
+
+function whyLeftOut(verdict: Verdict): Reason | undefined {
+  const { backend, service } = verdict;
   if (backend.exclusion) return backend.exclusion;
-  if (!inSlices) return { code: 'node-missing', node: backend.nodeName };
+  if (lacksNode(verdict)) return { code: 'node-missing', node: backend.nodeName };
   return lacksPorts(backend, service) ? { code: 'no-ports' } : undefined;
 }
 

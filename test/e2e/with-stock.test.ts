@@ -147,6 +147,19 @@ test("new connections, open UDP flows and DNS follow a Lease's holder, and its e
   await kubectl('delete', 'service/primary', 'service/primary-dns');
 });
 
+test('the documented steps opt out a headless Service that has never had a selector', async () => {
+  await apply(service('default', 'peers', { ours: {}, spec: { clusterIP: 'None' } }));
+  const managers = async () =>
+    (await slicesOf('peers')).map(
+      ({ metadata }) => metadata.labels['endpointslice.kubernetes.io/managed-by'],
+    );
+  await eventually(async () => expect(await managers()).toEqual(['endpointer.dev', 'endpointer.dev']));
+  await runAtDesk('"ipFamilyPolicy": "SingleStack"');
+  await eventually(async () => expect(await managers()).toEqual(['endpointslice-controller.k8s.io']));
+  await resolves('peers', (await podsOf('name=web')).map(({ status }) => status.podIP).sort());
+  await kubectl('delete', 'service/peers');
+});
+
 test('the documented steps replace stock on kubeadm, and lose no request', async () => {
   await withoutLoss('web', async () => {
     await runAtDesk('scope=all,dryRun=true');

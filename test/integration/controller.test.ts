@@ -224,7 +224,7 @@ test.concurrent('one pod change on an annotated Service costs two syncs', async 
   const syncs = () => controller.metric('workqueue_work_duration_seconds_count');
   const before = await syncs();
   await box.setReady(a, false);
-  await box.publishes(['!a', 'b']);
+  await box.publishes(['b']);
   await controller.idle();
   expect((await syncs()) - before).toBe(2);
 });

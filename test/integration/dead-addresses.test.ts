@@ -58,9 +58,9 @@ test.concurrent(
       },
     ]);
     await optIn(box, service, { 'endpointer.dev/active': 'sticky' });
-    await box.publishes(['a', '!b', '!c']);
+    await box.publishes(['a']);
     await box.kube.delete(a);
-    await box.publishes(['b', '!c']);
+    await box.publishes(['b']);
     expect(await controller.metric('endpointer_sync_errors_total')).toBe(0);
 
     await controller.stop();
@@ -102,9 +102,9 @@ test.concurrent(
     await optIn(box, service, { 'endpointer.dev/active': 'sticky' });
     await routes(box, ['a']);
     await box.kube.delete(a);
-    await routes(box, ['b']);
+    await routes(box, []);
     await box.kube.delete(quota);
-    await box.publishes(['b', '!c']);
+    await box.publishes(['b']);
   },
 );
 

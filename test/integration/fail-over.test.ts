@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { isWrite } from '../../hack/lab/fault-proxy.ts';
 import { Guard } from '../../hack/lab/guards.ts';
 import { fullQuota } from '../../hack/lab/objects.ts';
 import { eventually } from '../../hack/lab/process.ts';
@@ -6,6 +7,7 @@ import { useLab } from '../support/lab.ts';
 
 const lab = useLab();
 const SORRY = { labels: { app: 'sorry' } };
+const OTHER_PORT = { ports: [{ name: 'http', containerPort: 8081 }] };
 const ONE_A_SLICE = ['--max-endpoints-per-slice', '1'];
 const renewTime = (skewMs = 0) => new Date(Date.now() + skewMs).toISOString().replace('Z', '000Z');
 
@@ -22,28 +24,29 @@ test.concurrent.for([{}, { active: 'sticky' }])(
   'with %j, a fallback comes and goes across slices without a gap',
   async (more, context) => {
     const box = await lab.sandbox(context);
-    const [a] = [await box.pod('a'), await box.pod('z', SORRY)];
+    const [a, z] = [await box.pod('a'), await box.pod('z', { ...SORRY, ...OTHER_PORT })];
     await box.service('web', { ours: { fallback: 'app=sorry', ...more } });
     await box.start(...ONE_A_SLICE);
-    await box.publishes(['a', '!z']);
+    await box.publishes(['a']);
     const guard = await Guard.start(box.kube, box.namespace, (_, before, after) =>
       before.length > 0 && after.length === 0 ? 'a gap' : undefined,
     );
     context.onTestFinished(() => guard.stop());
-    const slowly = (suffix) =>
-      box.proxy.inject(({ verb, name }) => verb === 'update' && name.endsWith(suffix) && { delayMs: 400 });
+    // Each write that adds a ready pod is slow, so a withdrawal that does not wait for it leaves a gap.
+    const slowly = (pod) =>
+      box.proxy.inject((call) => isWrite(call) && call.body.includes(pod.metadata.uid) && { delayMs: 400 });
 
-    let end = slowly('-1');
+    let end = slowly(z);
     await box.setReady(a, false);
-    await box.publishes(['!a', 'z']);
+    await box.publishes([...(more.active ? [] : ['!a']), 'z']);
     expect((await box.cli(['explain', 'web'])).stdout).toMatch(
       /z .* ready +fallback 1: nothing ahead[^]*warning: no-ready-pods/,
     );
     expect((await box.cli(['pods', 'svc/web', '--ready', '-o', 'name'])).stdout).toBe('pod/z\n');
     end();
-    end = slowly('-0');
+    end = slowly(a);
     await box.setReady(a, true);
-    await box.publishes(['a', '!z']);
+    await box.publishes(['a']);
     end();
     await said(box, 'FallbackChanged', /Fallback 1 gets the traffic/, /Fallback 1 gives the traffic back/);
     expect([guard.violations, guard.seen.has('EndpointSlice web z')]).toEqual([[], true]);
@@ -52,7 +55,7 @@ test.concurrent.for([{}, { active: 'sticky' }])(
 );
 
 test.concurrent(
-  'a fallback keeps the traffic while a quota refuses the slice of the pod that should get it',
+  'a fallback keeps the traffic while a quota refuses a new slice, and then gives its own to the pod',
   async (context) => {
     const box = await lab.sandbox(context);
     await Promise.all([box.pod('z', SORRY), box.service('web', { ours: { fallback: 'app=sorry' } })]);
@@ -64,11 +67,13 @@ test.concurrent(
         box.create('EndpointSlice', 'probe', probe).then((slice) => box.kube.delete(slice)),
       ).rejects.toThrow(/quota/);
     });
-    await box.pod('a');
+    // The pod needs a slice of its own for as long as it is unready, because the fallback fills the only one.
+    const a = await box.pod('a', { ready: false });
     await box.warned('FailedToUpdateEndpointSlices');
     expect((await box.published()).slices).toEqual(['z']);
+    await box.setReady(a, true);
+    await box.publishes(['a']);
     await box.kube.delete(quota);
-    await box.publishes(['a', '!z']);
   },
 );
 
@@ -125,14 +130,14 @@ test.concurrent(
 
     const controller = await box.start(...ONE_A_SLICE);
     await box.setReady(a, false);
-    await box.publishes(['!a', 'b']);
+    await box.publishes(['b']);
     await box.setReady(a, true);
     await box.publishes(['a'], 'reads');
     await box.annotate(service, 'active', 'pod/a');
     await box.publishes(['b'], 'reads');
     await box.annotate(service, 'active', 'sticky');
     await controller.idle();
-    await box.publishes(['a', '!b']);
+    await box.publishes(['a']);
     await said(
       box,
       'ActiveChanged',
@@ -194,16 +199,16 @@ test.concurrent(
     const lease = await box.create('Lease', 'lock', { spec: spec(3600) });
     await box.start();
     expect(await box.warned('NoActivePod')).toContain('Lease lock is expired');
-    await box.publishes(['!a', '!b']);
+    await box.publishes([]);
     await box.kube.patch(lease, { spec: spec(3600) });
-    await box.publishes(['!a', 'b']);
+    await box.publishes(['b']);
 
     const twin = await box.pod('c', onHost('node-b'));
-    await box.publishes(['!a', '!b', '!c']);
+    await box.publishes([]);
     await said(box, 'NoActivePod', /is expired/, /fits b and c equally/);
     await box.kube.delete(twin);
-    await box.publishes(['!a', 'b']);
+    await box.publishes(['b']);
     await box.kube.patch(lease, { spec: spec(1) });
-    await box.publishes(['!a', '!b']);
+    await box.publishes([]);
   },
 );

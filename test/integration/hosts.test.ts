@@ -1,6 +1,7 @@
 // Nodes and addresses. The controller's connections are led to loopback by hack/lab/dial-loopback.js.
 import { expect, test } from 'vitest';
 import { DnsServer } from '../../hack/lab/dns-server.ts';
+import { Guard } from '../../hack/lab/guards.ts';
 import { Hosts } from '../../hack/lab/hosts.ts';
 import { hostNode, nodeStatus } from '../../hack/lab/objects.ts';
 import { eventually, range, sleep } from '../../hack/lab/process.ts';
@@ -146,9 +147,9 @@ test.concurrent('only the leader probes, and the next one starts from what is pu
   await hosts.up('10.9.0.3');
   await box.publishes(['!10.9.0.1', '10.9.0.2', '10.9.0.3']);
   await box.annotate(service, 'active', 'sticky');
-  await box.publishes(['!10.9.0.1', '10.9.0.2', '!10.9.0.3']);
+  await box.publishes(['10.9.0.2']);
   hosts.down('10.9.0.2');
-  await box.publishes(['!10.9.0.1', '!10.9.0.2', '10.9.0.3']);
+  await box.publishes(['10.9.0.3']);
   await standby.logged(
     `Now address 10.9.0.3 is active, in place of address 10.9.0.2 (it fails probe ${probe}: ECONNRE`,
   );
@@ -160,6 +161,65 @@ test.concurrent('only the leader probes, and the next one starts from what is pu
   await sleep(1000);
   expect([hosts.dialled, hosts.dialled.has('10.8.0.1')]).toEqual([last, false]);
 });
+
+test.concurrent(
+  'an active name moves to another host, is respelt, and outlasts a referral, with no gap',
+  async (context) => {
+    const { box, hosts, dns, args } = await setUp(context);
+    await Promise.all(['10.9.0.2', '10.9.0.3'].map((ip) => hosts.up(ip)));
+    dns.zone.set('b.test', ['10.9.0.2']).set('c.test', ['10.9.0.3']);
+    await box.pod('sorry', { labels: { app: 'sorry' } });
+    const ours = {
+      addresses: '10.9.0.1,b.test',
+      probe: `tcp:${hosts.port}`,
+      active: 'sticky',
+      fallback: 'app=sorry',
+    };
+    const service = await box.service('web', withoutPods(ours));
+    const controller = await box.start(...args);
+    await box.publishes(['10.9.0.2']);
+    await hosts.up('10.9.0.1');
+    const guard = await Guard.start(box.kube, box.namespace, (_, __, after) =>
+      ['10.9.0.2', '10.9.0.3'].includes(String(after)) ? undefined : `[${after}] get the traffic`,
+    );
+    context.onTestFinished(() => guard.stop());
+
+    dns.zone.set('b.test', ['10.9.0.3']);
+    await box.publishes(['10.9.0.3']);
+    const resolved = (value) =>
+      eventually(
+        async () => (await box.slices())[0].metadata.annotations?.['endpointer.dev/resolved'] === value,
+      );
+    await box.annotate(service, 'addresses', '10.9.0.1,10.9.0.3');
+    await resolved(undefined);
+    await box.annotate(service, 'addresses', '10.9.0.1,c.test');
+    await resolved('c.test=10.9.0.3');
+    dns.zone.set('c.test', { authorities: [{ name: 'test', type: 'NS', data: 'ns.test' }] });
+    expect(await box.warned('NameUnresolved')).toContain(
+      'only referred to other servers. Its last answer stays',
+    );
+    expect(guard.violations).toEqual([]);
+    const changes = controller.logs.filter(
+      ({ reason, message }) => reason === 'ActiveChanged' && /Now address/.test(message),
+    );
+    expect(changes).toHaveLength(1);
+  },
+);
+
+test.concurrent(
+  'an AAAA record does not degrade a headless Service whose namespace has only IPv4 ranges',
+  async (context) => {
+    const { box, dns, args } = await setUp(context);
+    dns.zone.set('db.test', ['10.9.0.2', 'fd09::2']);
+    const { spec } = await box.service('web', withoutPods({ addresses: 'db.test' }, { clusterIP: 'None' }));
+    const controller = await box.start(...args);
+    await box.publishes(['10.9.0.2']);
+    expect([spec.ipFamilyPolicy, await controller.metric('endpointer_degraded_services')]).toEqual([
+      'RequireDualStack',
+      0,
+    ]);
+  },
+);
 
 test.concurrent('beside 1,000 dead hosts, another Service follows its probe', async (context) => {
   const { box, hosts, args } = await setUp(context);

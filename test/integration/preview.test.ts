@@ -1,6 +1,7 @@
 // `--live`: manifests laid over a real cluster.
 import { expect, test } from 'vitest';
 import { service } from '../../hack/lab/objects.ts';
+import { range } from '../../hack/lab/process.ts';
 import { useLab } from '../support/lab.ts';
 import { asList, ingress, kindsOf, workload } from '../support/manifests.ts';
 
@@ -109,7 +110,7 @@ test.concurrent(
   async (context) => {
     const { box, controller, changes, findings, web } = await running(context);
     expect(await findings(service(undefined, 'second'))).toEqual([]);
-    expect(await changes(web({ ours: { active: 'sticky' } }))).toEqual(['update b']);
+    expect(await changes(web({ ours: { active: 'sticky' } }))).toEqual(['remove b']);
     expect(await findings(web({ ours: { active: 'sticky' } }))).toEqual([]);
     await controller.stop();
     await box.pod('c');
@@ -130,3 +131,25 @@ test.concurrent('the namespace may be new, and --live needs manifests', async (c
     stderr: expect.stringContaining('add -f or -k'),
   });
 });
+
+test.concurrent(
+  'manifests of many namespaces are read a few requests at a time, and a 429 is waited out',
+  async (context) => {
+    const box = await lab.sandbox(context);
+    const manifests = asList(range(100).map((n) => service(`${box.namespace}-${n}`, 'web')));
+    const explain = () => box.cli(['explain', '--live', '-f', '-', '-o', 'json'], { input: manifests });
+    const calm = await explain();
+
+    box.proxy.calls.length = 0;
+    let most = 0;
+    box.proxy.inject((call) => {
+      most = Math.max(most, box.proxy.calls.filter(({ status }) => !status).length);
+      if (box.proxy.calls.length % 100 !== 1) return undefined;
+      call.status = 429;
+      return { status: 429, headers: { 'retry-after': '1' } };
+    });
+    const throttled = await explain();
+    expect([throttled.code, throttled.json.findings.length]).toEqual([calm.code, calm.json.findings.length]);
+    expect([calm.json.findings.length >= 100, most > 1, most <= 8]).toEqual([true, true, true]);
+  },
+);

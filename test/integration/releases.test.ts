@@ -2,9 +2,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
+import { listedIn, routedIn, serviceOf } from '../../hack/lab/audit.ts';
 import { Controller } from '../../hack/lab/endpointer.ts';
 import { FaultProxy } from '../../hack/lab/fault-proxy.ts';
 import { namespace, pod, readiness } from '../../hack/lab/objects.ts';
+import { publishedObjects } from '../../hack/lab/oracle.ts';
 import { eventually } from '../../hack/lab/process.ts';
 import { kubernetesMinor } from '../../hack/programs.ts';
 import { offeredChart, offeredFlags, offeredJson, offeredMetrics } from '../../hack/release/offered.ts';
@@ -44,13 +46,14 @@ describe.for(readdirSync('test/releases'))('release %s', { concurrent: true }, (
     expectAll(offered.chart, chart);
   });
 
-  test('its objects and its Lease are taken over with no write; its metrics and JSON stay', async (context) => {
+  test('its objects and its Lease are taken over, and no traffic moves; its metrics and JSON stay', async (context) => {
     const { kube } = lab.plane;
     await kube.create(namespace(NAMESPACE));
     const outside = await startOutside();
     // The addresses of a name must come from what the release has stored.
     outside.dns.zone.set('db.test', 'servfail');
     await restoreScene(kube, stored, outside.probe);
+    const restored = await publishedObjects(kube, NAMESPACE);
     const proxy = await FaultProxy.start(lab.plane, NAMESPACE);
     const controller = new Controller(proxy.kubeconfig, outside.runArgs);
     context.onTestFinished(async () => void (await controller.stop(), proxy.close(), outside.close()));
@@ -59,7 +62,25 @@ describe.for(readdirSync('test/releases'))('release %s', { concurrent: true }, (
     await controller.idle();
     expect((await kube.get('Lease', NAMESPACE, 'endpointer')).spec.leaseTransitions).toBe(1);
     expect(await controller.metric('workqueue_work_duration_seconds_count')).toBeGreaterThanOrEqual(20);
-    expect(proxy.writes).toEqual([]);
+    // The only writes take out what the release listed although a rule withheld it. No object's traffic changes.
+    const taken = await publishedObjects(kube, NAMESPACE);
+    const traffic = (objects) =>
+      objects
+        .flatMap((object) => routedIn(object).map(({ ip }) => `${object.kind} ${object.metadata.name} ${ip}`))
+        .sort();
+    expect(traffic(taken)).toEqual(traffic(restored));
+    const hasRule = ({ metadata }) =>
+      /"endpointer.dev\/(active|fallback|ready-containers)"/.test(JSON.stringify(metadata));
+    const withRules = stored.filter(hasRule).map(({ metadata }) => metadata.name);
+    const mayChange = restored
+      .filter((object) => withRules.includes(serviceOf(object)))
+      .map(({ metadata }) => metadata.name);
+    expect(mayChange).toEqual(expect.arrayContaining(proxy.writes.map(({ name }) => name)));
+    proxy.calls.length = 0;
+    const standbys = taken.filter((object) =>
+      ['sticky', 'lease', 'idle-fallback'].includes(serviceOf(object)),
+    );
+    expect(standbys.flatMap(listedIn)).toHaveLength(standbys.flatMap(routedIn).length);
     expect([await readyBackends(kube, 'sticky'), await readyBackends(kube, 'lease')]).toEqual(['p1', 'p2']);
 
     // The same objects are then updated, and none is made beside them.

@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
+import { listedIn } from '../../hack/lab/audit.ts';
+import { Guard } from '../../hack/lab/guards.ts';
 import { eventually, sleep } from '../../hack/lab/process.ts';
+import { kubernetesMinor } from '../../hack/programs.ts';
 import { useLab } from '../support/lab.ts';
 
 const lab = useLab();
@@ -10,27 +13,25 @@ test.concurrent(
   async (context) => {
     const box = await lab.sandbox(context);
     const [a] = [
-      await box.pod('a'),
-      await box.pod('b'),
-      await box.service('web', { ours: { active: 'sticky' } }),
+      await box.pod('a', { ips: ['10.1.0.1', 'fd01::1'] }),
+      await box.pod('b', { ips: ['10.1.0.2', 'fd01::2'] }),
+      await box.service('web', { ours: { active: 'sticky' }, spec: { ipFamilyPolicy: 'RequireDualStack' } }),
     ];
-    const controller = await box.start('--max-endpoints-per-slice', '1');
-    await box.publishes(['a', '!b']);
-    const ready = new Set();
-    let most = 0;
-    const stop = await box.kube.watch('EndpointSlice', box.namespace, (_, { metadata, endpoints }) => {
-      ready[endpoints[0].conditions.ready ? 'add' : 'delete'](metadata.name);
-      most = Math.max(most, ready.size);
-    });
-    box.proxy.inject(({ verb, name }) => verb === 'update' && name.endsWith('-0') && { delayMs: 500 });
+    const isActive = (pod) =>
+      eventually(async () => expect(await box.published()).toEqual({ slices: [pod, pod], endpoints: [pod] }));
+    const controller = await box.start();
+    await isActive('a');
+    const overlap = (_, __, listed) => (listed.length > 1 ? `${listed} are listed` : undefined);
+    const guard = await Guard.start(box.kube, box.namespace, overlap, undefined, listedIn);
+    context.onTestFinished(() => guard.stop());
+    box.proxy.inject(({ verb, name }) => verb === 'update' && name.endsWith('ipv4-0') && { delayMs: 500 });
     await box.setReady(a, false);
-    await box.publishes(['!a', 'b']);
+    await isActive('b');
     await controller.stop();
     await box.setReady(a, true);
-    await box.start('--max-endpoints-per-slice', '1');
-    await box.publishes(['!a', 'b']);
-    stop();
-    expect(most).toBe(1);
+    await box.start();
+    await isActive('b');
+    expect([guard.violations, guard.seen.has('EndpointSlice web b')]).toEqual([[], true]);
     expect((await box.cli(['explain', 'web'])).stdout).toMatch(/a .*unready +standby: b was chosen earlier/);
     expect((await box.cli(['diff'])).code).toBe(0);
   },
@@ -43,16 +44,16 @@ test.concurrent(
     await Promise.all([box.pod('a'), box.pod('b')]);
     const service = await box.service('web', { ours: { active: 'lease/lock' } });
     await box.start();
-    await box.publishes(['!a', '!b']);
+    await box.publishes([]);
     const lease = await box.create('Lease', 'lock', {
       spec: { holderIdentity: 'b_1', leaseDurationSeconds: 3600, renewTime: now() },
     });
-    await box.publishes(['!a', 'b']);
+    await box.publishes(['b']);
     expect((await box.cli(['explain', 'web'])).stdout).toContain('active: Lease lock is held by b_1');
     await box.kube.patch(lease, { spec: { holderIdentity: '' } });
-    await box.publishes(['!a', '!b']);
+    await box.publishes([]);
     await box.kube.patch(lease, { spec: { holderIdentity: 'a', leaseDurationSeconds: 5, renewTime: now() } });
-    await box.publishes(['a', '!b']);
+    await box.publishes(['a']);
 
     const end = box.proxy.lag(/^leases$/, Infinity);
     const versions = await box.versions();
@@ -60,7 +61,7 @@ test.concurrent(
       await Promise.all([box.kube.patch(lease, { spec: { renewTime: now() } }), sleep(1000)]);
     expect(await box.versions()).toEqual(versions);
     end();
-    await box.publishes(['!a', '!b']);
+    await box.publishes([]);
     const selectors = box.proxy.calls
       .filter(({ resource, name }) => resource === 'leases' && !name)
       .map(({ query }) => query.get('fieldSelector'));
@@ -79,9 +80,7 @@ test.concurrent("sticky passes over an older pod that lacks the Service's port",
     stdout: expect.stringContaining('error: port-not-found'),
   });
   await box.pod('b');
-  await eventually(async () =>
-    expect(await box.published()).toEqual({ slices: ['!a', 'b'], endpoints: ['b'] }),
-  );
+  await box.publishes(['b']);
 });
 
 test.concurrent(
@@ -108,9 +107,35 @@ test.concurrent(
     );
 
     await box.setReady(b, true);
-    await eventually(async () =>
-      expect(await conditions()).toMatchObject({ a: { serving: false }, b: { ready: true } }),
-    );
+    await box.publishes(['b']);
+  },
+);
+
+test.concurrent('a misspelt key withdraws nothing and promotes nobody', async (context) => {
+  const box = await lab.sandbox(context);
+  await Promise.all([box.pod('a'), box.pod('b')]);
+  const service = await box.service('web', { ours: { active: 'pod/a' } });
+  const controller = await box.start();
+  const annotations = { active: null, selector: null, activ: 'pod/a', selectors: 'app=web' };
+  const prefixed = Object.entries(annotations).map(([key, value]) => [`endpointer.dev/${key}`, value]);
+  const versions = await box.versions();
+  await box.kube.patch(service, { metadata: { annotations: Object.fromEntries(prefixed) } });
+  expect(await box.warned('InvalidAnnotation')).toContain('the key is misspelt as endpointer.dev/');
+  await controller.idle();
+  expect([await box.versions(), (await box.cli(['explain', 'web'])).code]).toEqual([versions, 1]);
+  await box.publishes(['a']);
+});
+
+test.concurrent(
+  "a Lease's holder is found by its hostnameOverride, where the server has that field",
+  async (context) => {
+    const box = await lab.sandbox(context);
+    await Promise.all([box.pod('a'), box.pod('b', { spec: { hostnameOverride: 'primary.example.com' } })]);
+    await box.create('Lease', 'lock', { spec: { holderIdentity: 'primary.example.com_1' } });
+    await box.service('web', { ours: { active: 'lease/lock' } });
+    await box.start();
+    await box.publishes(kubernetesMinor() < 34 ? [] : ['b']);
+    expect((await box.cli(['diff'])).code).toBe(0);
   },
 );
 
@@ -142,7 +167,7 @@ test.concurrent('a Lease that may not be read is reported, and holds up nothing 
     await box.account('* pods,services,nodes,endpoints,endpointslices,events,services/finalizers'),
   );
   expect(await box.warned('LeaseUnreadable')).toContain('cannot list resource "leases"');
-  await box.publishes(['!a']);
+  await box.publishes([]);
 });
 
 test.concurrent('ready-containers follows the named container, until its Node is lost', async (context) => {

@@ -38,14 +38,14 @@ test.concurrent(
       await box.service(name, byLease(name));
     }
     const leader = box.launch([], proxy.kubeconfig);
-    await box.publishes(['!a', 'b'], 'lost');
+    await box.publishes(['b'], 'lost');
     const standby = box.launch([], proxy.kubeconfig);
     await standby.logged('standing by');
     await revokers[0]();
     await leader.stop('SIGTERM');
 
     await box.kube.patch(leases.kept, held('a'));
-    await box.publishes(['a', '!b'], 'kept');
+    await box.publishes(['a'], 'kept');
     await box.setReady(a, false);
     await box.publishes(['!a', 'b']);
     await eventually(async () =>
@@ -53,7 +53,7 @@ test.concurrent(
         (await box.events()).filter(({ involvedObject }) => involvedObject.name === 'lost'),
       ).toContainEqual(expect.objectContaining({ reason: 'LeaseUnreadable' })),
     );
-    await box.publishes(['!a', 'b'], 'lost');
+    await box.publishes(['b'], 'lost');
     expect(await standby.metric('endpointer_degraded_services{reason="LeaseUnreadable"')).toBe(1);
   },
 );

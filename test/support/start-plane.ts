@@ -4,8 +4,9 @@ import { kubernetesMinor } from '../../hack/programs.ts';
 
 /** A control plane with three Nodes. */
 export async function startPlane(apiServerArgs: string[] = []) {
-  // From Kubernetes 1.31 on, this gate is on by default.
-  const gates = kubernetesMinor() < 31 ? ['--feature-gates=ServiceTrafficDistribution=true'] : [];
+  // These gates are off by default in the first version that has them.
+  const gate = { 30: 'ServiceTrafficDistribution', 34: 'HostnameOverride' }[kubernetesMinor()];
+  const gates = gate ? [`--feature-gates=${gate}=true`] : [];
   const plane = await ControlPlane.start({ apiServerArgs: [...gates, ...apiServerArgs] });
   await createNodes(plane.kube);
   return plane;

@@ -18,32 +18,32 @@ function sceneOf(ours, pods, spec = {}, settings = {}) {
 
 describe('fallback', () => {
   test.each([
-    ['a ready pod', { a: {}, b: spare(), c: sorry() }, '!b !c a'],
-    ['an unready pod', { a: UNREADY, b: spare(), c: sorry() }, '!a !c b'],
+    ['a ready pod', { a: {}, b: spare(), c: sorry() }, 'a'],
+    ['an unready pod', { a: UNREADY, b: spare(), c: sorry() }, '!a b'],
     ['no pod, and an unready first fallback', { b: spare(UNREADY), c: sorry(), d: sorry() }, '!b c d'],
-    ['a terminating pod', { a: LEAVING, c: sorry() }, '!a c'],
-    ['a terminating pod, and no ready fallback', { a: LEAVING, c: sorry(UNREADY) }, '!c ~a'],
+    ['a terminating pod', { a: LEAVING, c: sorry() }, 'c'],
+    ['a terminating pod, and no ready fallback', { a: LEAVING, c: sorry(UNREADY) }, '~a'],
     ['only a terminating fallback', { a: UNREADY, c: sorry(LEAVING) }, '!a ~c'],
-    ["a pod without the Service's port", { a: { ports: [] }, c: sorry() }, '!a c'],
+    ["a pod without the Service's port", { a: { ports: [] }, c: sorry() }, 'c'],
     ['a pod on a Node that is gone', { a: { node: 'gone' }, c: sorry() }, 'c'],
   ])('behind %s', (_, pods, expected) => {
     expect(sceneOf(FALLBACK, pods).published().join(' ')).toBe(expected);
   });
 
   test.each([
-    ['a pod of two tiers is in the first', { fallback: 'app' }, { a: {}, b: spare() }, '!b a'],
-    ['sticky picks one of a fallback', { ...FALLBACK, active: 'sticky' }, { b: spare(), c: spare() }, '!c b'],
+    ['a pod of two tiers is in the first', { fallback: 'app' }, { a: {}, b: spare() }, 'a'],
+    ['sticky picks one of a fallback', { ...FALLBACK, active: 'sticky' }, { b: spare(), c: spare() }, 'b'],
     [
       'a pin that fails leads to it',
       { ...FALLBACK, active: 'pod/a' },
       { a: UNREADY, z: {}, b: spare() },
-      '!a !z b',
+      '!a b',
     ],
     [
       'ready-containers spares another program',
       { ...FALLBACK, 'ready-containers': 'db' },
       { a: {}, b: spare() },
-      '!a b',
+      'b',
     ],
     [
       'it comes before failing open',
@@ -55,7 +55,7 @@ describe('fallback', () => {
       'the first tier fails open',
       { ...FALLBACK, 'fail-open': 'true' },
       { b: spare(UNREADY), c: sorry(UNREADY) },
-      '!c b',
+      'b',
     ],
   ])('%s', (_, ours, pods, expected) => {
     expect(sceneOf(ours, pods).published().join(' ')).toBe(expected);
@@ -63,7 +63,7 @@ describe('fallback', () => {
 
   test('publishNotReadyAddresses keeps no fallback from its turn, and gives it none', () => {
     const scene = sceneOf(FALLBACK, { a: {}, z: UNREADY, b: spare() }, { publishNotReadyAddresses: true });
-    expect(scene.published()).toEqual(['!b', 'a', 'z']);
+    expect(scene.published()).toEqual(['a', 'z']);
     expect(scene.pod('a', UNREADY).published()).toEqual(['!a', '!z', 'b']);
   });
 
@@ -76,14 +76,14 @@ describe('fallback', () => {
           .service({ ours: { ...FALLBACK, ...typo } })
           .pod('new', spare())
           .published(),
-      ).toEqual(['!b', 'a']);
+      ).toEqual(['a']);
       const inUse = sceneOf(FALLBACK, { a: UNREADY, b: spare() }).settle();
       expect(inUse.service({ ours: { ...FALLBACK, ...typo } }).published()).toEqual(['!a', 'b']);
       expect(inUse.pod('b', spare(UNREADY)).published()).toEqual(['!a', '!b']);
     },
   );
 
-  test.each([[{}], [{ active: 'sticky' }]])(
+  test.each([[{}], [{ active: 'pod/a' }]])(
     'with %j, upkeep withdraws a healthy fallback only for a successor',
     (more) => {
       const scene = sceneOf({ ...FALLBACK, ...more }, { b: spare() })
@@ -196,7 +196,7 @@ describe('fail-open', () => {
           .service({ ours: { ...OPEN, ...more } })
           .pod('a', UNREADY)
           .published(),
-      ).toEqual(['!a']);
+      ).toEqual(more.active === 'sticky' ? [] : ['!a']);
     },
   );
 
@@ -213,14 +213,14 @@ describe('fail-open', () => {
 describe('a pin', () => {
   test('moves traffic, which stays there once it is sticky again', () => {
     const scene = sceneOf({ active: 'sticky' }, { a: {}, b: {} });
-    expect(scene.published()).toEqual(['!b', 'a']);
-    expect(scene.service({ ours: { active: 'pod/b' } }).published()).toEqual(['!a', 'b']);
-    expect(scene.service({ ours: { active: 'sticky' } }).published()).toEqual(['!a', 'b']);
+    expect(scene.published()).toEqual(['a']);
+    expect(scene.service({ ours: { active: 'pod/b' } }).published()).toEqual(['b']);
+    expect(scene.service({ ours: { active: 'sticky' } }).published()).toEqual(['b']);
   });
 
   test('gives no other pod the traffic, and says so', () => {
     const scene = sceneOf({ active: 'pod/b' }, { a: {}, b: UNREADY });
-    expect(scene.published()).toEqual(['!a', '!b']);
+    expect(scene.published()).toEqual(['!b']);
     expect(scene.warnings).toEqual([
       expect.stringMatching(/^NoActivePod: .*pinned to b, which is not a ready pod/),
     ]);
@@ -242,7 +242,7 @@ describe('standbys-of', () => {
   });
 
   test('goes before the other rules', () => {
-    expect(following(undefined, { active: 'sticky' }).published()).toEqual(['!c', 'b']);
+    expect(following(undefined, { active: 'sticky' }).published()).toEqual(['b']);
     const open = following(undefined, { 'fail-open': 'true' });
     expect(open.pod('b', UNREADY).pod('c', UNREADY).published()).toEqual(['b', 'c']);
   });
@@ -303,6 +303,8 @@ describe("a Lease's identity", () => {
     ['a.peers.ns.svc.cluster.local', { a: named(undefined, 'peers') }, 'a'],
     ['a.peers.other.svc.cluster.local', { a: named(undefined, 'peers') }, undefined],
     ['custom', { a: named('custom') }, 'a'],
+    ['db.example.com_1', { a: { spec: { hostnameOverride: 'db.example.com' } }, b: {} }, 'a'],
+    ['custom_1', { a: { spec: { hostname: 'custom', hostnameOverride: 'other' } } }, undefined],
     [`${'x'.repeat(62)}_1`, { [`${LONG}a`]: {}, b: {} }, `${LONG}a`],
     [`web-x${CERT_MANAGER}`, { web: {}, 'web-x': {} }, 'web-x'],
     [`web-x${CERT_MANAGER}`, { web: {}, 'web-x': UNREADY }, undefined],
@@ -323,7 +325,7 @@ describe("a Lease's identity", () => {
     ['x'.repeat(62), { [`${LONG}a`]: {}, [`${LONG}b`]: {} }],
   ])('%s fits two pods, so neither is active', (holder, pods) => {
     const scene = sceneOf({ active: 'lease/lock' }, pods).lease({ status: 'held', holder });
-    expect(scene.published().map(([mark]) => mark)).toEqual(['!', '!']);
+    expect(scene.published()).toEqual([]);
     expect(scene.warnings).toEqual([expect.stringMatching(/^NoActivePod: .* fits .*a and .*b equally/)]);
   });
 
@@ -331,7 +333,7 @@ describe("a Lease's identity", () => {
     const scene = sceneOf({ active: 'lease/lock' }, { a: {}, b: {} })
       .lease({ status: 'held', holder: 'a' })
       .settle();
-    expect(scene.lease({ status: 'overdue', holder: 'a' }).published()).toEqual(['!b', 'a']);
-    expect(scene.lease({ status: 'overdue', holder: 'b' }).published()).toEqual(['!a', '!b']);
+    expect(scene.lease({ status: 'overdue', holder: 'a' }).published()).toEqual(['a']);
+    expect(scene.lease({ status: 'overdue', holder: 'b' }).published()).toEqual([]);
   });
 });

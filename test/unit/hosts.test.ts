@@ -1,41 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { range } from '../../hack/lab/process.ts';
-import { parseCidr } from '../../src/model/ip.ts';
-import { Scene } from '../support/scene.ts';
-
-const ranges = (key, ...cidrs) => new Map([[key, cidrs.map(parseCidr)]]);
-const ALLOWED = { allowedNodes: ['ns'], allowedAddresses: ranges('ns', '10.9.0.0/16', 'fd09::/64') };
-const specOf = (...ipFamilies) => ({ ports: [{ port: 80, targetPort: 8080 }], ipFamilies });
-const PASSING = { failure: undefined };
-const FAILING = { failure: 'ECONNREFUSED' };
-const answer = (...IPv4) => ({ ips: { IPv4 }, failure: undefined });
-const NO_ANSWER = { ips: {}, failure: 'ETIMEOUT' };
-
-class HostScene extends Scene {
-  annotate(ours, spec = specOf('IPv4')) {
-    return this.service({ ours: { selector: null, ...ours }, spec });
-  }
-
-  get short() {
-    return this.published()
-      .join(' ')
-      .replaceAll(/address\/(10\.9\.0)?|Node\//g, '');
-  }
-
-  get dialled() {
-    return this.assess().queries.probes.map(({ ip }) => ip);
-  }
-
-  /** As a new process finds things: with what is published, and no answers. */
-  restart({ polls = true } = {}) {
-    this.cluster.polls = polls;
-    return this.answer('names', '', undefined).answer('probes', '', undefined);
-  }
-}
-
-const sceneOf = (ours, spec = undefined, settings = {}) =>
-  new HostScene({ ...ALLOWED, ...settings }).annotate(ours, spec);
+import { answer, FAILING, NO_ANSWER, PASSING, ranges, sceneOf, specOf } from '../support/host-scene.ts';
 
 describe('nodes', () => {
   const pool = (ours = {}, settings = {}) =>
@@ -123,7 +89,7 @@ describe('addresses', () => {
       .settle();
     expect(scene.annotate({ addresses }).restart().short).toBe('.1 .2');
     expect(scene.warnings).toEqual([expect.stringContaining(problem)]);
-    expect(scene.answer('names', 'db', answer('10.9.0.3')).short).toBe('.1');
+    expect(scene.answer('names', 'db', answer('10.9.0.3')).short).toBe('.1 .3');
   });
 
   test.each(['127.0.0.1', '169.254.169.254', '0.0.0.0', '::1', 'fe80::1', '::ffff:127.0.0.1'])(
@@ -260,11 +226,11 @@ describe('probe', () => {
 
   test('sticky prefers the order written, however quick the answers are, and does not fail back', () => {
     const scene = sceneOf({ addresses: 'db.test,10.9.0.1', probe: 'tcp:80', active: 'sticky' });
-    expect([scene.answer('probes', '', PASSING).short, scene.warnings]).toEqual(['!.1', []]);
-    expect(scene.answer('names', 'db', answer('10.9.0.2')).short).toBe('!.1 !.2');
-    expect(scene.answer('probes', '', PASSING).short).toBe('!.1 .2');
-    expect(scene.answer('probes', '10.9.0.2', FAILING).short).toBe('!.2 .1');
-    expect(scene.answer('probes', '', PASSING).short).toBe('!.2 .1');
+    expect([scene.answer('probes', '', PASSING).short, scene.warnings]).toEqual(['', []]);
+    expect(scene.answer('names', 'db', answer('10.9.0.2')).short).toBe('');
+    expect(scene.answer('probes', '', PASSING).short).toBe('.2');
+    expect(scene.answer('probes', '10.9.0.2', FAILING).short).toBe('.1');
+    expect(scene.answer('probes', '', PASSING).short).toBe('.1');
   });
 
   test('it fails open only for backends that were tried, and any other process can tell', () => {
@@ -288,7 +254,7 @@ test('after any history, a restart and the read-only commands change nothing, an
     nodes: sometimes('pool', '?'),
     selector: sometimes('app=web'),
     probe: sometimes('tcp:1', 'tcp:2', '?'),
-    active: sometimes('sticky'),
+    active: sometimes('sticky', 'sticky', '?'),
     'fail-open': sometimes('true'),
     fallback: sometimes('app=sorry'),
   });

@@ -60,6 +60,8 @@ test.each([
   [{ selector: list(100, (n) => `k>${n}`) }, undefined],
   [{ selector: list(101, (n) => `k>${n}`) }, '101 different terms; the limit is 100'],
   [{ selector: list(1000, (n) => `id!=${n}`) }, undefined],
+  [{ selector: 'a'.padEnd(8192) }, undefined],
+  [{ selector: 'a'.padEnd(8193) }, 'it has 8193 characters; the limit is 8192'],
   [{ 'ready-containers': list(64, (n) => `c${n}`) }, undefined],
   [{ 'ready-containers': list(65, (n) => `c${n}`) }, '65 containers; the limit is 64'],
 ])('an annotation at or past a limit (%#)', (ours, message) => {
@@ -68,6 +70,27 @@ test.each([
     .assess()
     .warnings.map((warning) => warning.message);
   expect(messages).toEqual(message ? [expect.stringContaining(message)] : []);
+});
+
+test('annotations that are too long together are not kept, and the Service keeps what it has', () => {
+  const scene = new Scene()
+    .service({ ours: { active: 'sticky' } })
+    .pod('a')
+    .pod('b')
+    .settle();
+  const ours = { active: 'sticky', selector: 'app=web'.padEnd(4000), fallback: 'app=web'.padEnd(4200) };
+  expect(scene.service({ ours }).published()).toEqual(['a']);
+  expect(scene.warnings[0]).toContain(
+    "the Service's annotations together have 8206 characters; the limit is 8192",
+  );
+  expect([...scene.cluster.service(WEB).annotations.values()]).toEqual(['', '', '']);
+});
+
+test.each([
+  [list(1000, (n) => ` fd00:0000:0000:0000:0000:0000:0000:${1000 + n}`), []],
+  ['10.0.0.1'.padEnd(49_153), [expect.stringContaining('it has 49153 characters; the limit is 49152')]],
+])('addresses have a limit of their own, with room for all their entries (%#)', (addresses, warnings) => {
+  expect(new Scene({ allowedAddresses: 'any' }).service({ ours: { addresses } }).warnings).toEqual(warnings);
 });
 
 test('a Service with a thousand unknown annotations gets five warnings', () => {

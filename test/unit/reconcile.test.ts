@@ -207,6 +207,37 @@ test("stock's slices go as soon as the Endpoints has been taken over, and no soo
   expect(managers()).toEqual(['endpointer.dev']);
 });
 
+test.each(['Endpoints', 'EndpointSlice'])(
+  'a stock that was left on may keep its labels on an %s for minutes, but never a wrong address',
+  async (kind) => {
+    const { api, clock, cost, ready } = await setUp({});
+    const field = kind === 'Endpoints' ? 'subsets' : 'endpoints';
+    const writeAsStock = (change) => {
+      const [object] = api.objects(kind);
+      const managedFields = [{ manager: 'kube-controller-manager', fieldsV1: { [`f:${field}`]: {} } }];
+      const metadata = {
+        ...object.metadata,
+        managedFields,
+        labels: { ...object.metadata.labels, by: 'stock' },
+      };
+      managedFields[0].fieldsV1['f:metadata'] = { 'f:labels': { 'f:by': {} } };
+      api.put({ ...object, metadata, ...change });
+    };
+    const [right] = api.objects(kind);
+    for (let round = 0; round < 6; round++) {
+      writeAsStock({ [field]: [] });
+      await clock.advance(5000);
+      expect(ready()).toEqual(both('p1,p2'));
+    }
+
+    // Stock makes a mistake and mends it, and leaves only its label.
+    writeAsStock({ [field]: [] });
+    writeAsStock({ [field]: right[field] });
+    expect((await cost(() => undefined, 290_000)).calls).toEqual([]);
+    expect((await cost(() => undefined, 20_000)).calls).toEqual([`update ${kind}`]);
+  },
+);
+
 test('in a terminating namespace each create is tried once a minute, and that is logged once', async () => {
   const { api, clock, backlogOf, service, pod, cost, ready } = await setUp(undefined);
   api.fault = refusing(/create/, refusal(403, { details: { causes: [{ reason: 'NamespaceTerminating' }] } }));
@@ -334,7 +365,7 @@ test('a Service that is gone leaves no object and no figure behind', async () =>
     Promise.all(
       ['endpoints_desired', 'num_endpoint_slices'].map((name) => metric(`endpoint_slice_controller_${name}`)),
     );
-  expect(await sizes()).toEqual([2, 1]);
+  expect(await sizes()).toEqual([1, 1]);
   api.remove(service(STICKY));
   await clock.advance(100);
   expect([...api.objects('Endpoints'), ...api.objects('EndpointSlice')]).toEqual([]);

@@ -15,24 +15,20 @@ describe('active', () => {
 
   test('sticky picks the oldest ready pod, and does not fail back', () => {
     const scene = pair('sticky', { publishNotReadyAddresses: true });
-    expect(scene.published()).toEqual(['!young', 'old']);
-    expect(scene.endpoints.find(({ target }) => target.name === 'young').serving).toBe(false);
-    expect(scene.pod('old', born(1, { ready: false })).published()).toEqual(['!old', 'young']);
-    expect(scene.pod('old', born(1)).published()).toEqual(['!old', 'young']);
-    expect(scene.pod('young', born(3, { metadata: { uid: 'reborn' } })).published()).toEqual([
-      '!young',
-      'old',
-    ]);
+    expect(scene.published()).toEqual(['old']);
+    expect(scene.pod('old', born(1, { ready: false })).published()).toEqual(['young']);
+    expect(scene.pod('old', born(1)).published()).toEqual(['young']);
+    expect(scene.pod('young', born(3, { metadata: { uid: 'reborn' } })).published()).toEqual(['old']);
   });
 
   test.each([
-    [{ status: 'held', holder: 'young' }, ['!old', 'young']],
-    [{ status: 'held', holder: 'young_1234' }, ['!old', 'young']],
-    [{ status: 'held', holder: 'younger' }, ['!old', '!young']],
-    [{ status: 'expired' }, ['!old', '!young']],
-    [{ status: 'released' }, ['!old', '!young']],
-    [{ status: 'missing' }, ['!old', '!young']],
-    [{ status: 'unknown' }, ['!young', 'old']],
+    [{ status: 'held', holder: 'young' }, ['young']],
+    [{ status: 'held', holder: 'young_1234' }, ['young']],
+    [{ status: 'held', holder: 'younger' }, []],
+    [{ status: 'expired' }, []],
+    [{ status: 'released' }, []],
+    [{ status: 'missing' }, []],
+    [{ status: 'unknown' }, ['old']],
   ])('a Lease that becomes %j', (state, expected) => {
     const scene = pair('lease/lock').lease({ status: 'held', holder: 'old' }).settle();
     expect(scene.lease(state).published()).toEqual(expected);
@@ -45,10 +41,8 @@ describe('active', () => {
   ])('sticky passes over an older pod that lacks %s, even one that was active', (_, ports) => {
     const scene = new Scene().service({ ours: { active: 'sticky' }, spec: { ports } });
     scene.pod('old', born(1, { ports: [] })).settle();
-    expect(scene.pod('young', born(2)).published()).toEqual(['!old', 'young']);
-    expect(scene.subsets.flatMap(({ ready }) => ready).map(({ target }) => target.name)).toEqual(
-      ports.map(() => 'young'),
-    );
+    expect(scene.pod('young', born(2)).published()).toEqual(['young']);
+    expect(scene.subsets.flatMap(({ ready }) => ready).map(({ target }) => target.name)).toEqual(['young']);
   });
 
   const leaving = (minute, more) =>
@@ -58,36 +52,32 @@ describe('active', () => {
     const scene = pair('sticky')
       .pod('young', born(2, { ready: false }))
       .settle();
-    expect(scene.pod('old', leaving(1)).published()).toEqual(['!young', '~old']);
-    expect(scene.pod('young', born(2)).published()).toEqual(['!old', 'young']);
-    expect(scene.pod('young', born(2, { ready: false })).published()).toEqual(['!old', '!young']);
+    expect(scene.pod('old', leaving(1)).published()).toEqual(['~old']);
+    expect(scene.pod('young', born(2)).published()).toEqual(['young']);
+    expect(scene.pod('young', born(2, { ready: false })).published()).toEqual([]);
   });
 
   test.each([
-    [
-      'a terminating standby never serves',
-      (scene) => scene.pod('young', leaving(2)).remove('old'),
-      ['!young'],
-    ],
+    ['a terminating standby never serves', (scene) => scene.pod('young', leaving(2)).remove('old'), []],
     [
       'nor does an active pod that fails',
       (scene) => scene.remove('young').pod('old', leaving(1, { ready: false })),
-      ['!old'],
+      [],
     ],
     [
       'a bad value keeps it serving',
       (scene) => scene.pod('old', leaving(1)).service({ ours: { active: '?' } }),
-      ['!young', '~old'],
+      ['~old'],
     ],
   ])('while pods terminate, %s', (_, change, expected) => {
     expect(change(pair('sticky').settle()).published()).toEqual(expected);
   });
 
   test.each([
-    [{ status: 'held', holder: 'old' }, ['!young', '~old']],
-    [{ status: 'unknown' }, ['!young', '~old']],
-    [{ status: 'held', holder: 'young' }, ['!old', 'young']],
-    [{ status: 'released' }, ['!old', '!young']],
+    [{ status: 'held', holder: 'old' }, ['~old']],
+    [{ status: 'unknown' }, ['~old']],
+    [{ status: 'held', holder: 'young' }, ['young']],
+    [{ status: 'released' }, []],
   ])('a terminating holder, and a Lease that becomes %j', (state, expected) => {
     const scene = pair('lease/lock').lease({ status: 'held', holder: 'old' }).settle();
     expect(scene.pod('old', leaving(1)).settle().lease(state).published()).toEqual(expected);
@@ -143,8 +133,8 @@ test.each([
   ['app', containers(true, false), 'a'],
   ['sidecar', containers(false, true), 'a'],
   ['app, sidecar', containers(true, false), '!a'],
-  ['missing', containers(true, true), '!a'],
-  ['setup', containers(true, true), '!a'],
+  ['missing', containers(true, true), undefined],
+  ['setup', containers(true, true), undefined],
   ['app', containers(true, false, { node: 'lost' }), '!a'],
   ['app', containers(true, true, { ready: false }), '!a'],
 ])('ready-containers %s, case %#', (value, pod, expected) => {
@@ -154,7 +144,7 @@ test.each([
       .service({ ours: { 'ready-containers': value } })
       .pod('a', pod)
       .published(),
-  ).toEqual([expected]);
+  ).toEqual(expected ? [expected] : []);
 });
 
 const allowedNetworks = new Map([['ns/fast', [parseCidr('192.168.0.0/24')]]]);
@@ -213,8 +203,8 @@ test.each(['selector', 'active', 'ready-containers', 'network'])(
       .service({ ours: { ...ours, [key]: 'Not valid!' } })
       .pod('new', pod(4))
       .remove('c');
-    expect(scene.published()).toEqual(['!b', 'a']);
-    expect(scene.endpoints.map(({ ip }) => ip)).toEqual(['192.168.0.1', '192.168.0.2']);
+    expect(scene.published()).toEqual(['a']);
+    expect(scene.endpoints.map(({ ip }) => ip)).toEqual(['192.168.0.1']);
     expect(scene.assess().warnings).toEqual([
       { reason: 'InvalidAnnotation', message: expect.stringContaining(key) },
     ]);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatSelector, matches } from '../../src/model/selector.ts';
-import { MAX_SELECTOR_LENGTH, parseSelector, SelectorError } from '../../src/model/selector-parser.ts';
+import { parseSelector, SelectorError } from '../../src/model/selector-parser.ts';
 
 const labels = new Map(Object.entries({ app: 'web', rank: '7', blank: '', in: 'notin' }));
 
@@ -40,7 +40,6 @@ test.each([
   ['!app=web', 'found "="'],
   ['rank>x', 'expected a whole number'],
   ['a/b/c', 'expected a label key'],
-  ['a,'.repeat(MAX_SELECTOR_LENGTH), `the limit is ${MAX_SELECTOR_LENGTH}`],
 ])('malformed selector %# points at the mistake', (text, message) => {
   expect(() => parseSelector(text)).toThrow(message);
 });

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { KINDS } from '../../inventory/kinds.ts';
-import { reasonText, verdictsById } from '../../inventory/verdict-text.ts';
+import { verdictsById } from '../../inventory/verdict-text.ts';
 import { keyOf } from '../../model/objects.ts';
 import { desiredObjects } from '../../plan/desired.ts';
 import { asList, desiredTable } from '../desired-view.ts';
@@ -42,11 +42,6 @@ async function plan(names: string[], flags: InputFlags & { output: Format }): Pr
   }
   if (flags.output !== 'table')
     return printData(asList(planned.flatMap(({ objects }) => objects)), flags.output);
-  for (const { service, objects, verdicts } of planned) {
-    const describe = (backend: string): { standIn: boolean; reason: string } => {
-      const verdict = verdicts.get(backend);
-      return { standIn: verdict?.backend.pod?.standIn ?? false, reason: verdict ? reasonText(verdict) : '' };
-    };
-    if (objects.length > 0) print(desiredTable(keyOf(service), objects, describe));
-  }
+  for (const { service, objects, verdicts } of planned)
+    if (objects.length > 0) print(desiredTable(keyOf(service), objects, verdicts));
 }

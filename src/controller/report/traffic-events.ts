@@ -1,16 +1,18 @@
 // Says when a Service's traffic moves: to another active backend, or to a fallback and back.
 import type { EventRecorder } from '../../kube/events.ts';
-import type { Address, Service } from '../../model/objects.ts';
+import type { Service } from '../../model/objects.ts';
 import { identityOf } from '../../model/published.ts';
 import type { ManagedAssessment } from '../../plan/assess.ts';
-import { titleOfBackend } from '../../plan/backend.ts';
+import { type Backend, isSameHost, titleOfBackend } from '../../plan/backend.ts';
 import { wordsFor } from '../../plan/reason.ts';
 import { isExclusive, isGapless, type Routing } from '../../plan/routing.ts';
 import { isServing, type Verdict } from '../../plan/verdict.ts';
 
+type Host = Pick<Backend, 'id' | 'target' | 'entries'>;
+
 interface Traffic {
-  /** Undefined while no backend gets the traffic alone. */
-  readonly active: Pick<Address, 'ip' | 'target'> | undefined;
+  /** Undefined while no host gets the traffic alone. */
+  readonly active: Host | undefined;
   /** Undefined while nothing has ever got traffic. */
   readonly tier: number | undefined;
   readonly isFailingOpen: boolean;
@@ -39,9 +41,8 @@ export class TrafficEvents {
 
   planned(assessment: ManagedAssessment): void {
     const traffic = plannedTraffic(assessment, this.#published);
-    if (sameTraffic(traffic, this.#planned)) return;
+    if (!sameTraffic(traffic, this.#planned)) this.#news = newsOf(this.#published, traffic, assessment);
     this.#planned = traffic;
-    this.#news = newsOf(this.#published, traffic, assessment);
   }
 
   /** To be called once the last plan has been written in full. Returns whether another backend has become active. */
@@ -58,24 +59,32 @@ export class TrafficEvents {
 
 function publishedTraffic({ published, verdicts }: ManagedAssessment): Traffic {
   const serving = new Map(published.serving.map((one) => [identityOf(one), one]));
-  const [first] = serving.values();
+  const hosts = [...serving].map(([id, one]) => ({
+    id,
+    target: one.target,
+    entries: published.namesOfAddress(one),
+  }));
   const tier = verdicts.find(({ backend }) => serving.has(backend.id))?.backend.tier;
-  return { active: serving.size === 1 ? first : undefined, tier, isFailingOpen: false };
+  return { active: onlyHostAmong(hosts), tier, isFailingOpen: false };
 }
 
 function plannedTraffic({ verdicts, routing }: ManagedAssessment, published: Traffic): Traffic {
   const serving = verdicts.filter(isServing);
   const backend = serving[0]?.backend;
-  const isAlone = backend && serving.length === 1 && isExclusive(routing);
   return {
-    active: isAlone ? { ip: backend.ipv4 || backend.ipv6, target: backend.target } : undefined,
+    active: isExclusive(routing) ? onlyHostAmong(serving.map((verdict) => verdict.backend)) : undefined,
     tier: backend?.tier ?? published.tier,
     isFailingOpen: serving.some(({ backend }) => backend.failsOpen),
   };
 }
 
+function onlyHostAmong(hosts: readonly Host[]): Host | undefined {
+  const [first] = hosts;
+  return first && hosts.every((host) => isSameHost(host, first)) ? first : undefined;
+}
+
 function sameActive({ active: a }: Traffic, { active: b }: Traffic): boolean {
-  return a && b ? identityOf(a) === identityOf(b) && a.target?.uid === b.target?.uid : a === b;
+  return a && b ? isSameHost(a, b) && a.target?.uid === b.target?.uid : a === b;
 }
 
 function sameTraffic(a: Traffic, b: Traffic): boolean {
@@ -107,9 +116,7 @@ function newsOf(before: Traffic, after: Traffic, { verdicts }: ManagedAssessment
 }
 
 /** Names the backend that was active, and what is wrong with it. */
-function fateOf(former: Pick<Address, 'ip' | 'target'>, verdicts: readonly Verdict[]): string {
-  const { target } = former;
-  const id = identityOf(former);
+function fateOf({ id, target }: Host, verdicts: readonly Verdict[]): string {
   const verdict = verdicts.find(({ backend }) => backend.id === id && backend.target?.uid === target?.uid);
   // A healthy backend's health reason is left out, because it would not explain why the traffic moved.
   const trouble =

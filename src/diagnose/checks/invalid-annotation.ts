@@ -6,7 +6,7 @@ export const invalidAnnotation: Check = {
   code: 'invalid-annotation',
   *find(subject) {
     const { annotations, selector } = subject.service;
-    yield* warned(subject, 'InvalidAnnotation', 'error', 'Correct the value, or remove the annotation.');
+    yield* warned(subject, 'InvalidAnnotation', 'error', 'Correct the annotation, or remove it.');
     yield* warned(subject, 'UnknownAnnotation', 'warning', 'Correct the key, or remove it.');
     const { assessment } = subject;
     if (assessment.action === 'manage' && assessment.annotated)

@@ -6,7 +6,8 @@ import { hasReason, isReady, type Verdict } from '../../plan/verdict.ts';
 import { byReason, type Check, unlessCovered } from '../check.ts';
 
 const lacksAddress = (verdict: Verdict): boolean =>
-  verdict.backend.exclusion !== undefined && !hasReason(verdict, 'frozen', 'active-elsewhere');
+  verdict.backend.exclusion !== undefined &&
+  !hasReason(verdict, 'frozen', 'peer-undecided', 'active-elsewhere');
 
 export const noReadyHosts: Check = {
   code: 'no-ready-hosts',

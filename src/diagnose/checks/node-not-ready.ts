@@ -5,7 +5,7 @@ import { type Check, nodeNames, podNames } from '../check.ts';
 export const nodeNotReady: Check = {
   code: 'node-not-ready',
   *find({ live }) {
-    const stranded = live.filter(({ inSlices, backend }) => inSlices && isDown(backend.node));
+    const stranded = live.filter(({ state, backend }) => state !== 'left-out' && isDown(backend.node));
     if (stranded.length === 0) return;
     const risk = stranded.some(isReady) ? ', which still gets traffic' : '';
     yield {

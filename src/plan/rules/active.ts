@@ -1,6 +1,8 @@
+import { RoutingKey } from '../../model/keys.ts';
 import { compareText } from '../../model/objects.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
-import { type Backend, titleOfBackend } from '../backend.ts';
+import { addressIn, type Backend, isSameHost, titleOfBackend } from '../backend.ts';
+import { familiesOf } from '../families.ts';
 import { holdersAmong } from '../lease-holder.ts';
 import { type ParsedRule, type Rule, type RuleContext, type Tiers, unexpected } from '../phases.ts';
 import { type Reason, wordsFor } from '../reason.ts';
@@ -8,7 +10,7 @@ import { isServing, Verdict } from '../verdict.ts';
 
 /** One backend gets the traffic, and the others stand by. */
 export const active: Rule = {
-  key: 'endpointer.dev/active',
+  key: RoutingKey.active,
   parse(value) {
     if (value.trim() === 'sticky') return electing(sticky);
     const [, kind, name = ''] = /^(lease|pod)\/(.+)$/.exec(value.trim()) ?? [];
@@ -27,6 +29,8 @@ interface Contenders {
 
 interface Choice {
   readonly chosen: readonly Backend[];
+  /** The backend that a pin or a Lease names. It is listed even while it is unhealthy, as it is no standby. */
+  readonly named?: Backend | undefined;
   readonly because: Reason;
   /** No backend is chosen only because an answer has not arrived yet. That deserves no warning. */
   readonly isWaiting?: boolean;
@@ -54,28 +58,36 @@ function decide(elect: Election, all: Tiers[number], context: RuleContext): Choi
     .sort((a, b) => a.rank - b.rank || compareText(a.id, b.id));
   const choice = elect({ all, candidates }, context);
   const winners = new Set(choice.chosen);
-  for (const backend of all) backend.standby = !winners.has(backend);
+  for (const backend of all) {
+    if (winners.has(backend)) continue;
+    if (backend === choice.named && !backend.healthy && !backend.terminating) backend.mustBeHealthy = true;
+    else backend.standby = true;
+  }
   // A terminating backend cannot take over, so it is not described as a standby.
   for (const backend of candidates)
     if (!backend.standby || !backend.terminating) backend.choiceReason = choice.because;
   return choice;
 }
 
-function sticky({ all, candidates }: Contenders, { service, published }: RuleContext): Choice {
-  const lasting = candidates.filter(({ terminating }) => !terminating);
+function sticky({ all, candidates }: Contenders, context: RuleContext): Choice {
+  const { service, published } = context;
+  const { leading, addressesOf } = hostsAmong({ all, candidates }, context);
+  const lasting = leading.filter(({ terminating }) => !terminating);
   // Backends with all ports are preferred, because a port that the active backend lacks would have no endpoint.
   const complete = lasting.filter(({ ports }) => ports.ports.length === service.ports.length);
   const eligible = complete.length > 0 ? complete : lasting;
 
-  const incumbent = eligible.find((backend) => published.routesTo(backend));
-  if (incumbent) return { chosen: [incumbent], because: { code: 'incumbent', id: incumbent.id } };
+  const incumbent =
+    eligible.find((backend) => published.routesTo(backend)) ??
+    eligible.find((backend) => published.routesToName(backend));
+  if (incumbent) return { chosen: addressesOf(incumbent), because: { code: 'incumbent', id: incumbent.id } };
   const [first] = eligible;
   // Without waiting for a preferred backend's first answer, the quickest to answer would be chosen for good.
   const awaited = all.find(({ pending, rank }) => pending && rank < (first?.rank ?? Infinity));
   if (first && !awaited) {
     const forItsPorts = eligible.length < lasting.length;
     return {
-      chosen: [first],
+      chosen: addressesOf(first),
       because: { code: 'preferred', id: first.id, kind: first.target?.kind, forItsPorts },
     };
   }
@@ -90,9 +102,37 @@ function sticky({ all, candidates }: Contenders, { service, published }: RuleCon
   return { chosen: [], because: { code: all.length > 0 ? 'none-ready' : 'no-backends' } };
 }
 
-function pinned(name: string, { candidates }: Contenders): Choice {
-  const chosen = candidates.filter(({ pod }) => pod?.name === name);
-  return { chosen, because: { code: 'pinned', pod: name, isReady: chosen.length > 0 } };
+/**
+ * A DNS name is one host, with a backend for each of its addresses. As for a Node, an address of the Service's first
+ * family stands for the host. Only one address of each family is active, because several may be several machines.
+ */
+function hostsAmong(
+  { all, candidates }: Contenders,
+  { service, published }: RuleContext,
+): { leading: Backend[]; addressesOf: (leader: Backend) => Backend[] } {
+  const [family] = familiesOf(service, all);
+  const isOfFirstFamily = (backend: Backend): boolean => addressIn(backend, family) !== '';
+  const led = new Set(
+    all
+      .filter((backend) => !backend.exclusion && isOfFirstFamily(backend))
+      .flatMap(({ entries = [] }) => entries),
+  );
+  const isSecondary = (backend: Backend): boolean =>
+    !isOfFirstFamily(backend) && (backend.entries?.some((entry) => led.has(entry)) ?? false);
+  return {
+    leading: candidates.filter((backend) => !isSecondary(backend)),
+    addressesOf(leader) {
+      const others = candidates.filter((backend) => isSecondary(backend) && isSameHost(backend, leader));
+      const second = others.find((backend) => published.routesTo(backend)) ?? others[0];
+      return second ? [leader, second] : [leader];
+    },
+  };
+}
+
+function pinned(name: string, { all, candidates }: Contenders): Choice {
+  const named = all.find(({ pod }) => pod?.name === name);
+  const chosen = candidates.filter((backend) => backend === named);
+  return { chosen, named, because: { code: 'pinned', pod: name, isReady: chosen.length > 0 } };
 }
 
 function byLease(lease: string, contenders: Contenders, context: RuleContext): Choice {
@@ -113,9 +153,10 @@ function byLease(lease: string, contenders: Contenders, context: RuleContext): C
     const pods = holders.map(({ name }) => name).sort();
     return { chosen: [], because: { code: 'lease-ambiguous', lease, holder, pods: pods.slice(0, 2) } };
   }
-  const chosen = contenders.candidates.filter(({ pod }) => pod && pod === holders[0]);
+  const named = contenders.all.find(({ pod }) => pod && pod === holders[0]);
+  const chosen = contenders.candidates.filter((backend) => backend === named);
   if (state.status === 'held')
-    return { chosen, because: { code: 'lease-held', lease, holder, isReady: chosen.length > 0 } };
+    return { chosen, named, because: { code: 'lease-held', lease, holder, isReady: chosen.length > 0 } };
   // An overdue holder may only have a slow clock. It keeps the traffic if it has it, but does not gain it.
   return chosen.some((backend) => published.routesTo(backend))
     ? { chosen, because: { code: 'lease-overdue', lease, holder } }
@@ -123,6 +164,17 @@ function byLease(lease: string, contenders: Contenders, context: RuleContext): C
 }
 
 /** Keeps every backend that has traffic, even several: a typo in a new annotation must not withdraw any of them. */
-function asPublished({ candidates }: Contenders, { published }: RuleContext, because: Reason): Choice {
-  return { chosen: candidates.filter((backend) => published.routesTo(backend)), because };
+function asPublished(
+  { candidates }: Contenders,
+  { published, doubts }: RuleContext,
+  because: Reason,
+): Choice {
+  doubts.push(because);
+  const chosen = candidates.filter((backend) => published.routesTo(backend));
+  // A name that has traffic keeps it at its new address.
+  for (const backend of candidates.filter((one) => published.routesToName(one))) {
+    if (!chosen.some((other) => isSameHost(other, backend) && !other.ipv4 === !backend.ipv4))
+      chosen.push(backend);
+  }
+  return { chosen, because };
 }

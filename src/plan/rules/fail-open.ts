@@ -1,11 +1,11 @@
+import { RoutingKey } from '../../model/keys.ts';
 import type { Backend } from '../backend.ts';
 import { type ParsedRule, type Rule, type RuleContext, unexpected } from '../phases.ts';
 import { isAvailable, isLeftOut } from '../verdict.ts';
 
 /** While no backend is ready, the running ones get the traffic. */
 export const failOpen: Rule = {
-  key: 'endpointer.dev/fail-open',
-  conflictsWith: ['endpointer.dev/active'],
+  key: RoutingKey.failOpen,
   parse(value) {
     if (value.trim() === 'false') return { judgesEachAlone: true };
     if (value.trim() !== 'true') throw unexpected('"true" or "false"', value);
@@ -17,6 +17,7 @@ export const failOpen: Rule = {
 function opening(mayOpen: (backend: Backend, context: RuleContext) => boolean): ParsedRule {
   return {
     gapless: true,
+    conflictsWith: RoutingKey.active,
     choose(tiers, context) {
       const { service, warnings } = context;
       if (tiers.some((tier) => tier.some((backend) => isAvailable(backend, service)))) return;

@@ -1,3 +1,4 @@
+import { RoutingKey } from '../../model/keys.ts';
 import type { Pod } from '../../model/objects.ts';
 import type { Selector } from '../../model/selector.ts';
 import { parseSelector } from '../../model/selector-parser.ts';
@@ -9,7 +10,7 @@ const MAX_FALLBACKS = 8;
 
 /** Backup pods, in tiers. The first tier with a ready backend gets the traffic, and the others stand by. */
 export const fallback: Rule = {
-  key: 'endpointer.dev/fallback',
+  key: RoutingKey.fallback,
   parse(value) {
     const parts = value.split(';');
     if (parts.length > MAX_FALLBACKS)
@@ -78,7 +79,9 @@ function chooseTier(tiers: Tiers, { service }: RuleContext): void {
   const serving = tiers.findIndex((tier) => tier.some((backend) => isServing(new Verdict(backend, service))));
   const inUse = available >= 0 ? available : Math.max(0, serving);
   for (const backend of tiers.flat()) {
-    if (backend.tier !== inUse) backend.standby = true;
+    // An unhealthy backend of an earlier tier stays listed, because it takes the traffic back as soon as it is healthy.
+    if (backend.tier < inUse && !backend.healthy && !backend.terminating) backend.mustBeHealthy = true;
+    else if (backend.tier !== inUse) backend.standby = true;
     if (backend.tier === 0 || !canTakeOver(new Verdict(backend, service))) continue;
     if (backend.tier > inUse) backend.choiceReason = { code: 'fallback-idle' };
     else if (!backend.standby) backend.choiceReason = { code: 'fallback-in-use' };

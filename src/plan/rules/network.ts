@@ -1,4 +1,5 @@
 import { firstOf, isInRanges } from '../../model/ip.ts';
+import { RoutingKey } from '../../model/keys.ts';
 import { ipsOfPod, networksOf } from '../../model/network-status.ts';
 import type { Pod } from '../../model/objects.ts';
 import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
@@ -10,7 +11,8 @@ type AllowedNetworks = Allowances['allowedNetworks'];
 
 /** Swaps a pod's own addresses for those that it has on a secondary network. */
 export const network: Rule = {
-  key: 'endpointer.dev/network',
+  key: RoutingKey.network,
+  needsOneOf: [RoutingKey.selector, RoutingKey.fallback],
   parse(value, { allowedNetworks }) {
     const name = value.trim();
     if (!isNetworkName(name)) throw unexpected('NAMESPACE/NAME', name);

@@ -1,3 +1,4 @@
+import { RoutingKey } from '../../model/keys.ts';
 import type { ProbeQuery } from '../../model/polling.ts';
 import { addressIn } from '../backend.ts';
 import { familiesOf } from '../families.ts';
@@ -7,8 +8,8 @@ const PROBE = /^(?:tcp:(\d{1,5})|http:(\d{1,5})(\/[!-~]{0,1023})?)$/;
 
 /** Nodes and addresses are healthy only while they pass the probe. Pods are left to their kubelet's probes. */
 export const probe: Rule = {
-  key: 'endpointer.dev/probe',
-  needsOneOf: ['endpointer.dev/nodes', 'endpointer.dev/addresses'],
+  key: RoutingKey.probe,
+  needsOneOf: [RoutingKey.nodes, RoutingKey.addresses],
   parse(value) {
     const [, tcp, http, path = '/'] = PROBE.exec(value.trim()) ?? [];
     const port = Number(tcp ?? http);
@@ -19,7 +20,8 @@ export const probe: Rule = {
   whileInvalid: {
     health(backend, { published }) {
       if (backend.pod || !backend.healthy) return;
-      backend.healthy = published.foundHealthy(backend);
+      const hasMoved = published.routesToName(backend) && published.ipsOf(backend).length === 0;
+      backend.healthy = hasMoved || published.foundHealthy(backend);
       backend.healthReason = { code: 'probe-invalid' };
     },
   },

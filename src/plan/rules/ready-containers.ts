@@ -1,3 +1,4 @@
+import { RoutingKey } from '../../model/keys.ts';
 import type { Node, Pod } from '../../model/objects.ts';
 import { isDnsLabel } from '../../model/selector-parser.ts';
 import { isDown } from '../backend.ts';
@@ -8,24 +9,30 @@ const MAX_NAMES = 64;
 
 /** Judges a pod by some of its containers, in place of its Ready condition. */
 export const readyContainers: Rule = {
-  key: 'endpointer.dev/ready-containers',
+  key: RoutingKey.readyContainers,
+  needsOneOf: [RoutingKey.selector, RoutingKey.fallback],
   parse(value) {
     const names = [...new Set(value.split(',').map((name) => name.trim()))];
     if (!names.every(isDnsLabel)) throw unexpected('container names, separated by commas,', value);
     if (names.length > MAX_NAMES)
       throw new Error(`it names ${names.length} containers; the limit is ${MAX_NAMES}`);
-    return { judgesEachAlone: true, health: (backend) => judgeByContainers(backend, names) };
+    return {
+      judgesEachAlone: true,
+      health: (backend, context) => judgeByContainers(backend, names, context),
+    };
   },
   whileInvalid: { health: keepWhileAnyIsReady },
 };
 
-function judgeByContainers(backend: JudgedBackend, names: readonly string[]): void {
+function judgeByContainers(backend: JudgedBackend, names: readonly string[], { service }: RuleContext): void {
   const { pod, node } = backend;
   if (!pod) return;
   const named = pod.containers.filter(({ name }) => names.includes(name));
   const hasAll = named.length === names.length;
   // A fallback pod without these containers keeps its Ready condition, as it is often another program.
   if (!hasAll && backend.tier > 0) return;
+  // A pod that lacks a container can never become healthy, so it is withheld even while it is starting.
+  backend.standby = !hasAll && !service.publishNotReady;
   backend.running = hasAll && pod.running && !isDown(node) && !named.some(({ stopped }) => stopped);
   const obstacle = staleStatusReason(pod, node) ?? unreadyContainerReason(pod, names);
   backend.healthy = obstacle === undefined;

@@ -1,6 +1,8 @@
+import { RoutingKey } from '../../model/keys.ts';
 import { isDnsLabel } from '../../model/selector-parser.ts';
-import type { Editable } from '../backend.ts';
+import { type Backend, type Editable, hostKeysOf } from '../backend.ts';
 import { type Rule, type RuleContext, unexpected } from '../phases.ts';
+import { isServing, type Verdict } from '../verdict.ts';
 import { invalidAnnotationWarning } from '../warning.ts';
 
 /** Chains are limited, because assessing a Service assesses every Service that it follows. */
@@ -8,7 +10,7 @@ const MAX_CHAIN = 8;
 
 /** Leaves out another Service's active backend. While the value is invalid nothing is added, so that backend stays out. */
 export const standbysOf: Rule = {
-  key: 'endpointer.dev/standbys-of',
+  key: RoutingKey.standbysOf,
   parse(value) {
     const name = value.trim();
     if (!isDnsLabel(name)) throw unexpected('the name of a Service in this namespace', value);
@@ -45,10 +47,31 @@ function leaveOutActive(
 ): string | undefined {
   const other = context.peer(name);
   if (!other) return `there is no Service ${name}`;
-  if (!other.isExclusive) return `Service ${name} has no valid endpointer.dev/active`;
-  const actives = new Set(other.verdicts.filter(({ serving }) => serving).map(({ backend }) => backend.id));
-  for (const backend of backends) {
-    if (actives.has(backend.id)) backend.exclusion ??= { code: 'active-elsewhere', service: name };
-  }
+  if (!other.isExclusive) return `Service ${name} has no valid ${RoutingKey.active}`;
+  const [doubt] = other.doubts;
+  if (doubt?.code === 'annotation-invalid') return `Service ${name} has no valid ${RoutingKey.active}`;
+  // A Service that cannot choose keeps all that it has published, which says nothing about who the standbys are.
+  if (doubt)
+    return void context.published.excludeUnlisted(backends, { code: 'peer-undecided', service: name });
+  const isActive = activeHostTest(other.verdicts, context);
+  for (const backend of backends)
+    if (isActive(backend)) backend.exclusion ??= { code: 'active-elsewhere', service: name };
   return undefined;
+}
+
+/** All addresses of a name are one host, unless the other Service's probe tells two of the same family apart. */
+function activeHostTest(
+  verdicts: readonly Verdict[],
+  { published }: RuleContext,
+): (backend: Backend) => boolean {
+  const actives = verdicts.filter(isServing).map(({ backend }) => backend);
+  const keys = new Set(actives.flatMap(hostKeysOf));
+  const isOtherMachine = ({ backend }: Verdict): boolean => {
+    if (!backend.entries || backend.healthy || !actives.some(({ ipv4 }) => !ipv4 === !backend.ipv4))
+      return false;
+    // Until the probe has a result, what is published for this Service stands.
+    return backend.healthReason?.code === 'probe-fails' || published.ipsOf(backend).length > 0;
+  };
+  const otherMachines = new Set(verdicts.filter(isOtherMachine).map(({ backend }) => backend.id));
+  return (backend) => !otherMachines.has(backend.id) && hostKeysOf(backend).some((key) => keys.has(key));
 }

@@ -1,5 +1,6 @@
 import { groupBy } from '../../model/group.ts';
 import { canonicalIp, type Cidr, type Family, familyOf, isInRanges, isPublishable } from '../../model/ip.ts';
+import { RoutingKey } from '../../model/keys.ts';
 import { identityOf } from '../../model/published.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import { type Backend, hostBackend } from '../backend.ts';
@@ -18,7 +19,7 @@ type Entry = { readonly ip: string; readonly name?: undefined } | { readonly nam
 
 /** Publishes hosts outside the cluster. */
 export const addresses: Source = {
-  key: 'endpointer.dev/addresses',
+  key: RoutingKey.addresses,
   parse(value, settings, namespace) {
     const words = value.split(',');
     if (words.length > MAX_ENTRIES)
@@ -83,43 +84,72 @@ function publishedEntries({ published }: RuleContext): Entry[] {
 
 function backendsOf(entries: readonly Entry[], context: RuleContext): Backend<never>[] {
   const { service, settings, published, warnings } = context;
-  const lastAnswers = entries.some(({ name }) => name) ? published.resolved : new Map<string, string[]>();
+  const lastAnswers = published.resolved;
   const unresolved = new Map<string, Backend<never>>();
-  const found = entries.flatMap((entry, rank): { ip: string; rank: number; name?: string }[] => {
+  const found = entries.flatMap((entry, rank): { ip: string; rank: number; entry: string }[] => {
     const { name } = entry;
-    if (name === undefined) return [{ ip: entry.ip, rank }];
+    if (name === undefined) return [{ ip: entry.ip, rank, entry: entry.ip }];
     const { ips, whyNone } = resolve(name, lastAnswers.get(name) ?? [], context);
     if (ips.length === 0) {
       const pending = whyNone.code === 'name-pending' || undefined;
       unresolved.set(name, hostBackend(service, { id: `name/${name}`, rank, exclusion: whyNone, pending }));
     }
-    return ips.map((ip) => ({ ip, rank, name }));
+    return ips.map((ip) => ({ ip, rank, entry: name }));
   });
 
   const refused: string[] = [];
-  const backends = [...groupBy(found, ({ ip }) => ip)].map(([ip, group]) => {
-    const names = [...new Set(group.flatMap(({ name }) => name ?? []))];
-    const refusal = refusalOf(ip, settings, service.namespace);
-    if (refusal) refused.push(`${names.length > 0 ? `name ${names[0]}: ` : ''}${wordsFor(refusal)}`);
-    return hostBackend(service, {
-      id: identityOf({ ip, target: undefined }),
-      rank: group[0].rank,
-      names,
-      [familyOf(ip) === 'IPv4' ? 'ipv4' : 'ipv6']: ip,
-      exclusion: refusal,
+  const byIp = groupBy(found, ({ ip }) => ip);
+  const backends = [...byIp].map(([ip, group]) => {
+    const [{ rank, entry: first }] = group;
+    const exclusion = refusalOf(ip, settings, service.namespace);
+    if (exclusion) refused.push(`${first === ip ? '' : `name ${first}: `}${wordsFor(exclusion)}`);
+    return backendAt(ip, context, {
+      rank,
+      entries: [...new Set(group.map(({ entry }) => entry))],
+      exclusion,
     });
   });
   warnOfRefused(refused, warnings);
-  return [...backends, ...unresolved.values()];
+  return [...backends, ...unresolved.values(), ...outgoingBackends(byIp, context)];
+}
+
+/** The allowed addresses that have traffic, but that no entry yields any more. Only the leader waits for a successor. */
+function outgoingBackends(current: ReadonlyMap<string, unknown>, context: RuleContext): Backend<never>[] {
+  const { service, settings, published, view } = context;
+  if (!view.polls) return [];
+  const ips = new Set(published.serving.flatMap(({ ip, target }) => (target ? [] : canonicalIp(ip) || [])));
+  return [...ips]
+    .filter((ip) => !current.has(ip) && !refusalOf(ip, settings, service.namespace))
+    .map((ip) => {
+      const entries = published.namesOfAddress({ ip, target: undefined });
+      return backendAt(ip, context, { rank: MAX_ENTRIES, entries, outgoing: true });
+    });
+}
+
+function backendAt(ip: string, { service }: RuleContext, fields: Partial<Backend<never>>): Backend<never> {
+  const id = identityOf({ ip, target: undefined });
+  return hostBackend(service, { id, [familyOf(ip) === 'IPv4' ? 'ipv4' : 'ipv6']: ip, ...fields });
+}
+
+/**
+ * A family in which the namespace may publish nothing is not looked up, unless the Service has no other. A headless
+ * Service without a selector has both families by default, even on a cluster that has only one.
+ */
+function familiesToResolve({ service, settings }: RuleContext): readonly Family[] {
+  const families: readonly Family[] = service.families.length > 0 ? service.families : ['IPv4', 'IPv6'];
+  const ranges = rangesOf(settings, service.namespace);
+  const allowed = families.filter((family) => ranges?.some(([base]) => familyOf(base.toString()) === family));
+  return allowed.length > 0 ? allowed : families;
 }
 
 /** While DNS has given no answer for a family, the name keeps its published addresses of that family. */
 function resolve(
   name: string,
   published: readonly string[],
-  { service, view, queries, warnings }: RuleContext,
+  context: RuleContext,
 ): { ips: string[]; whyNone: Reason } {
-  const families: readonly Family[] = service.families.length > 0 ? service.families : ['IPv4', 'IPv6'];
+  const { service, view, queries, warnings } = context;
+  const families = familiesToResolve(context);
   const id = `${name} ${families.join()}`;
   queries.names.push({ id, name, families });
   const resolution = view.resolution(service, id);

@@ -1,5 +1,6 @@
 import { groupBy } from '../../model/group.ts';
 import { firstOf } from '../../model/ip.ts';
+import { RoutingKey } from '../../model/keys.ts';
 import type { Node } from '../../model/objects.ts';
 import { identityOf } from '../../model/published.ts';
 import { formatSelector } from '../../model/selector.ts';
@@ -9,7 +10,7 @@ import type { RuleContext, Source } from '../phases.ts';
 import { EVERY_NAMESPACE, type Settings } from '../settings.ts';
 
 export const nodes: Source = {
-  key: 'endpointer.dev/nodes',
+  key: RoutingKey.nodes,
   parse(value, settings, namespace) {
     if (value.trim() === '')
       throw new Error('the selector is empty; "kubernetes.io/hostname" matches every Node');

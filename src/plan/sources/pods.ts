@@ -1,3 +1,4 @@
+import { RoutingKey } from '../../model/keys.ts';
 import type { Pod } from '../../model/objects.ts';
 import { formatSelector, matches, type Selector } from '../../model/selector.ts';
 import { parseSelector } from '../../model/selector-parser.ts';
@@ -6,7 +7,7 @@ import type { ParsedSource, RuleContext, Source } from '../phases.ts';
 import { portResolver } from '../ports.ts';
 
 export const pods: Source = {
-  key: 'endpointer.dev/selector',
+  key: RoutingKey.selector,
   parse: (value) => new PodSelection(parseSelector(value), ' by annotation'),
   whileInvalid: {
     description: 'malformed selector: keeps the pods that are published',

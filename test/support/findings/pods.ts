@@ -104,8 +104,15 @@ export const POD_CASES = [
   [
     'a misspelt key',
     [web({ ours: { activ: 'sticky' } }), app],
+    'error invalid-annotation',
+    /active: the key is misspelt as endpointer.dev\/activ\./,
+    ['warning invalid-annotation'],
+  ],
+  [
+    'an unknown key',
+    [web({ ours: { weight: '1' } }), app],
     'warning invalid-annotation',
-    /Did you mean endpointer.dev\/active/,
+    /weight is not an annotation of endpointer\.$/,
   ],
   [
     'a left-over slice',
