@@ -30,7 +30,10 @@ async function sampleLeader() {
   const before = replica.stdout.length;
   replica.child.kill('SIGUSR2');
   await eventually(() => replica.stdout.length > before);
-  return JSON.parse(replica.stdout.slice(before)) as { heapMiB: number; timers: number; sockets: number };
+  return JSON.parse(replica.stdout.slice(before)) as Record<
+    'dataMiB' | 'codeMiB' | 'timers' | 'sockets',
+    number
+  >;
 }
 
 const atStart = await sampleLeader();
@@ -61,7 +64,7 @@ ok(atEnd.timers <= atStart.timers + 8, 'timers are left over');
 const half = Math.floor(samples.length / 2);
 ok(half >= 2, 'too short a run to judge growth; give it 4 minutes or more');
 for (const [measure, slack] of [
-  ['heapMiB', 3],
+  ['dataMiB', 1],
   ['sockets', 15],
 ] as const) {
   const mean = (part: typeof samples) => part.reduce((sum, one) => sum + one[measure], 0) / part.length;

@@ -19,7 +19,7 @@ const REPEAT_MS = 10 * 60_000;
 const MESSAGES_PER_PERIOD = 5;
 /** The same limit for Events about changes. Further ones are only logged. */
 const CHANGES_PER_PERIOD = 25;
-const MAX_SERIES = 4_096;
+const MAX_SUBJECTS = 4_096;
 const MAX_MESSAGE_LENGTH = 1_000;
 
 interface Series {
@@ -53,7 +53,10 @@ export class EventRecorder {
   readonly #limiter: RateLimiter;
   readonly #backlog = new EventBacklog<[Notice, Series]>();
   #isDraining = false;
-  readonly #series = new LRUCache<string, Series>({ max: MAX_SERIES });
+  /** Each object's series by their reasons, under the object's key. */
+  readonly #series = new LRUCache<string, { uid: string; byReason: Map<string, Series> }>({
+    max: MAX_SUBJECTS,
+  });
 
   constructor(connection: Connection, subjects: Resource<unknown>, { exists, ...options }: RecorderOptions) {
     this.#connection = connection;
@@ -75,13 +78,18 @@ export class EventRecorder {
 
   /** To be called when a problem has ended, so that the same warning is sent at once if it returns. */
   forget(subject: Meta, reason: string): void {
-    this.#series.get(`${subject.uid} ${reason}`)?.said.clear();
+    this.#series.get(keyOf(subject))?.byReason.get(reason)?.said.clear();
+  }
+
+  /** Frees what is remembered about a deleted object. */
+  deleted(key: string): void {
+    this.#series.delete(key);
   }
 
   #record(notice: Notice, isNews: boolean): void {
     const { subject, type, reason } = notice;
     const message = notice.message.slice(0, MAX_MESSAGE_LENGTH);
-    const series = this.#seriesOf(`${subject.uid} ${reason}`);
+    const series = this.#seriesOf(subject, reason);
     series.count++;
     if (!isNews && (series.said.has(message) || series.sent >= MESSAGES_PER_PERIOD)) return;
     const fields = { [this.#subjects.kind.toLowerCase()]: keyOf(subject), reason };
@@ -112,9 +120,12 @@ export class EventRecorder {
     this.#isDraining = false;
   }
 
-  #seriesOf(key: string): Series {
+  #seriesOf(subject: Subject, reason: string): Series {
     const now = this.#connection.clock.now();
-    const series = this.#series.get(key) ?? {
+    let known = this.#series.get(keyOf(subject));
+    if (known?.uid !== subject.uid)
+      this.#series.set(keyOf(subject), (known = { uid: subject.uid, byReason: new Map() }));
+    const series = known.byReason.get(reason) ?? {
       periodStart: now,
       said: new Set(),
       sent: 0,
@@ -126,7 +137,7 @@ export class EventRecorder {
       series.said.clear();
       series.sent = 0;
     }
-    this.#series.set(key, series);
+    known.byReason.set(reason, series);
     return series;
   }
 

@@ -37,3 +37,17 @@ test('namespaces take turns, and the Events of a deleted Service are dropped wit
   await api.clock.advance(1000);
   expect([sent('passing'), api.clock.pending]).toEqual([26, 0]);
 });
+
+test('nothing is remembered of a Service that is deleted, or replaced under the same name', async () => {
+  const api = new FakeApi();
+  const recorder = new EventRecorder(api.connection, SERVICES, { exists: () => true });
+  const sentAfterWarning = async (uid) => {
+    recorder.warn({ namespace: 'ns', name: 'web', uid }, 'Reason', 'text');
+    await api.clock.advance();
+    return api.objects('Event').length;
+  };
+  expect([await sentAfterWarning('a'), await sentAfterWarning('a')]).toEqual([1, 1]);
+  expect(await sentAfterWarning('b')).toBe(2);
+  recorder.deleted('ns/web');
+  expect(await sentAfterWarning('b')).toBe(3);
+});

@@ -75,6 +75,7 @@ export class Reporter {
     const [{ key }, { service, warnings }] = [result.task, assessment];
     this.#parts.metrics.degraded.assessed(key, warnings);
     if (service) for (const { reason, message } of warnings) this.#events.warn(service, reason, message);
+    else this.#events.deleted(key);
     if (assessment.action !== 'manage') return void this.#announced.delete(key);
 
     const { uid } = assessment.service;
