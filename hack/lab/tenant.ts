@@ -64,10 +64,10 @@ export class Tenant {
         });
       }
     };
-    await setOnAll(
-      [FINALIZER],
-      (object) => object.kind === 'EndpointSlice' && random.percent(30) && kube.delete(object),
-    );
+    // Stock makes no new slice while one of its own waits for a finalizer. That leaves a gap which is none of endpointer's doing.
+    const mayDelete = ({ kind, metadata }: Json) =>
+      kind === 'EndpointSlice' && metadata.generateName !== 'swing-';
+    await setOnAll([FINALIZER], (object) => mayDelete(object) && random.percent(30) && kube.delete(object));
     return () => setOnAll(null);
   }
 
