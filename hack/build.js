@@ -34,6 +34,8 @@ const { metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'none',
+  // Some libraries print when a server misbehaves. That would let a tenant's server flood the log.
+  pure: ['console.error', 'console.log', 'console.trace', 'console.warn'],
   // The CommonJS dependencies load Node's built-in modules with `require`.
   banner: {
     js: "#!/usr/bin/env node\nimport { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",

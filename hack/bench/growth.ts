@@ -46,6 +46,7 @@ async function prepare([pods, services, nodes, selected]: number[]) {
     maxEndpointsPerSlice: 100,
     allowedNetworks: new Map(),
     allowedNodes: [],
+    allowedSecrets: [],
     allowedAddresses: new Map(),
   };
   const triggers = new Triggers(cluster, settings);

@@ -3,8 +3,7 @@ import type { PodDetail } from '../inventory/model/details.ts';
 import { reasonText } from '../inventory/verdict-text.ts';
 import { compareText, type Published } from '../model/objects.ts';
 import { addressesOf, podOf, toWire } from '../model/published.ts';
-import { addressIn } from '../plan/backend.ts';
-import { familiesOf } from '../plan/families.ts';
+import { addressesFor } from '../plan/families.ts';
 import { byRow, formatPort, rowsOf } from '../plan/rows.ts';
 import type { Verdict } from '../plan/verdict.ts';
 import type { Format } from './flags.ts';
@@ -47,7 +46,7 @@ export function desiredTable(
     .sort((a, b) => compareText(a.backend.id, b.backend.id));
   for (const [index, { backend, service }] of withheld.entries()) {
     const { id, ports, hostname, nodeName, node } = backend;
-    const ips = familiesOf(service, [backend]).flatMap((family) => addressIn(backend, family) || []);
+    const ips = addressesFor(service, backend);
     rows.push([
       index === 0 ? styled('dim', '(not listed)') : '',
       ips.join(','),

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../model/duration.ts';
 import { type Cidr, parseCidr } from '../model/ip.ts';
 import type { Selector } from '../model/selector.ts';
-import { isDnsLabel, parseSelector } from '../model/selector-parser.ts';
-import { isNetworkName } from '../plan/rules/network.ts';
+import { isDnsLabel, isNamespacedName, parseSelector } from '../model/selector-parser.ts';
 import { EVERY_NAMESPACE, type Ranges, type Settings } from '../plan/settings.ts';
 import { messageOf } from '../runtime/errors.ts';
 
@@ -23,15 +23,8 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
       : refuse(`a whole number from ${min} to ${max}`);
 }
 
-const MS_PER_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
-
-/** Parses a duration in Go's syntax, as Kubernetes' own flags do. Returns milliseconds. */
 export function duration(text: string): number {
-  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
-  if (text !== '0' && (text === '' || parts.map(([part]) => part).join('') !== text)) {
-    refuse('a duration such as 500ms, 15s or 1m30s');
-  }
-  return parts.reduce((total, [, amount, unit = '']) => total + Number(amount) * (MS_PER_UNIT[unit] ?? 0), 0);
+  return parseDuration(text) ?? refuse('a duration such as 500ms, 15s or 1m30s');
 }
 
 export function namespaceName(text: string): string {
@@ -66,6 +59,7 @@ export interface PlannerFlags {
   readonly allowNetwork: Ranges;
   readonly allowNodes: readonly string[];
   readonly allowAddresses: Ranges;
+  readonly allowSecret: readonly string[];
   readonly maxEndpointsPerSlice: number;
 }
 
@@ -83,7 +77,7 @@ export function addPlannerFlags(command: Command, allowanceRemark = ''): Command
       allowance(
         '--allow-network <namespace/name=cidr>',
         'a secondary network that Services may publish',
-        rangesBy(isNetworkName, 'NAMESPACE/NAME=CIDR, such as default/storage=10.10.0.0/16'),
+        rangesBy(isNamespacedName, 'NAMESPACE/NAME=CIDR, such as default/storage=10.10.0.0/16'),
         new Map(),
       ),
     )
@@ -101,6 +95,16 @@ export function addPlannerFlags(command: Command, allowanceRemark = ''): Command
         'a namespace, or * for all, and a range that its Services may publish and probe',
         rangesBy(isNamespaceOrAll, "NAMESPACE=CIDR, such as shop=192.168.5.0/24 or '*=192.168.5.0/24'"),
         new Map(),
+      ),
+    )
+    .addOption(
+      allowance(
+        '--allow-secret <namespace/name>',
+        "a Secret that its namespace's Services may name in probe-options",
+        repeatable((text) =>
+          isNamespacedName(text) ? text : refuse('NAMESPACE/NAME, such as shop/db-probe'),
+        ),
+        [],
       ),
     );
 }

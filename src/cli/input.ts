@@ -97,11 +97,12 @@ export async function openInput(flags: InputFlags, needs: Needs, options: OpenOp
 }
 
 function planningFlags(flags: InputFlags): PlanningFlags {
-  const { allowNetwork, allowNodes, allowAddresses, maxEndpointsPerSlice, resources } = flags;
+  const { allowNetwork, allowNodes, allowAddresses, allowSecret, maxEndpointsPerSlice, resources } = flags;
   return {
     allowedNetworks: allowNetwork.size > 0 ? allowNetwork : 'any',
     allowedNodes: allowNodes.length > 0 ? allowNodes : 'any',
     allowedAddresses: allowAddresses.size > 0 ? allowAddresses : 'any',
+    allowedSecrets: allowSecret.length > 0 ? allowSecret : 'any',
     maxEndpointsPerSlice,
     ...(resources && maintainedKinds({ resources })),
   };

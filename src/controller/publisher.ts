@@ -1,3 +1,4 @@
+import { Secrets } from '../cluster/secrets.ts';
 import { retryAfterOf } from '../kube/errors.ts';
 import { STOCK_WRITERS } from '../model/keys.ts';
 import { fromKey, keyOf, namespaceOf, type Published, type Service } from '../model/objects.ts';
@@ -25,11 +26,14 @@ import type { KindStats } from './report/metrics.ts';
 import { Reporter } from './report/reporter.ts';
 import { ServiceState } from './service-state.ts';
 import { managedIn } from './sync.ts';
+import type { ServiceChange } from './triggers.ts';
 import { type Parts, RETRY, type Worker } from './worker.ts';
 import { Writer } from './writer.ts';
 
 /** A lagging API server can still call a namespace terminating after it has been created anew. */
 const TERMINATING_RECHECK_MS = 60_000;
+/** Remarks are gathered for this long, or the first failures of 1,000 dead hosts would cause as many writes. */
+const REMARK_DELAY_MS = 500;
 
 /** Queues and syncs Services for one term of leadership. Each kind has its own queue, so one cannot stall the other. */
 export class Publisher implements Worker {
@@ -41,7 +45,9 @@ export class Publisher implements Worker {
   constructor(parts: Parts, permit: Permit) {
     const { connection, cluster, pacing, metrics } = parts;
     const limiter = new RateLimiter(connection.clock, pacing.qps, pacing.burst);
-    const polling = new Polling(connection.clock, cluster, parts.pollingOptions, permit.ended);
+    const secrets = new Secrets(connection, permit.ended);
+    const pollingParts = { clock: connection.clock, cluster, secrets, observe: metrics.probed };
+    const polling = new Polling(pollingParts, parts.pollingOptions, permit.ended);
     const queueFor = (kind: PublishedKind, yieldsTo?: Workqueue): Workqueue => {
       const reconciler = new Reconciler(parts, permit, polling, new Writer(parts, permit, kind, limiter));
       return new Workqueue({
@@ -68,8 +74,9 @@ export class Publisher implements Worker {
     for (const key of keys) this.#inputChanged(key, Priority.background);
   }
 
-  serviceChanged(key: string, withdraws = false): void {
-    this.#inputChanged(key, withdraws ? Priority.withdrawal : Priority.change);
+  serviceChanged(key: string, change: ServiceChange = 'change'): void {
+    if (change === 'remark') this.#inputChanged(key, Priority.change, REMARK_DELAY_MS);
+    else this.#inputChanged(key, Priority[change]);
   }
 
   podChanged(key: string, { name, triggerTime, withdraws }: PodChange): void {
@@ -125,9 +132,9 @@ export class Publisher implements Worker {
     return { failed, cooldownMs: cooldownMs(kind, planned?.plan.serviceSize), recheckMs };
   }
 
-  #inputChanged(key: string, priority: Priority): void {
+  #inputChanged(key: string, priority: Priority, delayMs = 0): void {
     this.#states.get(key)?.inputChanged();
-    for (const kind of PUBLISHED_KINDS) this.#enqueue(kind, key, priority);
+    for (const kind of PUBLISHED_KINDS) this.#enqueue(kind, key, priority, 0, delayMs);
   }
 
   #enqueue(

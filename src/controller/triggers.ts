@@ -13,6 +13,7 @@ import {
   type Published,
   type Service,
 } from '../model/objects.ts';
+import type { ProbeResult } from '../model/polling.ts';
 import { matches, type Selector } from '../model/selector.ts';
 import { claimService, namedBy } from '../plan/claim.ts';
 import { managerOf } from '../plan/metadata.ts';
@@ -21,10 +22,12 @@ import type { Settings } from '../plan/settings.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
 import { affectedServices, differs, type PodChange, podChangeOf } from './pod-diff.ts';
 
+/** After a `withdrawal`, some backend may have traffic that it must lose. A `remark` is news that is unlikely to move any. */
+export type ServiceChange = 'withdrawal' | 'change' | 'remark';
+
 /** Is told which Services need a sync. */
 export interface Listener {
-  /** `withdraws`: some backend may have traffic that it must now lose. */
-  serviceChanged(key: string, withdraws?: boolean): void;
+  serviceChanged(key: string, change?: ServiceChange): void;
   podChanged(key: string, change: PodChange): void;
   /** Someone else wrote or deleted one of the Service's published objects. */
   publishedChanged(key: string, before: Published | undefined, after: Published | undefined): void;
@@ -43,14 +46,18 @@ export class Triggers {
   readonly #listeners = new Set<Listener>();
 
   constructor(cluster: LiveCluster, settings: Settings) {
-    const { pods, services, nodes, leases, endpoints, slices, resolutions, probeResults } = cluster.stores;
+    const { pods, services, nodes, leases, endpoints, slices } = cluster.stores;
+    const { resolutions, probeResults, roleResults } = cluster.stores;
     this.#cluster = cluster;
     this.#settings = settings;
     const byLease = servicesByLease(services, settings);
     this.#followers = indexBy(services, (service) => namedBy(service, 'services', settings).map(keyOf));
     services.addIndex((before, after) => {
       const service = changed(before, after);
-      if (service) this.#follow(service, after);
+      if (!service) return;
+      this.#follow(service, after);
+      for (const id of [before, after].flatMap((one) => namedBy(one, 'services', settings)))
+        this.#follow(id, services.get(id));
     });
     for (const store of settings.scope === 'annotated' ? [endpoints, slices] : []) {
       store.subscribe((before: Published | undefined, after: Published | undefined) => {
@@ -69,7 +76,8 @@ export class Triggers {
     });
     nodes.subscribe((before, after) => {
       const isLost = before?.readiness === 'True' && after?.readiness !== 'True';
-      if (changed(before, after)) this.#servicesChanged(() => this.#servicesOfNode(before, after), isLost);
+      if (changed(before, after))
+        this.#servicesChanged(() => this.#servicesOfNode(before, after), isLost ? 'withdrawal' : 'change');
     });
     let { knowsNodes } = cluster;
     cluster.coverage.subscribe(() => {
@@ -77,12 +85,15 @@ export class Triggers {
       knowsNodes = cluster.knowsNodes;
     });
     leases.subscribe((_, lease) => {
-      if (lease) this.#servicesChanged(() => [...byLease.get(keyOf(lease))].map(keyOf), true);
+      if (lease) this.#servicesChanged(() => [...byLease.get(keyOf(lease))].map(keyOf), 'withdrawal');
     });
     resolutions.subscribe((_, answer) => answer && this.#servicesChanged(() => [keyOf(answer.service)]));
-    probeResults.subscribe((_, answer) => {
-      if (answer) this.#servicesChanged(() => [keyOf(answer.service)], answer.value.failure !== undefined);
+    probeResults.subscribe((before, after) => {
+      if (after) this.#servicesChanged(() => [keyOf(after.service)], probeChange(before?.value, after.value));
     });
+    roleResults.subscribe(
+      (_, answer) => answer && this.#servicesChanged(() => [keyOf(answer.service)], 'withdrawal'),
+    );
     // A Service that follows another is synced after our own writes too, because those record the active backend.
     for (const store of [endpoints, slices]) {
       store.subscribe((before: Published | undefined, after: Published | undefined) => {
@@ -106,14 +117,15 @@ export class Triggers {
     return () => void this.#listeners.delete(listener);
   }
 
-  /** The pods of a Service that stock manages matter only while our old objects for it wait to be replaced. */
+  /** The pods of a Service that stock manages matter only to its followers, and while our old objects wait to be replaced. */
   #follow(id: Named, service: Service | undefined): void {
     const { action, routing } = claimService(service, undefined, this.#settings);
     const published = (): (Published | undefined)[] => [
       this.#cluster.endpoints(id),
       ...this.#cluster.slicesOf(id),
     ];
-    const isFollowed = routing && (action === 'manage' || published().some(isOurs));
+    const isFollowed =
+      routing && (action === 'manage' || this.#followers.get(keyOf(id)).size > 0 || published().some(isOurs));
     this.#selectors.set(id, isFollowed ? watchedSelectors(routing) : []);
     const nodeSelector = isFollowed ? watchedNodes(routing) : undefined;
     if (nodeSelector) this.#nodeSelectors.set(keyOf(id), nodeSelector);
@@ -121,8 +133,8 @@ export class Triggers {
     this.#autoHinted[service && action === 'manage' && wantsAutoHints(service) ? 'add' : 'delete'](keyOf(id));
   }
 
-  #servicesChanged(keys: () => Iterable<string>, withdraws = false): void {
-    this.#tell(keys, (listener, key) => listener.serviceChanged(key, withdraws));
+  #servicesChanged(keys: () => Iterable<string>, change: ServiceChange = 'change'): void {
+    this.#tell(keys, (listener, key) => listener.serviceChanged(key, change));
   }
 
   /** `keys` is a function, so that no keys are computed during the first list, when there is no listener yet. */
@@ -157,6 +169,12 @@ export class Triggers {
     }
     return keys;
   }
+}
+
+/** A backend that had traffic before its first probe starts with a pass, so a first failure withdraws nothing. */
+function probeChange(before: ProbeResult | undefined, after: ProbeResult): ServiceChange {
+  const passed = before !== undefined && before.failure === undefined;
+  return after.failure === undefined ? 'change' : passed ? 'withdrawal' : 'remark';
 }
 
 function isOurs(object: Published | undefined): boolean {

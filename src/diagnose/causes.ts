@@ -15,7 +15,7 @@ const BALANCER_REASONS = /LoadBalancer|Allocat|DeployModel|BuildModel/;
 /** Events about hints, or about the API server's repair of cluster IPs and node ports, do not explain missing endpoints. */
 const HARMLESS_REASONS = /TopologyAwareHints|ClusterIP|IPAddress|^Port/;
 /** These Events report an effect. Quoting them would hide the Event that reports its cause. */
-const EFFECT_REASONS = /^(?:NoActivePod|FallbackChanged|FailingOpen)$/;
+const EFFECT_REASONS = /^(?:NoActivePod|FallbackChanged|FailingOpen|BackendFailed)$/;
 
 const isAboutBalancer = (reason: string): boolean =>
   BALANCER_REASONS.test(reason) && !HARMLESS_REASONS.test(reason);

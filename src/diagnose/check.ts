@@ -3,13 +3,13 @@ import type { Inventory } from '../inventory/inventory.ts';
 import type { Link, Links } from '../inventory/links.ts';
 import type { PodDetail, ServiceDetail } from '../inventory/model/details.ts';
 import type { Manifested } from '../inventory/model/origin.ts';
-import type { Reference } from '../inventory/model/references.ts';
+import { type Reference, serviceReference } from '../inventory/model/references.ts';
 import { isBatch, runsToCompletion, type Workload } from '../inventory/model/workload.ts';
 import { groupBy } from '../model/group.ts';
 import type { ServicePort } from '../model/objects.ts';
-import type { Assessment } from '../plan/assess.ts';
+import { type Assessment, needsPolling } from '../plan/assess.ts';
 import { titleOfBackend } from '../plan/backend.ts';
-import { isReady, Verdict } from '../plan/verdict.ts';
+import { hasReason, isReady, Verdict } from '../plan/verdict.ts';
 import type { Warning } from '../plan/warning.ts';
 import type { Causes } from './causes.ts';
 import { type Problem, some, titleOf } from './finding.ts';
@@ -141,4 +141,18 @@ export function warned(
   return assessment.warnings
     .filter((warning) => warning.reason === reason)
     .map(({ message }) => ({ severity, message, fix }));
+}
+
+/** Whether the verdicts rest on what the controller has resolved or asked, for this Service or for one that it follows. */
+export function restsOnPolling({ assessment, pods, hosts }: Subject): boolean {
+  return (
+    needsPolling(assessment) || [...pods, ...hosts].some((verdict) => hasReason(verdict, 'peer-undecided'))
+  );
+}
+
+/** No controller has had the chance to publish what a manifest asks for, or what it has published cannot be read. */
+export function isUnpublishedYet({ service, publication, inventory }: Subject): boolean {
+  return (
+    !publication.kind || (!inventory.offline && inventory.originOf(serviceReference(service)) !== undefined)
+  );
 }

@@ -18,6 +18,8 @@ export const RoutingKey = {
   readyContainers: `${OUR_PREFIX}ready-containers`,
   standbysOf: `${OUR_PREFIX}standbys-of`,
   probe: `${OUR_PREFIX}probe`,
+  podProbe: `${OUR_PREFIX}pod-probe`,
+  probeOptions: `${OUR_PREFIX}probe-options`,
   active: `${OUR_PREFIX}active`,
   failOpen: `${OUR_PREFIX}fail-open`,
   fallback: `${OUR_PREFIX}fallback`,
@@ -28,8 +30,10 @@ export const Annotation = {
   ignore: `${OUR_PREFIX}ignore`,
   /** On a published object: the DNS names that its addresses came from. */
   resolved: `${OUR_PREFIX}resolved`,
-  /** On a published object: its Nodes and addresses are ready only because the Service fails open. */
+  /** On a published object: its probed backends are ready only because the Service fails open. */
   failingOpen: `${OUR_PREFIX}failing-open`,
+  /** On a published object: the last result of each backend that is probed or asked for its role. */
+  observed: `${OUR_PREFIX}observed`,
   helmHook: 'helm.sh/hook',
   argoHook: 'argocd.argoproj.io/hook',
   topologyMode: 'service.kubernetes.io/topology-mode',

@@ -129,3 +129,9 @@ class Parser {
     throw new SelectorError(`expected ${expected} but found ${found} at column ${column}${place}`);
   }
 }
+
+/** Whether the text is `NAMESPACE/NAME`. */
+export function isNamespacedName(text: string): boolean {
+  const [namespace = '', name = '', ...rest] = text.split('/');
+  return isDnsLabel(namespace) && isDnsName(name) && rest.length === 0;
+}

@@ -6,10 +6,11 @@ import type { Backend, Editable } from './backend.ts';
 import { type Claim, claimService, type Managed } from './claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { dropUnusableAddresses, type Families, familiesOf } from './families.ts';
+import type { Observed } from './observed.ts';
 import type { RuleContext, Tiers } from './phases.ts';
 import { PublishedState } from './published-state.ts';
 import type { Reason } from './reason.ts';
-import { isExclusive } from './routing.ts';
+import { isExclusive, probeOptionsOf, type Routing } from './routing.ts';
 import type { Settings } from './settings.ts';
 import { Verdict } from './verdict.ts';
 import type { Warning } from './warning.ts';
@@ -30,6 +31,7 @@ interface Judgement<P extends Pod> {
   readonly readsPublished: boolean;
   readonly queries: Queries;
   readonly doubts: readonly Reason[];
+  readonly observed: readonly Observed[];
 }
 
 export type Assessment<P extends Pod = Pod> = Inputs<P> & { readonly warnings: readonly Warning[] } & (
@@ -52,40 +54,75 @@ export function assess<P extends Pod>(
 }
 
 function judge<P extends Pod>(
-  { view, settings }: Inputs<P>,
-  { service, routing }: Pick<Managed, 'service' | 'routing'>,
+  inputs: Inputs<P>,
+  claim: Pick<Managed, 'service' | 'routing'>,
   warnings: Warning[],
   onlyPods?: ReadonlySet<string>,
 ): Judgement<P> {
-  const published = new PublishedState(view, service, settings);
-  const queries = { names: [], probes: [] };
-  const doubts: Reason[] = [];
-  const peer: RuleContext['peer'] = (name) => {
-    const other = assess({ namespace: service.namespace, name }, view, settings);
-    if (other.action === 'manage')
-      return { isExclusive: isExclusive(other.routing), verdicts: other.verdicts, doubts: other.doubts };
-    return other.service && { isExclusive: false, verdicts: [], doubts: [] };
-  };
-  const context = { service, view, settings, published, warnings, queries, doubts, onlyPods, peer };
-  const { sources, rules } = routing;
-
-  const backends = sources.map((source) => source.backends(context)).reduce((all, more) => all.concat(more));
-  for (const rule of rules) rule.enlist?.(backends, context);
-  if (routing.frozen) published.excludeUnlisted(backends);
-  for (const rule of rules) for (const backend of backends) rule.address?.(backend, context);
-  const families = familiesOf(service, backends);
-  dropUnusableAddresses(backends, families, warnings);
+  const context = contextFor(inputs, claim, warnings, onlyPods);
+  const [{ service, published, queries, doubts, observed }, { rules, frozen }] = [context, claim.routing];
+  const { backends, families } = addressedBackends(claim.routing, context);
   for (const rule of rules) rule.exclude?.(backends, context);
-  const judgeHealth = (backend: Backend): void => {
-    if (!backend.exclusion) for (const rule of rules) rule.health?.(backend, context);
+  const judgeHealth = (some: readonly Backend[]): void => {
+    for (const rule of rules)
+      rule.health?.(
+        some.filter(({ exclusion }) => !exclusion),
+        context,
+      );
   };
-  for (const backend of backends) if (!backend.outgoing) judgeHealth(backend);
-  keptOutgoing(backends).forEach(judgeHealth);
+  judgeHealth(backends.filter(({ outgoing }) => !outgoing));
+  judgeHealth(keptOutgoing(backends));
   for (const rule of rules) rule.choose?.(tiersOf(backends), context);
-  if (routing.frozen) published.keepUnhealthyListed(backends);
+  if (frozen) published.keepUnhealthyListed(backends);
 
   const verdicts = backends.map((backend) => new Verdict(backend, service));
-  return { verdicts, families, published, readsPublished: published.wasRead, queries, doubts };
+  return { verdicts, families, published, readsPublished: published.wasRead, queries, doubts, observed };
+}
+
+function contextFor<P extends Pod>(
+  inputs: Inputs<P>,
+  { service, routing }: Pick<Managed, 'service' | 'routing'>,
+  warnings: Warning[],
+  onlyPods?: ReadonlySet<string>,
+): RuleContext<P> {
+  const [{ view, settings }, { namespace }] = [inputs, service];
+  return {
+    service,
+    view,
+    settings,
+    warnings,
+    onlyPods,
+    published: new PublishedState(view, service, settings),
+    queries: { names: [], probes: [], roles: [] },
+    probeOptions: probeOptionsOf(routing),
+    observed: [],
+    doubts: [],
+    peer(name) {
+      const other = assess({ namespace, name }, view, settings);
+      if (other.action === 'manage')
+        return { isExclusive: isExclusive(other.routing), verdicts: other.verdicts, doubts: other.doubts };
+      return other.service && { isExclusive: false, verdicts: [], doubts: [] };
+    },
+    backendsOf(name) {
+      const { service, routing } = claimService(view.service({ namespace, name }), undefined, settings);
+      if (!service || !routing) return undefined;
+      return addressedBackends(routing, contextFor(inputs, { service, routing }, [])).backends;
+    },
+  };
+}
+
+/** Runs the phases that find the backends and their addresses. None of them looks at another Service. */
+function addressedBackends<P extends Pod>(
+  { sources, rules, frozen }: Routing,
+  context: RuleContext<P>,
+): { backends: Backend<P>[]; families: Families } {
+  const backends = sources.map((source) => source.backends(context)).reduce((all, more) => all.concat(more));
+  for (const rule of rules) rule.enlist?.(backends, context);
+  if (frozen) context.published.excludeUnlisted(backends);
+  for (const rule of rules) for (const backend of backends) rule.address?.(backend, context);
+  const families = familiesOf(context.service, backends);
+  dropUnusableAddresses(backends, families, context.warnings);
+  return { backends, families };
 }
 
 /** Excludes the outgoing addresses, unless a backend that may replace them has not been resolved or probed yet. */
@@ -117,9 +154,9 @@ export function queriesOf(assessment: Assessment): Queries | undefined {
   return assessment.action === 'give-back' ? undefined : judgementOf(assessment)?.queries;
 }
 
-/** Whether the verdicts depend on DNS answers or probe results. */
+/** Whether the verdicts depend on DNS answers, probes or roles. */
 export function needsPolling(assessment: Assessment): boolean {
-  return (
-    assessment.action === 'manage' && assessment.queries.names.length + assessment.queries.probes.length > 0
-  );
+  if (assessment.action !== 'manage') return false;
+  const { names, probes, roles } = assessment.queries;
+  return names.length + probes.length + roles.length > 0;
 }

@@ -1,6 +1,7 @@
 import { NONE } from '../model/fields.ts';
 import type { Family } from '../model/ip.ts';
 import type { Node, Pod, Service, TargetRef } from '../model/objects.ts';
+import type { Observation } from '../model/polling.ts';
 import { portResolver, type PortSet } from './ports.ts';
 import type { Reason } from './reason.ts';
 
@@ -46,6 +47,8 @@ export interface Backend<P extends Pod = Pod> {
   readonly failsOpen?: true;
   /** Why a healthy backend stands by, or was chosen over others. */
   readonly choiceReason?: Reason;
+  /** What came of asking the backend for its role. */
+  readonly role?: Observation | undefined;
 }
 
 /** A backend in which only these fields may be assigned. */

@@ -1,5 +1,5 @@
 import type { Endpoints, LeaseState, Named, Node, Pod, Service, Slice } from '../model/objects.ts';
-import type { ProbeResult, Resolution } from '../model/polling.ts';
+import type { ProbeResult, Resolution, RoleResult } from '../model/polling.ts';
 import type { Selector } from '../model/selector.ts';
 import type { ZoneCapacity } from '../model/zones.ts';
 
@@ -24,4 +24,6 @@ export interface ClusterView<P extends Pod = Pod> {
   resolution(service: Named, queryId: string): Resolution | undefined;
   /** Undefined until the probe has run once. */
   probeResult(service: Named, queryId: string): ProbeResult | undefined;
+  /** Undefined until the backend has been asked once. */
+  roleResult(service: Named, queryId: string): RoleResult | undefined;
 }

@@ -16,6 +16,11 @@ export function familiesOf(service: Service, backends: readonly Backend[]): Fami
   return service.requiresDualStack ? [family, family === 'IPv4' ? 'IPv6' : 'IPv4'] : [family];
 }
 
+/** The backend's addresses, in the order of the Service's families. */
+export function addressesFor(service: Service, backend: Backend): string[] {
+  return familiesOf(service, [backend]).flatMap((family) => addressIn(backend, family) || []);
+}
+
 /** Drops each address that the API would refuse, so that one bad address cannot make the whole write fail. */
 export function dropUnusableAddresses(
   backends: readonly AddressedBackend[],

@@ -1,9 +1,10 @@
 // The contract of sources and rules. Each owns one annotation of a Service, and `assess.ts` calls their phases in order.
 import type { Pod, Service } from '../model/objects.ts';
-import type { Queries } from '../model/polling.ts';
+import type { ProbeOptions, Queries } from '../model/polling.ts';
 import type { Selector } from '../model/selector.ts';
 import type { Backend, Editable } from './backend.ts';
 import type { ClusterView } from './cluster-view.ts';
+import type { Observed } from './observed.ts';
 import type { PublishedState } from './published-state.ts';
 import type { Reason } from './reason.ts';
 import type { Settings } from './settings.ts';
@@ -18,12 +19,18 @@ export interface RuleContext<P extends Pod = Pod> {
   readonly warnings: Warning[];
   /** What the leader is to resolve and probe for this Service. A changed answer syncs the Service again. */
   readonly queries: Queries;
+  /** Undefined while the value of `probe-options` is bad. Then no backend is probed or asked. */
+  readonly probeOptions: ProbeOptions | undefined;
+  /** The last result of each backend that is probed or asked, to be recorded on what is published. */
+  readonly observed: Observed[];
   /** Set in an incremental plan: a source yields only the pods with these names. */
   readonly onlyPods: ReadonlySet<string> | undefined;
   /** Why a rule could not choose, and has kept what is published. */
   readonly doubts: Reason[];
   /** Assesses another Service of the namespace, if it exists. The caller must rule out a cycle first. */
   readonly peer: (name: string) => Peer | undefined;
+  /** The backends of another Service of the namespace, before any rule has judged them. So no cycle can arise. */
+  readonly backendsOf: (name: string) => readonly Backend[] | undefined;
 }
 
 export interface Peer {
@@ -54,10 +61,12 @@ export interface ParsedSource extends Traits {
 
 export type EnlistedBackend<P extends Pod> = Editable<'tier', P>;
 export type AddressedBackend = Editable<'ipv4' | 'ipv6' | 'exclusion'>;
-export type JudgedBackend = Editable<'healthy' | 'running' | 'pending' | 'healthReason' | 'standby'>;
+export type JudgedBackend = Editable<
+  'healthy' | 'running' | 'pending' | 'healthReason' | 'standby' | 'mustBeHealthy'
+>;
 /** The backends of the sources come first, and then those of each fallback. A tier may be empty. */
 export type Tiers = readonly (readonly Editable<
-  'standby' | 'mustBeHealthy' | 'failsOpen' | 'choiceReason'
+  'standby' | 'mustBeHealthy' | 'failsOpen' | 'choiceReason' | 'role'
 >[])[];
 
 /** Each phase has run for every rule before the next phase begins. */
@@ -68,10 +77,12 @@ export interface ParsedRule extends Traits {
   address?(backend: AddressedBackend, context: RuleContext): void;
   /** Leaves backends out of both kinds. */
   exclude?(backends: readonly Editable<'exclusion'>[], context: RuleContext): void;
-  /** Judges a backend's health. An excluded backend never gets here, so only an allowed address is ever probed. */
-  health?(backend: JudgedBackend, context: RuleContext): void;
+  /** Judges the backends' health. An excluded backend never gets here, so only an allowed address is ever probed. */
+  health?(backends: readonly JudgedBackend[], context: RuleContext): void;
   /** Decides which backends get the traffic. */
   choose?(tiers: Tiers, context: RuleContext): void;
+  /** What the rule puts into the context's field of this name. */
+  readonly probeOptions?: ProbeOptions | 'invalid';
   /** One backend is active at a time, so the old one must be withdrawn before the new one is published. */
   readonly exclusive?: true;
   /** The new backends must be published before the last ready address is withdrawn. */

@@ -6,6 +6,7 @@ import { addressesOf, identityOf, ipsOfAddress, servingAddressesOf } from '../mo
 import type { Backend, Editable } from './backend.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isControllerSlice } from './metadata.ts';
+import { type Observed, observedIn, observedKey } from './observed.ts';
 import type { Reason } from './reason.ts';
 import type { Settings } from './settings.ts';
 import { resolvedIn, type ResolvedIp } from './state-annotations.ts';
@@ -19,6 +20,7 @@ interface Index {
   readonly resolved: ReadonlyMap<string, readonly ResolvedIp[]>;
   readonly namesWithTraffic: ReadonlySet<string>;
   readonly isFailingOpen: boolean;
+  readonly observed: ReadonlyMap<string, Observed>;
 }
 
 /**
@@ -66,6 +68,11 @@ export class PublishedState {
     return new Map([...byName].map(([name, group]) => [name, [...new Set(group.map(({ ip }) => ip))]]));
   }
 
+  /** The last results that are recorded, by `observedKey`. */
+  get observed(): ReadonlyMap<string, Observed> {
+    return this.#read().observed;
+  }
+
   /** The DNS names that a published address came from. */
   namesOfAddress(address: Pick<Address, 'ip' | 'target'>): string[] {
     const records = this.#read().resolved.get(identityOf(address)) ?? [];
@@ -101,7 +108,7 @@ export class PublishedState {
     return entries.some((entry) => this.#read().namesWithTraffic.has(entry));
   }
 
-  /** Whether a Node or an address gets traffic for a better reason than that the Service fails open. */
+  /** Whether a probed backend gets traffic for a better reason than that the Service fails open. */
   foundHealthy(backend: Backend): boolean {
     return this.routesTo(backend) && !this.#read().isFailingOpen;
   }
@@ -124,6 +131,9 @@ export class PublishedState {
       resolved: groupBy(records, idOf),
       namesWithTraffic: new Set(withTraffic.map(({ name }) => name)),
       isFailingOpen: objects.some(({ annotations }) => annotations.has(Annotation.failingOpen)),
+      observed: new Map(
+        objects.flatMap(({ annotations }) => observedIn(annotations)).map((one) => [observedKey(one), one]),
+      ),
     });
   }
 }

@@ -6,6 +6,7 @@ import {
   MAX_STATUS_LENGTH,
   type NetworkStatusProblem,
 } from '../model/network-status.ts';
+import type { Observation } from '../model/polling.ts';
 
 type Text<Field extends string> = Readonly<Record<Field, string>>;
 
@@ -38,6 +39,8 @@ const WORDS = {
   'peer-undecided': ({ service }: Text<'service'>) =>
     `nothing is added until Service ${service} can choose its active backend`,
   'active-elsewhere': ({ service }: Text<'service'>) => `it is active for Service ${service}`,
+  'claims-role': () => 'it claims to be the primary, so it is no standby',
+  'role-unknown': () => 'it does not answer, so it is not known to be a standby',
 
   // Why a backend is healthy, or is not.
   unhealthy: () => 'it is not ready',
@@ -56,6 +59,8 @@ const WORDS = {
   'probe-pending': ({ probe }: Text<'probe'>) => `probe ${probe} has not run yet`,
   'probe-invalid': () => 'as published, until the probe is fixed',
   'probe-not-run-here': () => 'as published: only the controller probes',
+  'probe-excused': ({ probe }: Text<'probe'>) => `judged by its readiness, as probe ${probe} reaches no pod`,
+  role: wordsForRole,
 
   // Why a backend is chosen for the traffic, or stands by.
   incumbent: ({ id }: Text<'id'>) => `${id} was chosen earlier and is still ready`,
@@ -65,8 +70,31 @@ const WORDS = {
   'awaiting-answer': ({ title }: Text<'title'>) => `${title} is still being tried`,
   'none-ready': () => 'no backend is ready',
   'no-backends': () => 'the Service has no backend',
-  pinned: ({ pod, isReady }: { pod: string; isReady: boolean }) =>
-    `the Service is pinned to ${pod}${unless(isReady)}`,
+  pinned: ({ kind, name, isReady }: Text<'kind' | 'name'> & { isReady: boolean }) =>
+    `the Service is pinned to ${name}${unless(isReady, kind)}`,
+  primary: ({ id, isReady }: { id: string; isReady: boolean }) =>
+    `the primary is ${id}${isReady ? '' : ', which is not ready'}`,
+  'newest-timeline': ({ id, timeline }: { id: string; timeline: number }) =>
+    `${id} has the newest timeline, ${timeline}`,
+  'incumbent-contested': ({ id }: Text<'id'>) => `${id} had the traffic first, and has not given up the role`,
+  'primary-unknown': () => 'as published, while no answer shows which backend is the primary',
+  'no-primary': () => 'no backend says that it is the primary',
+  'several-primaries': ({ ids }: { ids: readonly string[] }) =>
+    `${ids.join(' and ')} claim to be the primary`,
+  'sentinels-name': ({
+    host,
+    votes,
+    total,
+    isReady,
+  }: {
+    host: string;
+    votes: number;
+    total: number;
+    isReady: boolean;
+  }) => `${votes} of ${total} Sentinels name ${host}${unless(isReady, 'backend')}`,
+  'master-unresolved': ({ host }: Text<'host'>) =>
+    `as published: the Sentinels name ${host}, whose IP is not known`,
+  'no-majority': () => 'as published, while no majority of the Sentinels names a master',
   'lease-held': ({ lease, holder, isReady }: Text<'lease' | 'holder'> & { isReady: boolean }) =>
     `Lease ${lease} is held by ${holder}${unless(isReady)}`,
   'lease-overdue': ({ lease, holder }: Text<'lease' | 'holder'>) =>
@@ -89,6 +117,21 @@ export function wordsFor(reason: Reason): string {
   return (WORDS[reason.code] as (fields: Reason) => string)(reason);
 }
 
-function unless(isReady: boolean): string {
-  return isReady ? '' : ', which is not a ready pod of this Service';
+/** The exclusions of backends that could be published, but for a rule. */
+export const BY_A_RULE: readonly Code[] = [
+  'frozen',
+  'peer-undecided',
+  'active-elsewhere',
+  'claims-role',
+  'role-unknown',
+];
+
+function unless(isReady: boolean, kind = 'pod'): string {
+  return isReady ? '' : `, which is not a ready ${kind} of this Service`;
+}
+
+function wordsForRole({ outcome, detail = '', timeline }: Observation): string {
+  if (outcome === 'primary') return `it answers as the primary${timeline ? `, on timeline ${timeline}` : ''}`;
+  if (outcome === 'names') return `its Sentinel names ${detail}`;
+  return outcome === 'unreachable' ? `it does not give its role: ${detail}` : `it ${detail}`;
 }

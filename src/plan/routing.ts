@@ -1,6 +1,7 @@
 // Reads a Service's annotations, for the sources and rules that own them.
 import { RoutingKey } from '../model/keys.ts';
 import type { Service, Unusable } from '../model/objects.ts';
+import { DEFAULT_PROBE_OPTIONS, type ProbeOptions } from '../model/polling.ts';
 import type { Selector } from '../model/selector.ts';
 import type { ParsedRule, ParsedSource, Rule, ServiceAnnotation, Traits } from './phases.ts';
 import { RULES } from './rules/index.ts';
@@ -79,6 +80,11 @@ export function traitsOf({ sources, rules }: Routing): Traits[] {
 
 export function isExclusive(routing: Routing | undefined): boolean {
   return routing?.rules.some(({ exclusive }) => exclusive) ?? false;
+}
+
+export function probeOptionsOf({ rules }: Routing): ProbeOptions | undefined {
+  const options = rules.find(({ probeOptions }) => probeOptions)?.probeOptions ?? DEFAULT_PROBE_OPTIONS;
+  return options === 'invalid' ? undefined : options;
 }
 
 export function isGapless({ rules }: Routing): boolean {

@@ -13,6 +13,8 @@ export interface Allowances {
   readonly allowedNodes: readonly string[] | 'any';
   /** The IP ranges that each namespace may publish. */
   readonly allowedAddresses: Ranges | 'any';
+  /** The Secrets that Services may name, each as NAMESPACE/NAME. */
+  readonly allowedSecrets: readonly string[] | 'any';
 }
 
 export interface Settings extends Allowances {

@@ -1,5 +1,5 @@
-// Two annotations on published objects record what the addresses alone cannot say: what DNS names resolved to, and that
-// the addresses are ready only because the Service fails open. A new leader and the read-only commands rely on both.
+// Three annotations on published objects record what the addresses alone cannot say: what DNS names resolved to, what
+// came of each probe, and that the Service fails open. A new leader and the read-only commands rely on them.
 import { groupBy } from '../model/group.ts';
 import type { Family } from '../model/ip.ts';
 import { Annotation } from '../model/keys.ts';
@@ -7,14 +7,15 @@ import type { Address, Labels } from '../model/objects.ts';
 import { identityOf } from '../model/published.ts';
 import { isDnsName } from '../model/selector-parser.ts';
 import { addressIn, type Backend } from './backend.ts';
-import type { Reason } from './reason.ts';
+import { formatObserved, type Observed } from './observed.ts';
+import { BY_A_RULE } from './reason.ts';
 import type { Verdict } from './verdict.ts';
 
-const KEYS = [Annotation.resolved, Annotation.failingOpen];
+const KEYS = [Annotation.resolved, Annotation.observed, Annotation.failingOpen];
 /** Marks an IP in `resolved` that is not listed, because a rule withholds it. */
 const WITHHELD = '!';
-/** The exclusions of addresses that could be published. An address that could not is never recorded. */
-const BY_A_RULE: readonly Reason['code'][] = ['frozen', 'peer-undecided', 'active-elsewhere'];
+/** Stands for the id of every backend that no object lists. */
+const UNLISTED = '';
 
 export interface ResolvedIp {
   readonly name: string;
@@ -29,26 +30,38 @@ export function sameStateAnnotations(a: Labels, b: Labels): boolean {
   return a === b || KEYS.every((key) => a.get(key) === b.get(key));
 }
 
-export function stateAnnotator(verdicts: readonly Verdict[], family: Family): Annotate {
-  // A pod needs neither annotation, because its own status says whether it is ready.
-  const hosts = verdicts.filter(({ backend }) => !backend.pod);
-  const isFailingOpen = hosts.some(({ backend }) => backend.failsOpen);
-  const byId = new Map(hosts.map(({ backend }) => [backend.id, backend]));
-  const withheld = hosts
+/** Each object records its own backends, and those that no object lists. So one result rarely changes several slices. */
+export function stateAnnotator(
+  { verdicts, observed }: { verdicts: readonly Verdict[]; observed: readonly Observed[] },
+  family: Family,
+): Annotate {
+  // A pod that is not probed needs no record, because its own status says whether it is ready.
+  const recorded = observed.length > 0 ? verdicts : verdicts.filter(({ backend }) => !backend.pod);
+  const isFailingOpen = recorded.some(({ backend }) => backend.failsOpen);
+  const byId = new Map(recorded.map((verdict) => [verdict.backend.id, verdict]));
+  // An address that could not be published is never recorded.
+  const withheld = recorded
     .filter(({ backend: { exclusion }, isWithheld }) =>
       exclusion ? BY_A_RULE.includes(exclusion.code) : isWithheld,
     )
     .flatMap(({ backend }) => resolvedIpsOf(backend, addressIn(backend, family), true));
+  const observedOf = groupBy(observed, ({ backend }) => (byId.get(backend)?.inSlices ? backend : UNLISTED));
   return (annotations, addresses) => {
-    const listed = (hosts.length > 0 ? addresses() : []).flatMap((address) =>
-      resolvedIpsOf(byId.get(identityOf(address)), address.ip, false),
-    );
-    const resolved = formatResolved([...listed, ...withheld]);
-    if (!resolved && !isFailingOpen && !KEYS.some((key) => annotations.has(key))) return annotations;
+    if (recorded.length + observed.length === 0 && !KEYS.some((key) => annotations.has(key)))
+      return annotations;
+    const listed = addresses();
+    const ips = listed.flatMap((one) => resolvedIpsOf(byId.get(identityOf(one))?.backend, one.ip, false));
+    const ids = new Set([UNLISTED, ...listed.map(identityOf)]);
+    const values = {
+      [Annotation.resolved]: formatResolved([...ips, ...withheld]),
+      [Annotation.observed]: formatObserved([...ids].flatMap((id) => observedOf.get(id) ?? [])),
+      [Annotation.failingOpen]: isFailingOpen ? 'true' : '',
+    };
     const updated = new Map(annotations);
-    for (const key of KEYS) updated.delete(key);
-    if (resolved) updated.set(Annotation.resolved, resolved);
-    if (isFailingOpen) updated.set(Annotation.failingOpen, 'true');
+    for (const [key, value] of Object.entries(values)) {
+      if (value) updated.set(key, value);
+      else updated.delete(key);
+    }
     return updated;
   };
 }

@@ -20,14 +20,15 @@ export class Verdict<P extends Pod = Pod> {
     return this.ready ? 'ready' : this.serving ? 'serving' : 'unready';
   }
 
-  /** Why the backend is left out, or else what is known about its health. */
+  /** Why the backend is left out, or else what is known about its health and its role. */
   get reasons(): Reason[] {
-    const { failsOpen, healthReason, terminating, healthy } = this.backend;
+    const { failsOpen, healthReason, terminating, healthy, role } = this.backend;
     const leftOut = whyLeftOut(this);
     if (leftOut) return [leftOut];
     const reasons: Reason[] = failsOpen ? [{ code: 'failing-open' }] : [];
     if (healthReason) reasons.push(healthReason);
     if (terminating || !healthy) reasons.push({ code: terminating ? 'terminating' : 'unhealthy' });
+    if (role) reasons.push({ code: 'role', ...role });
     return reasons;
   }
 

@@ -8,6 +8,8 @@ export const WARNING_REASONS = [
   'NameUnresolved',
   'NoActivePod',
   'FailingOpen',
+  'SeveralPrimaries',
+  'BackendsUnreachable',
 ] as const;
 
 /** The reason and message of a Warning Event for the Service's author. */

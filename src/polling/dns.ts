@@ -16,9 +16,13 @@ export interface AddressRecord {
 /** Resolves to no records if the server says that there are none, and rejects if it gives no answer. */
 export type LookUp = (name: string, family: Family, signal: AbortSignal) => Promise<readonly AddressRecord[]>;
 
-export function resolving({ name, families }: NameQuery, lookUp: LookUp): Attempt<Resolution> {
+export function resolving(
+  { name, families }: NameQuery,
+  lookUp: LookUp,
+  signal: AbortSignal,
+): Attempt<Resolution> {
   let ips: Resolution['ips'] = {};
-  return async (signal) => {
+  return async () => {
     const outcomes = await Promise.allSettled(
       families.map(async (family) => {
         const records = await lookUp(name, family, signal);

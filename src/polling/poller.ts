@@ -5,14 +5,60 @@ import { keyOf, type Named } from '../model/objects.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 
-/** One attempt at a query. It never rejects, and it ends within a timeout of its own. */
-export type Attempt<T> = (signal: AbortSignal) => Promise<{ readonly value: T; readonly againInMs: number }>;
+/** One attempt at a query. It never rejects, and it ends within a timeout of its own. Without a value, the last one stays. */
+export type Attempt<T> = () => Promise<{ readonly value: T | undefined; readonly againInMs: number }>;
+
+interface Identified {
+  readonly id: string;
+  /** When this changes to another value that is not empty, the next attempt is made at once. */
+  readonly urgency?: string;
+}
 
 const BURST = 10;
+/** Even an urgent attempt waits this long after the last, so that a server whose answers flap causes no busy loop. */
+const MIN_GAP_MS = 50;
 
-interface Polled {
-  /** The controller that stops each query, by the query's id. */
-  readonly stoppers: Map<string, AbortController>;
+/** One query of one Service, for as long as that Service has it. */
+export class Poll<Query> {
+  /** The latest version of the query. Its id never changes. */
+  query: Query;
+  readonly #stopper = new AbortController();
+  #isWoken = false;
+  #endPause: (() => void) | undefined;
+
+  constructor(query: Query) {
+    this.query = query;
+  }
+
+  get stopped(): AbortSignal {
+    return this.#stopper.signal;
+  }
+
+  stop(): void {
+    this.#stopper.abort();
+    this.wake();
+  }
+
+  /** Cuts the pause short. An attempt that is under way may have asked too early, so the next one follows it at once. */
+  wake(): void {
+    this.#isWoken = true;
+    this.#endPause?.();
+  }
+
+  async pause(clock: Clock, ms: number): Promise<void> {
+    if (!this.#isWoken) {
+      await new Promise<void>((resolve) => {
+        const cancel = clock.after(ms, resolve);
+        this.#endPause = () => resolve(cancel());
+      });
+    }
+    this.#isWoken = false;
+  }
+}
+
+interface Polled<Query> {
+  /** By the id of the query. */
+  readonly polls: Map<string, Poll<Query>>;
   /** Settles when the last of the Service's waiting attempts has had its turn. */
   lastTurn: Promise<void>;
 }
@@ -22,18 +68,18 @@ interface Polled {
  * many run, so a host that never answers takes no more from the others than one that does. Namespaces take turns,
  * and so do the Services within one.
  */
-export class Poller<Query extends { readonly id: string }, T> {
+export class Poller<Query extends Identified, T> {
   readonly #clock: Clock;
   readonly #answers: Store<Answer<T>>;
   readonly #limiter: RateLimiter;
-  readonly #attemptsAt: (query: Query) => Attempt<T>;
-  readonly #services = new Map<string, Polled>();
+  readonly #attemptsAt: (poll: Poll<Query>) => Attempt<T>;
+  readonly #services = new Map<string, Polled<Query>>();
 
   constructor(
     clock: Clock,
     answers: Store<Answer<T>>,
     perSecond: number,
-    attemptsAt: (query: Query) => Attempt<T>,
+    attemptsAt: (poll: Poll<Query>) => Attempt<T>,
   ) {
     this.#clock = clock;
     this.#answers = answers;
@@ -46,20 +92,23 @@ export class Poller<Query extends { readonly id: string }, T> {
     if (queries.length === 0 && this.#services.size === 0) return;
     const key = keyOf(service);
     const polled = this.#services.get(key) ?? {
-      stoppers: new Map<string, AbortController>(),
+      polls: new Map<string, Poll<Query>>(),
       lastTurn: Promise.resolve(),
     };
     const wanted = new Map(queries.map((query) => [query.id, query]));
-    for (const [id, stopper] of polled.stoppers) {
+    for (const [id, poll] of polled.polls) {
       if (wanted.has(id)) continue;
-      stopper.abort();
-      polled.stoppers.delete(id);
+      poll.stop();
+      polled.polls.delete(id);
     }
     for (const [id, query] of wanted) {
-      if (polled.stoppers.has(id)) continue;
-      const stopper = new AbortController();
-      polled.stoppers.set(id, stopper);
-      void this.#poll(service, query, polled, stopper.signal);
+      const poll = polled.polls.get(id);
+      if (!poll) {
+        void this.#run(service, new Poll(query), polled);
+        continue;
+      }
+      if (query.urgency && query.urgency !== poll.query.urgency) poll.wake();
+      poll.query = query;
     }
     if (wanted.size > 0) this.#services.set(key, polled);
     else this.#services.delete(key);
@@ -67,24 +116,25 @@ export class Poller<Query extends { readonly id: string }, T> {
 
   /** Stops all queries, and forgets their answers. */
   stop(): void {
-    for (const { stoppers } of this.#services.values())
-      for (const stopper of stoppers.values()) stopper.abort();
+    for (const { polls } of this.#services.values()) for (const poll of polls.values()) poll.stop();
     this.#services.clear();
   }
 
-  async #poll(service: Named, query: Query, polled: Polled, signal: AbortSignal): Promise<void> {
-    const id = answerId(service, query.id);
-    const attempt = this.#attemptsAt(query);
-    signal.addEventListener('abort', () => this.#answers.delete(id));
+  async #run(service: Named, poll: Poll<Query>, polled: Polled<Query>): Promise<void> {
+    const [clock, { stopped }, id] = [this.#clock, poll, answerId(service, poll.query.id)];
+    const attempt = this.#attemptsAt(poll);
+    polled.polls.set(poll.query.id, poll);
+    stopped.addEventListener('abort', () => this.#answers.delete(id));
     for (;;) {
-      await (polled.lastTurn = polled.lastTurn.then(() => this.#limiter.take(service.namespace, signal)));
-      if (signal.aborted) return;
-      const began = this.#clock.now();
-      const { value, againInMs } = await attempt(signal);
-      if (signal.aborted) return;
-      if (!isDeepStrictEqual(value, this.#answers.get(id)?.value))
+      await (polled.lastTurn = polled.lastTurn.then(() => this.#limiter.take(service.namespace, stopped)));
+      if (stopped.aborted) return;
+      const began = clock.now();
+      const { value, againInMs } = await attempt();
+      if (stopped.aborted) return;
+      if (value !== undefined && !isDeepStrictEqual(value, this.#answers.get(id)?.value))
         this.#answers.put({ ...id, service, value });
-      await sleep(this.#clock, Math.max(0, began + againInMs - this.#clock.now()), signal);
+      await poll.pause(clock, Math.max(0, began + againInMs - clock.now()));
+      if (clock.now() < began + MIN_GAP_MS) await sleep(clock, began + MIN_GAP_MS - clock.now(), stopped);
     }
   }
 }

@@ -2,7 +2,11 @@ import { parseCidr } from '../../src/model/ip.ts';
 import { Scene } from './scene.ts';
 
 export const ranges = (key, ...cidrs) => new Map([[key, cidrs.map(parseCidr)]]);
-const ALLOWED = { allowedNodes: ['ns'], allowedAddresses: ranges('ns', '10.9.0.0/16', 'fd09::/64') };
+const ALLOWED = {
+  allowedNodes: ['ns'],
+  allowedAddresses: ranges('ns', '10.9.0.0/16', 'fd09::/64'),
+  allowedSecrets: ['ns/db'],
+};
 export const specOf = (...ipFamilies) => ({ ports: [{ port: 80, targetPort: 8080 }], ipFamilies });
 export const PASSING = { failure: undefined };
 export const FAILING = { failure: 'ECONNREFUSED' };
@@ -30,7 +34,7 @@ class HostScene extends Scene {
   /** As a new process finds things: with what is published, and no answers. */
   restart({ polls = true } = {}) {
     this.cluster.polls = polls;
-    return this.answer('names', '', undefined).answer('probes', '', undefined);
+    return this.answer('names', '', undefined).answer('probes', '', undefined).answer('roles', '', undefined);
   }
 }
 

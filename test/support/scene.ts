@@ -10,7 +10,14 @@ import type { Settings } from '../../src/plan/settings.ts';
 import type { Write } from '../../src/plan/write.ts';
 
 export const WEB = { namespace: 'ns', name: 'web' };
-export const NOTHING_ALLOWED = { allowedNetworks: new Map(), allowedNodes: [], allowedAddresses: new Map() };
+export const NOTHING_ALLOWED = {
+  allowedNetworks: new Map(),
+  allowedNodes: [],
+  allowedAddresses: new Map(),
+  allowedSecrets: [],
+};
+
+const ANSWER_STORES = { names: 'resolutions', probes: 'probeResults', roles: 'roleResults' } as const;
 
 /** The planner's inputs for one Service, and its plans carried out on them. */
 export class Scene {
@@ -45,8 +52,8 @@ export class Scene {
   }
 
   /** Answers the queries that begin so, as a leader would. Undefined forgets the answers. */
-  answer(kind: 'names' | 'probes', start: string, value: Json) {
-    const store: Json = this.cluster.stores[kind === 'names' ? 'resolutions' : 'probeResults'];
+  answer(kind: 'names' | 'probes' | 'roles', start: string, value: Json) {
+    const store: Json = this.cluster.stores[ANSWER_STORES[kind]];
     for (const { id } of queriesOf(this.assess())![kind].filter(({ id }) => id.startsWith(start))) {
       if (value) store.put({ ...answerId(WEB, id), service: WEB, value });
       else store.delete(answerId(WEB, id));

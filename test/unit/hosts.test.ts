@@ -188,12 +188,21 @@ describe('probe', () => {
     sceneOf({ addresses: '10.9.0.2,10.9.0.1', probe: 'http:80/healthz', ...more });
 
   test.each([
-    ['tcp:80', { port: 80, path: undefined }],
-    [' http:8080/a?b=c\n', { port: 8080, path: '/a?b=c' }],
-    ['http:80', { port: 80, path: '/' }],
-    ...['tcp:0', 'tcp:65536', 'tcp:80/a', 'http:80/a b', 'https:443/', 'http://host/', 'tcp:http', ''].map(
-      (value) => [value, undefined],
-    ),
+    ['tcp:80', { protocol: 'tcp', port: 80 }],
+    [' http:8080/a?b=c\n', { port: 8080, subject: '/a?b=c' }],
+    ['https:443', { protocol: 'https', port: 443, subject: '' }],
+    ['grpc:50/shop.Cart', { protocol: 'grpc', port: 50, subject: 'shop.Cart' }],
+    ...[
+      'tcp:0',
+      'tcp:65536',
+      'tcp:80/a',
+      'http:80/a b',
+      'grpc:50/',
+      'redis:6379',
+      'http://host/',
+      'tcp:http',
+      '',
+    ].map((value) => [value, undefined]),
   ])('%j', (probe, query) => {
     const { queries, routing } = probed({ probe }).assess();
     expect([queries.probes[0], routing.frozen]).toEqual(

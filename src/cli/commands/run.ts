@@ -83,7 +83,14 @@ export function define(command: Command): void {
       "resolves the names in Services' addresses; default: the system's",
       dnsServer,
     )
-    .addOption(parsed('--probe-period <duration>', 'time between two probes of a backend', probePeriod, '5s'))
+    .addOption(
+      parsed(
+        '--probe-period <duration>',
+        'default time between two health probes of a backend',
+        probePeriod,
+        '5s',
+      ),
+    )
     .addOption(
       parsed('--leader-elect [true|false]', 'write only while holding a Lease', boolean, 'true').preset(
         'true',
@@ -141,6 +148,7 @@ async function run(flags: Flags): Promise<void> {
         allowedNetworks: flags.allowNetwork,
         allowedNodes: flags.allowNodes,
         allowedAddresses: flags.allowAddresses,
+        allowedSecrets: flags.allowSecret,
       },
       watch: { namespaces: [...new Set(flags.namespace)], nodes: flags.nodes },
       pacing: {

@@ -13,7 +13,7 @@ import {
   type Service,
   type Slice,
 } from '../../model/objects.ts';
-import type { ProbeResult, Resolution } from '../../model/polling.ts';
+import type { ProbeResult, Resolution, RoleResult } from '../../model/polling.ts';
 import { matches, type Selector } from '../../model/selector.ts';
 import { type ZoneCapacity, zoneCapacity } from '../../model/zones.ts';
 import { type Answer, answerId } from './answer.ts';
@@ -36,6 +36,7 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
     leases: new Store<Named & LeaseState>(),
     resolutions: new Store<Answer<Resolution>>(),
     probeResults: new Store<Answer<ProbeResult>>(),
+    roleResults: new Store<Answer<RoleResult>>(),
   };
   readonly podsByNode = indexBy(this.stores.pods, ({ nodeName }) => [nodeName]);
   knowsNodes = true;
@@ -102,5 +103,9 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
 
   probeResult(service: Named, queryId: string): ProbeResult | undefined {
     return this.stores.probeResults.get(answerId(service, queryId))?.value;
+  }
+
+  roleResult(service: Named, queryId: string): RoleResult | undefined {
+    return this.stores.roleResults.get(answerId(service, queryId))?.value;
   }
 }

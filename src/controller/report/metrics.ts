@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
 import type { Coverage } from '../../cluster/watches/coverage.ts';
+import type { ProbeObserver } from '../../polling/dialer.ts';
 import type { WorkqueueObserver } from '../../runtime/workqueue.ts';
 import { PUBLISHED_KINDS, type PublishedKind, SLICE_KIND } from '../kinds.ts';
 import { isRoutine, type SyncResult } from '../sync.ts';
@@ -35,6 +36,17 @@ export class Metrics {
     'endpointer_change_to_write_seconds',
     'Time to publish a change.',
     'kind',
+  );
+  readonly #probes = this.#counter(
+    'endpointer_probes_total',
+    'Probes, and questions about a role.',
+    'protocol',
+    'result',
+  );
+  readonly #probeTime = this.#seconds(
+    'endpointer_probe_duration_seconds',
+    'Time that a probe took.',
+    'protocol',
   );
   readonly #adds = this.#counter('workqueue_adds_total', 'Keys added.', 'name');
   readonly #retries = this.#counter('workqueue_retries_total', 'Keys put back after a failure.', 'name');
@@ -96,6 +108,12 @@ export class Metrics {
     if (errors.length === 0 && hasPublished) this.#latency.observe({ kind }, (now - task.since) / 1000);
     if (task.kind === SLICE_KIND) this.#stock.synced(result);
   }
+
+  readonly probed: ProbeObserver = (protocol, { outcome }, seconds) => {
+    const result = outcome === 'unreachable' ? outcome : outcome === 'fails' ? 'failure' : 'success';
+    this.#probes.inc({ protocol, result });
+    this.#probeTime.observe({ protocol }, seconds);
+  };
 
   /** `collect` sets the gauge at each scrape. */
   #gauge(name: string, help: string, collect?: (gauge: Gauge) => void, ...labelNames: string[]): Gauge {

@@ -10,6 +10,7 @@ import { ENDPOINTS_KIND, type PublishedKind, SLICE_KIND } from '../kinds.ts';
 import type { Permit } from '../leadership.ts';
 import { isComplete, isRoutine, keepsFailing, type SyncResult } from '../sync.ts';
 import type { Parts } from '../worker.ts';
+import { BackendEvents } from './backend-events.ts';
 import { reportHints } from './hint-events.ts';
 import { movesTraffic, TrafficEvents } from './traffic-events.ts';
 
@@ -19,6 +20,7 @@ interface Announced {
   /** The families that have Auto hints. Undefined before the first successful sync. */
   hintedFamilies?: readonly Family[];
   traffic?: TrafficEvents | undefined;
+  backends?: BackendEvents | undefined;
 }
 
 /** Makes the Events, metrics and log lines of one term of leadership from the results of its syncs. */
@@ -85,6 +87,9 @@ export class Reporter {
       ? (announced.traffic ?? new TrafficEvents(assessment))
       : undefined;
     announced.traffic?.planned(assessment);
+    announced.backends =
+      assessment.observed.length > 0 ? (announced.backends ?? new BackendEvents(assessment)) : undefined;
+    announced.backends?.announce(assessment, this.#events, this.#parts.connection.log);
     if (result.errors.length === 0 && plan.autoHints)
       announced.hintedFamilies = reportHints(
         this.#events,

@@ -121,7 +121,7 @@ function fateOf({ id, target }: Host, verdicts: readonly Verdict[]): string {
   // A healthy backend's health reason is left out, because it would not explain why the traffic moved.
   const trouble =
     verdict?.backend.healthy && verdict.state !== 'left-out'
-      ? verdict.reasons.find(({ code }) => code === 'terminating')
+      ? verdict.reasons.find(({ code }) => code === 'terminating' || code === 'role')
       : verdict?.reasons[0];
   const text = verdict ? trouble && wordsFor(trouble) : 'it is gone, or no longer selected';
   return titleOfBackend({ id, target }) + (text ? ` (${text})` : '');

@@ -1,4 +1,5 @@
 import type { Check, LinkCheck, ManifestCheck } from '../check.ts';
+import { backendsUnreachable } from './backends-unreachable.ts';
 import { externalName } from './external-name.ts';
 import { failingOpen } from './failing-open.ts';
 import { fallbackUnready } from './fallback-unready.ts';
@@ -26,6 +27,7 @@ import { portNotFound } from './port-not-found.ts';
 import { rolloutDropsRequests } from './rollout-drops-requests.ts';
 import { selectsJob } from './selects-job.ts';
 import { selectsUnrelated } from './selects-unrelated.ts';
+import { severalPrimaries } from './several-primaries.ts';
 import { staleEndpoint } from './stale-endpoint.ts';
 import { truncated } from './truncated.ts';
 import { undeclaredPort } from './undeclared-port.ts';
@@ -39,6 +41,8 @@ export const CHECKS: readonly Check[] = [
   noMatchingPods,
   noReadyPods,
   noReadyHosts,
+  severalPrimaries,
+  backendsUnreachable,
   failingOpen,
   fallbackUnready,
   noEndpoints,

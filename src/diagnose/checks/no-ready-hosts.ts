@@ -1,19 +1,17 @@
-import { serviceReference } from '../../inventory/model/references.ts';
 import { formatSelector } from '../../model/selector.ts';
-import { needsPolling } from '../../plan/assess.ts';
+import { BY_A_RULE } from '../../plan/reason.ts';
 import { watchedNodes } from '../../plan/routing.ts';
 import { hasReason, isReady, type Verdict } from '../../plan/verdict.ts';
-import { byReason, type Check, unlessCovered } from '../check.ts';
+import { byReason, type Check, isUnpublishedYet, restsOnPolling, unlessCovered } from '../check.ts';
 
 const lacksAddress = (verdict: Verdict): boolean =>
-  verdict.backend.exclusion !== undefined &&
-  !hasReason(verdict, 'frozen', 'peer-undecided', 'active-elsewhere');
+  verdict.backend.exclusion !== undefined && !hasReason(verdict, ...BY_A_RULE);
 
 export const noReadyHosts: Check = {
   code: 'no-ready-hosts',
   explainsOutage: true,
   *find(subject) {
-    const { service, assessment, hosts, pods, publication, inventory, causes } = subject;
+    const { service, assessment, hosts, pods, causes } = subject;
     if (assessment.action !== 'manage') return;
     const { view, routing } = assessment;
     const nodeSelector = watchedNodes(routing);
@@ -25,12 +23,8 @@ export const noReadyHosts: Check = {
     );
     if (!lacksNodes && failing.length === 0) return;
 
-    const goesByPublished = needsPolling(assessment) || (nodeSelector !== undefined && !view.knowsNodes);
-    // No controller has had the chance to publish what a manifest asks for.
-    const isUnapplied = inventory.offline
-      ? !publication.kind
-      : inventory.originOf(serviceReference(service)) !== undefined;
-    const isGuess = goesByPublished && (isUnapplied || !publication.kind);
+    const goesByPublished = restsOnPolling(subject) || (nodeSelector !== undefined && !view.knowsNodes);
+    const isGuess = goesByPublished && isUnpublishedYet(subject);
     const cause = goesByPublished && causes.whyUnpublished(service);
     const sentences = [
       isServed ? 'Some of the Nodes or addresses give no endpoint.' : 'No Node or address is ready.',

@@ -1,6 +1,15 @@
 import { statedSelector } from '../../plan/routing.ts';
 import { hasReason, isReady } from '../../plan/verdict.ts';
-import { byReason, type Check, isIdleByDesign, ownersOf, type PodVerdict, unlessCovered } from '../check.ts';
+import {
+  byReason,
+  type Check,
+  isIdleByDesign,
+  isUnpublishedYet,
+  ownersOf,
+  type PodVerdict,
+  restsOnPolling,
+  unlessCovered,
+} from '../check.ts';
 import { some, titleOf } from '../finding.ts';
 
 export const noReadyPods: Check = {
@@ -14,8 +23,12 @@ export const noReadyPods: Check = {
     // If every pod lacks the ports, port-not-found reports the whole cause.
     if (live.length > 0 && live.every((verdict) => hasReason(verdict, 'no-ports'))) return;
 
-    // Manifests cannot show Leases or secondary addresses, which exist only at run time.
-    const isGuess = pods.every(({ pod, backend }) => pod.standIn && backend.healthy);
+    // Manifests cannot show Leases, secondary addresses or roles, which exist only at run time.
+    const isUnasked =
+      assessment.observed.length === 0 && restsOnPolling(subject) && isUnpublishedYet(subject);
+    const isGuess =
+      pods.every(({ pod, backend }) => pod.standIn && backend.healthy) ||
+      (isUnasked && pods.some(({ backend }) => backend.healthy));
     const isWindingDown = isIdleByDesign(subject) && live.every(({ pod }) => pod.terminating);
     const refusals = workloads.flatMap((workload) =>
       workload.failure ? ` ${titleOf(workload)} cannot add pods: ${workload.failure}.` : [],

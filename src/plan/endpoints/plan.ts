@@ -103,7 +103,7 @@ function build(
       endpointsLabels(assessment.service, assessment.annotated, assessment.settings),
       meta,
     ),
-    annotations: stateAnnotator(assessment.verdicts, assessment.families[0])(annotations, () =>
+    annotations: stateAnnotator(assessment, assessment.families[0])(annotations, () =>
       subsets.flatMap(({ ready, notReady }) => [...ready, ...notReady]),
     ),
     subsets: inPublishedOrder(subsets, before).map(({ ports, ready, notReady }) => ({

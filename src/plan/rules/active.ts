@@ -1,44 +1,76 @@
 import { RoutingKey } from '../../model/keys.ts';
 import { compareText } from '../../model/objects.ts';
-import { isDnsName } from '../../model/selector-parser.ts';
-import { addressIn, type Backend, isSameHost, titleOfBackend } from '../backend.ts';
-import { familiesOf } from '../families.ts';
-import { holdersAmong } from '../lease-holder.ts';
-import { type ParsedRule, type Rule, type RuleContext, type Tiers, unexpected } from '../phases.ts';
-import { type Reason, wordsFor } from '../reason.ts';
-import { isServing, Verdict } from '../verdict.ts';
+import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
+import { answerOf, type RoleQuestion } from '../elections/answers.ts';
+import { asPublished, type Choice, type Election, hostsAmong } from '../elections/election.ts';
+import { byLease } from '../elections/lease.ts';
+import { parsePin } from '../elections/pin.ts';
+import { byOwnClaim } from '../elections/primary.ts';
+import { bySentinels } from '../elections/sentinel.ts';
+import { sticky } from '../elections/sticky.ts';
+import {
+  type JudgedBackend,
+  type ParsedRule,
+  type Rule,
+  type RuleContext,
+  type Tiers,
+  unexpected,
+} from '../phases.ts';
+import { parseQuestion } from '../question.ts';
+import { wordsFor } from '../reason.ts';
+import { isLeftOut, isServing, Verdict } from '../verdict.ts';
+
+const FORMS =
+  'sticky, lease/NAME, pod/NAME, node/NAME, address/ENTRY, redis:PORT, sentinel:[SERVICE:]PORT/MASTER, ' +
+  'postgres:PORT, mysql:PORT, http:PORT/PATH or https:PORT/PATH';
 
 /** One backend gets the traffic, and the others stand by. */
 export const active: Rule = {
   key: RoutingKey.active,
   parse(value) {
-    if (value.trim() === 'sticky') return electing(sticky);
-    const [, kind, name = ''] = /^(lease|pod)\/(.+)$/.exec(value.trim()) ?? [];
-    if (!isDnsName(name)) throw unexpected('"sticky", "lease/NAME" or "pod/NAME"', value);
-    if (kind === 'pod') return electing((tier) => pinned(name, tier));
-    return { ...electing((tier, context) => byLease(name, tier, context)), leases: [name] };
+    const text = value.trim();
+    const simple = text === 'sticky' ? sticky : parsePin(text);
+    const rule = simple ? electing(simple) : (parseLease(text) ?? parseSentinels(text) ?? parseRoles(text));
+    if (!rule) throw unexpected(FORMS, value);
+    return rule;
   },
   whileInvalid: electing((tier, context) => asPublished(tier, context, { code: 'annotation-invalid' })),
 };
 
-interface Contenders {
-  readonly all: readonly Backend[];
-  /** The backends that could serve, terminating ones included, in order of preference. */
-  readonly candidates: readonly Backend[];
+function parseLease(text: string): ParsedRule | undefined {
+  const [, name = ''] = /^lease\/(.+)$/.exec(text) ?? [];
+  if (!isDnsName(name)) return undefined;
+  return { ...electing((tier, context) => byLease(name, tier, context)), leases: [name] };
 }
 
-interface Choice {
-  readonly chosen: readonly Backend[];
-  /** The backend that a pin or a Lease names. It is listed even while it is unhealthy, as it is no standby. */
-  readonly named?: Backend | undefined;
-  readonly because: Reason;
-  /** No backend is chosen only because an answer has not arrived yet. That deserves no warning. */
-  readonly isWaiting?: boolean;
+function parseSentinels(text: string): ParsedRule | undefined {
+  const [, service] = /^sentinel:([^:/]*):/.exec(text) ?? [];
+  if (service !== undefined && !isDnsLabel(service)) return undefined;
+  const question = parseQuestion(service ? text.replace(`:${service}:`, ':') : text, ['sentinel']);
+  if (!question) return undefined;
+  const election: Election = (tier, context) => bySentinels({ ...question, text }, service, tier, context);
+  return { ...electing(election), services: service ? [service] : [] };
 }
 
-type Election = (contenders: Contenders, context: RuleContext) => Choice;
+function parseRoles(text: string): ParsedRule | undefined {
+  const question = parseQuestion(text, ['redis', 'postgres', 'mysql', 'http', 'https']);
+  if (!question) return undefined;
+  return {
+    ...electing((tier, context) => byOwnClaim(question, tier, context)),
+    health: (backends, context) => markUnasked(question, backends, context),
+  };
+}
 
-/** Each fallback also has only one active backend. A pin or a Lease cannot name it, so it is chosen as by `sticky`. */
+/** While a new address is `pending`, the one that it replaces keeps its traffic. */
+function markUnasked(question: RoleQuestion, backends: readonly JudgedBackend[], context: RuleContext): void {
+  const { leads } = hostsAmong({ all: backends, candidates: [] }, context);
+  for (const backend of backends) {
+    const isAsked = backend.entries && leads(backend) && !isLeftOut(backend, context.service);
+    if (isAsked && answerOf(backend, question, context).isPending) backend.pending = true;
+  }
+}
+
+/** Each fallback also has only one active backend. No pin, Lease or role applies to it, so it is chosen as by `sticky`. */
 function electing(elect: Election): ParsedRule {
   return {
     exclusive: true,
@@ -67,114 +99,4 @@ function decide(elect: Election, all: Tiers[number], context: RuleContext): Choi
   for (const backend of candidates)
     if (!backend.standby || !backend.terminating) backend.choiceReason = choice.because;
   return choice;
-}
-
-function sticky({ all, candidates }: Contenders, context: RuleContext): Choice {
-  const { service, published } = context;
-  const { leading, addressesOf } = hostsAmong({ all, candidates }, context);
-  const lasting = leading.filter(({ terminating }) => !terminating);
-  // Backends with all ports are preferred, because a port that the active backend lacks would have no endpoint.
-  const complete = lasting.filter(({ ports }) => ports.ports.length === service.ports.length);
-  const eligible = complete.length > 0 ? complete : lasting;
-
-  const incumbent =
-    eligible.find((backend) => published.routesTo(backend)) ??
-    eligible.find((backend) => published.routesToName(backend));
-  if (incumbent) return { chosen: addressesOf(incumbent), because: { code: 'incumbent', id: incumbent.id } };
-  const [first] = eligible;
-  // Without waiting for a preferred backend's first answer, the quickest to answer would be chosen for good.
-  const awaited = all.find(({ pending, rank }) => pending && rank < (first?.rank ?? Infinity));
-  if (first && !awaited) {
-    const forItsPorts = eligible.length < lasting.length;
-    return {
-      chosen: addressesOf(first),
-      because: { code: 'preferred', id: first.id, kind: first.target?.kind, forItsPorts },
-    };
-  }
-  const draining = candidates.find((backend) => backend.terminating && published.routesTo(backend));
-  if (draining) return { chosen: [draining], because: { code: 'draining', id: draining.id } };
-  if (awaited)
-    return {
-      chosen: [],
-      because: { code: 'awaiting-answer', title: titleOfBackend(awaited) },
-      isWaiting: true,
-    };
-  return { chosen: [], because: { code: all.length > 0 ? 'none-ready' : 'no-backends' } };
-}
-
-/**
- * A DNS name is one host, with a backend for each of its addresses. As for a Node, an address of the Service's first
- * family stands for the host. Only one address of each family is active, because several may be several machines.
- */
-function hostsAmong(
-  { all, candidates }: Contenders,
-  { service, published }: RuleContext,
-): { leading: Backend[]; addressesOf: (leader: Backend) => Backend[] } {
-  const [family] = familiesOf(service, all);
-  const isOfFirstFamily = (backend: Backend): boolean => addressIn(backend, family) !== '';
-  const led = new Set(
-    all
-      .filter((backend) => !backend.exclusion && isOfFirstFamily(backend))
-      .flatMap(({ entries = [] }) => entries),
-  );
-  const isSecondary = (backend: Backend): boolean =>
-    !isOfFirstFamily(backend) && (backend.entries?.some((entry) => led.has(entry)) ?? false);
-  return {
-    leading: candidates.filter((backend) => !isSecondary(backend)),
-    addressesOf(leader) {
-      const others = candidates.filter((backend) => isSecondary(backend) && isSameHost(backend, leader));
-      const second = others.find((backend) => published.routesTo(backend)) ?? others[0];
-      return second ? [leader, second] : [leader];
-    },
-  };
-}
-
-function pinned(name: string, { all, candidates }: Contenders): Choice {
-  const named = all.find(({ pod }) => pod?.name === name);
-  const chosen = candidates.filter((backend) => backend === named);
-  return { chosen, named, because: { code: 'pinned', pod: name, isReady: chosen.length > 0 } };
-}
-
-function byLease(lease: string, contenders: Contenders, context: RuleContext): Choice {
-  const { service, view, published, warnings } = context;
-  const state = view.lease({ namespace: service.namespace, name: lease });
-  if (state.status === 'unknown') {
-    const { refusal } = state;
-    if (refusal)
-      warnings.push({ reason: 'LeaseUnreadable', message: `The active pod cannot change: ${refusal}` });
-    return { ...asPublished(contenders, context, { code: 'lease-unreadable', lease }), isWaiting: !refusal };
-  }
-  if (!('holder' in state))
-    return { chosen: [], because: { code: 'lease-not-held', lease, status: state.status } };
-
-  const { holder } = state;
-  const holders = holdersAmong(contenders.all, holder, view);
-  if (holders.length > 1) {
-    const pods = holders.map(({ name }) => name).sort();
-    return { chosen: [], because: { code: 'lease-ambiguous', lease, holder, pods: pods.slice(0, 2) } };
-  }
-  const named = contenders.all.find(({ pod }) => pod && pod === holders[0]);
-  const chosen = contenders.candidates.filter((backend) => backend === named);
-  if (state.status === 'held')
-    return { chosen, named, because: { code: 'lease-held', lease, holder, isReady: chosen.length > 0 } };
-  // An overdue holder may only have a slow clock. It keeps the traffic if it has it, but does not gain it.
-  return chosen.some((backend) => published.routesTo(backend))
-    ? { chosen, because: { code: 'lease-overdue', lease, holder } }
-    : { chosen: [], because: { code: 'lease-not-held', lease, status: 'expired' } };
-}
-
-/** Keeps every backend that has traffic, even several: a typo in a new annotation must not withdraw any of them. */
-function asPublished(
-  { candidates }: Contenders,
-  { published, doubts }: RuleContext,
-  because: Reason,
-): Choice {
-  doubts.push(because);
-  const chosen = candidates.filter((backend) => published.routesTo(backend));
-  // A name that has traffic keeps it at its new address.
-  for (const backend of candidates.filter((one) => published.routesToName(one))) {
-    if (!chosen.some((other) => isSameHost(other, backend) && !other.ipv4 === !backend.ipv4))
-      chosen.push(backend);
-  }
-  return { chosen, because };
 }

@@ -2,7 +2,7 @@ import { firstOf, isInRanges } from '../../model/ip.ts';
 import { RoutingKey } from '../../model/keys.ts';
 import { ipsOfPod, networksOf } from '../../model/network-status.ts';
 import type { Pod } from '../../model/objects.ts';
-import { isDnsLabel, isDnsName } from '../../model/selector-parser.ts';
+import { isNamespacedName } from '../../model/selector-parser.ts';
 import { type AddressedBackend, type Rule, type RuleContext, unexpected } from '../phases.ts';
 import type { Reason } from '../reason.ts';
 import type { Allowances } from '../settings.ts';
@@ -15,7 +15,7 @@ export const network: Rule = {
   needsOneOf: [RoutingKey.selector, RoutingKey.fallback],
   parse(value, { allowedNetworks }) {
     const name = value.trim();
-    if (!isNetworkName(name)) throw unexpected('NAMESPACE/NAME', name);
+    if (!isNamespacedName(name)) throw unexpected('NAMESPACE/NAME', name);
     if (allowedNetworks !== 'any' && !allowedNetworks.has(name)) {
       throw new Error(
         `network ${name} is not allowed; the operator allows it with --allow-network ${name}=CIDR`,
@@ -25,11 +25,6 @@ export const network: Rule = {
   },
   whileInvalid: { address: keepPublishedAddresses },
 };
-
-export function isNetworkName(text: string): boolean {
-  const [namespace = '', name = '', ...rest] = text.split('/');
-  return isDnsLabel(namespace) && isDnsName(name) && rest.length === 0;
-}
 
 function moveToNetwork(backend: AddressedBackend, name: string, allowed: AllowedNetworks): void {
   const { pod } = backend;

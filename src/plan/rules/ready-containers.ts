@@ -18,10 +18,12 @@ export const readyContainers: Rule = {
       throw new Error(`it names ${names.length} containers; the limit is ${MAX_NAMES}`);
     return {
       judgesEachAlone: true,
-      health: (backend, context) => judgeByContainers(backend, names, context),
+      health: (backends, context) => backends.forEach((one) => judgeByContainers(one, names, context)),
     };
   },
-  whileInvalid: { health: keepWhileAnyIsReady },
+  whileInvalid: {
+    health: (backends, context) => backends.forEach((one) => keepWhileAnyIsReady(one, context)),
+  },
 };
 
 function judgeByContainers(backend: JudgedBackend, names: readonly string[], { service }: RuleContext): void {

@@ -1,6 +1,7 @@
 import { RoutingKey } from '../../model/keys.ts';
+import type { Observation } from '../../model/polling.ts';
 import { isDnsLabel } from '../../model/selector-parser.ts';
-import { type Backend, type Editable, hostKeysOf } from '../backend.ts';
+import { type Backend, type Editable, hostKeysOf, isSameHost } from '../backend.ts';
 import { type Rule, type RuleContext, unexpected } from '../phases.ts';
 import { isServing, type Verdict } from '../verdict.ts';
 import { invalidAnnotationWarning } from '../warning.ts';
@@ -56,10 +57,33 @@ function leaveOutActive(
   const isActive = activeHostTest(other.verdicts, context);
   for (const backend of backends)
     if (isActive(backend)) backend.exclusion ??= { code: 'active-elsewhere', service: name };
+  leaveOutByRole(other.verdicts, backends, context);
   return undefined;
 }
 
-/** All addresses of a name are one host, unless the other Service's probe tells two of the same family apart. */
+/** A rival primary is no standby. And a killed primary must not turn into one, only because it has lost the writes. */
+function leaveOutByRole(
+  verdicts: readonly Verdict[],
+  backends: readonly Editable<'exclusion'>[],
+  { published }: RuleContext,
+): void {
+  const hostsThatAre = (outcome: Observation['outcome']): ((backend: Backend) => boolean) => {
+    const found = verdicts.map(({ backend }) => backend).filter(({ role }) => role?.outcome === outcome);
+    // The role of a host's address in the second family is that of its address in the first.
+    return (backend) =>
+      found.some((one) => one.id === backend.id || (isSameHost(one, backend) && !one.ipv4 !== !backend.ipv4));
+  };
+  const [isPrimary, isUnreachable] = [hostsThatAre('primary'), hostsThatAre('unreachable')];
+  // If no primary answers either, the silence is probably our fault, and says nothing about the backend.
+  const hasPrimary = verdicts.some(({ backend }) => backend.role?.outcome === 'primary');
+  for (const backend of hasPrimary ? backends : []) {
+    if (isPrimary(backend)) backend.exclusion ??= { code: 'claims-role' };
+    else if (isUnreachable(backend) && published.ipsOf(backend).length === 0)
+      backend.exclusion ??= { code: 'role-unknown' };
+  }
+}
+
+/** All addresses of a name are one host, unless the other Service's probe or their roles tell two of the same family apart. */
 function activeHostTest(
   verdicts: readonly Verdict[],
   { published }: RuleContext,
@@ -67,6 +91,7 @@ function activeHostTest(
   const actives = verdicts.filter(isServing).map(({ backend }) => backend);
   const keys = new Set(actives.flatMap(hostKeysOf));
   const isOtherMachine = ({ backend }: Verdict): boolean => {
+    if (backend.role?.outcome === 'not-primary') return !actives.includes(backend);
     if (!backend.entries || backend.healthy || !actives.some(({ ipv4 }) => !ipv4 === !backend.ipv4))
       return false;
     // Until the probe has a result, what is published for this Service stands.

@@ -96,7 +96,7 @@ export function planFamily(
 ): Plan<Slice> {
   const { service, view, settings } = assessment;
   const labels = sliceLabels(service, assessment.annotated);
-  const annotate = stateAnnotator(assessment.verdicts, family);
+  const annotate = stateAnnotator(assessment, family);
   const isOutdated = (slice: Slice): boolean =>
     !sameLabels(slice.labels, withInjected(labels, slice)) ||
     !sameStateAnnotations(
@@ -148,7 +148,7 @@ function sliceBuilder(
 ): (bin: Bin) => Slice {
   const { namespace, name, uid } = assessment.service;
   const names = freeNames(assessment.service, family, isTaken);
-  const annotate = stateAnnotator(assessment.verdicts, family);
+  const annotate = stateAnnotator(assessment, family);
   // A Service from a manifest has no UID yet, and the API refuses an owner without one.
   const owners = uid
     ? [{ apiVersion: 'v1', kind: 'Service', name, uid, controller: true, blockOwnerDeletion: true }]

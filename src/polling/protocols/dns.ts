@@ -6,7 +6,7 @@ import { on, once } from 'node:events';
 import { connect, isIP, isIPv6 } from 'node:net';
 import { decode, type DecodedPacket, encode, type Packet, RECURSION_DESIRED, streamEncode } from 'dns-packet';
 import type { AddressRecord } from '../dns.ts';
-import { withTimeout } from '../timeout.ts';
+import { withTimeout } from './timeout.ts';
 
 const TIMEOUT_MS = 2_000;
 const TRIES = 2;

@@ -1,45 +1,54 @@
-// The probe reads the status line itself. Node's parser refuses replies that the kubelet accepts, even in its lenient mode.
-import { connect, isIPv6 } from 'node:net';
-import type { Probe } from './protocol.ts';
+// The status line is read here. Node's parser refuses replies that the kubelet accepts, even in its lenient mode.
+import { isIPv6 } from 'node:net';
+import type { Observation } from '../../model/polling.ts';
+import { type Link, NoAnswer } from './link.ts';
+import type { Protocol, Target } from './protocol.ts';
 
-const MAX_HEAD_BYTES = 2 ** 20;
-const STATUS_LINE = /^HTTP\/1\.\d +(\d{3})(?: |\r?$)/;
+const STATUS_LINE = /^HTTP\/1\.\d +(\d{3})(?: |\r?\n)/;
 
-/** As for the kubelet, a status from 200 to 399 passes, once all headers have arrived. The body is not read. */
-export const probe: Probe = async ({ ip, port, path }, signal) => {
-  const socket = connect({ host: ip, port, signal }).setEncoding('latin1');
-  const host = isIPv6(ip) ? `[${ip}]` : ip;
+/** As for the kubelet, a status from 200 to 399 passes. */
+export function httpHealth({ tls }: { tls: boolean }): Protocol {
+  return byStatus(tls, (status) =>
+    status >= 200 && status < 400 ? { outcome: 'passes' } : { outcome: 'fails', detail: `status ${status}` },
+  );
+}
+
+/** A status from 400 to 405 says that the question is wrong or not allowed, and so nothing about the server's role. */
+export function httpRole({ tls }: { tls: boolean }): Protocol {
+  return byStatus(tls, (status) => {
+    if (status >= 200 && status < 300) return { outcome: 'primary' };
+    if (status >= 400 && status <= 405) return { outcome: 'unreachable', detail: `status ${status}` };
+    return { outcome: 'not-primary', detail: `answers with status ${status}` };
+  });
+}
+
+function byStatus(tls: boolean, judge: (status: number) => Observation): Protocol {
+  return { tls, maxReplyBytes: 65_536, open: (target, link) => () => statusOf(target, link).then(judge) };
+}
+
+/** Resolves once all headers have arrived. The body is not read. */
+function statusOf(target: Target, link: Link): Promise<number> {
+  const { host, port, subject, usesTls } = target;
+  const socket = link.connect(target, (bytes) => bytes.indexOf('\n') + 1);
   const headers = [
-    `Host: ${host}${port === 80 ? '' : `:${port}`}`,
+    `Host: ${isIPv6(host) ? `[${host}]` : host}${port === (usesTls ? 443 : 80) ? '' : `:${port}`}`,
     'User-Agent: endpointer-probe',
     'Connection: close',
   ];
-  socket.write([`GET ${path} HTTP/1.1`, ...headers, '', ''].join('\r\n'));
-  const status = await finalStatusIn(socket);
-  if (status < 200 || status >= 400) throw new Error(`status ${status}`);
-};
-
-async function finalStatusIn(chunks: AsyncIterable<string>): Promise<number> {
-  let [bytes, unfinished] = [0, ''];
-  let status: number | undefined;
-  for await (const chunk of chunks) {
-    const [first = '', ...rest] = chunk.split('\n');
-    const lines = [unfinished + first, ...rest];
-    unfinished = lines.pop() ?? '';
-    for (const line of lines) {
-      if (status === undefined) status = statusOf(line);
-      else if (line !== '' && line !== '\r') continue;
-      // An informational reply comes before the real one, unless it switches protocols.
-      else if (status >= 100 && status < 200 && status !== 101) status = undefined;
-      else return status;
-    }
-    if ((bytes += chunk.length) > MAX_HEAD_BYTES) throw new Error('the headers are over 1 MiB');
-  }
-  throw new Error('the connection was closed');
-}
-
-function statusOf(line: string): number {
-  const [, status] = STATUS_LINE.exec(line) ?? [];
-  if (!status) throw new Error('the reply is not HTTP');
-  return Number(status);
+  socket.write([`GET ${subject || '/'} HTTP/1.1`, ...headers, '', ''].join('\r\n'));
+  return new Promise((resolve) => {
+    let status = 0;
+    socket.on('data', (bytes) => {
+      const line = bytes.toString('latin1');
+      if (status === 0) {
+        status = Number(STATUS_LINE.exec(line)?.[1] ?? 0);
+        if (status === 0) throw new NoAnswer('the reply is not HTTP');
+      } else if (line === '\n' || line === '\r\n') {
+        // An informational reply comes before the real one, unless it switches protocols.
+        if (status >= 100 && status < 200 && status !== 101) return void (status = 0);
+        resolve(status);
+        socket.destroy();
+      }
+    });
+  });
 }

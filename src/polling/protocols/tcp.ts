@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { connect } from 'node:net';
-import type { Probe } from './protocol.ts';
+import type { Protocol } from './protocol.ts';
 
-export const probe: Probe = async ({ ip: host, port }, signal) => {
-  const socket = connect({ host, port, signal });
-  await once(socket, 'connect');
-  socket.destroy();
+export const tcp: Protocol = {
+  tls: false,
+  open: (target, link) => async () => {
+    await once(link.connect(target), 'connect');
+    return { outcome: 'passes' };
+  },
 };

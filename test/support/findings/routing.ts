@@ -13,7 +13,51 @@ const published = (ready, annotations) => {
   return object;
 };
 
+const redis = web({ ours: { active: 'redis:6379' } });
+/** A slice in which pod a is active, with these results for pods a and b. */
+const answering = (...results) => {
+  const observed = results.map((result, n) => ({ backend: 'ab'[n], about: 'role', ...result }));
+  const object = published(true, { 'endpointer.dev/observed': JSON.stringify(observed) });
+  Object.assign(object.endpoints[0], {
+    addresses: ['10.0.0.1'],
+    targetRef: { kind: 'Pod', name: 'a', namespace: 'ns' },
+    nodeName: 'node-a',
+  });
+  return [redis, running('a'), running('b', { ips: ['10.0.0.2'] }), object];
+};
+const [PRIMARY, LOCKED] = [{ outcome: 'primary' }, { outcome: 'unreachable', detail: 'wrong password' }];
+
 export const ROUTING_CASES = [
+  [
+    'a primary and its replica',
+    answering(PRIMARY, { outcome: 'not-primary', detail: 'is a replica' }),
+    undefined,
+  ],
+  [
+    'two primaries',
+    answering(PRIMARY, PRIMARY),
+    'warning several-primaries',
+    /a and b claim to be the primary/,
+  ],
+  ['a wrong password', answering(LOCKED, LOCKED), 'warning backends-unreachable', /pod a \(wrong password\)/],
+  [
+    'a role in manifests',
+    [redis, workload('web', { app: 'web' })],
+    'note no-ready-pods',
+    /no answer shows which backend/,
+  ],
+  [
+    'a role that no controller has asked for yet',
+    [redis, running('a')],
+    'note no-ready-pods',
+    /no answer shows/,
+  ],
+  [
+    'a role, and no ready pod to ask',
+    [redis, running('a', { ready: false })],
+    'error no-ready-pods',
+    /No selected pod/,
+  ],
   ['a fallback that stands by', [covered, running('a'), sorry()], undefined],
   [
     'a fallback in use',

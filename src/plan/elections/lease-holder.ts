@@ -1,7 +1,7 @@
 // Programs make a Lease identity from their host name, which is not always their pod's name.
-import type { Pod } from '../model/objects.ts';
-import type { Backend } from './backend.ts';
-import type { ClusterView } from './cluster-view.ts';
+import type { Pod } from '../../model/objects.ts';
+import type { Backend } from '../backend.ts';
+import type { ClusterView } from '../cluster-view.ts';
 
 const MAX_HOSTNAME = 63;
 

@@ -1,0 +1,13 @@
+import { type Check, warned } from '../check.ts';
+
+export const backendsUnreachable: Check = {
+  code: 'backends-unreachable',
+  explainsOutage: true,
+  find: (subject) =>
+    warned(
+      subject,
+      'BackendsUnreachable',
+      'warning',
+      "Check the port and probe-options, and that no NetworkPolicy or firewall keeps endpointer's pods out. Until then, a failure may go unnoticed.",
+    ),
+};

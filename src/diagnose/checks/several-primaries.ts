@@ -1,0 +1,13 @@
+import { type Check, warned } from '../check.ts';
+
+export const severalPrimaries: Check = {
+  code: 'several-primaries',
+  explainsOutage: true,
+  find: (subject) =>
+    warned(
+      subject,
+      'SeveralPrimaries',
+      'warning',
+      'Make all but one of them replicas. Until then, whoever reaches the other directly writes data that will be lost.',
+    ),
+};
