@@ -36,6 +36,8 @@ allowNetworks: []
 allowNodes: []
 # Ranges that Services may publish and probe, each as NAMESPACE=CIDR or '*=CIDR'.
 allowAddresses: []
+# Secrets that their namespace's Services may name in endpointer.dev/probe-options, each as NAMESPACE/NAME.
+allowSecrets: []
 # The IP and port of the server that resolves the names in endpointer.dev/addresses. Default: cluster DNS.
 dnsServer: ''
 logLevel: info

@@ -126,6 +126,7 @@ test.concurrent.for([
   ['scope=all', 'stockControllersAreOff=true'],
   ['allowNodes={a},watchNodes=false', 'allowNodes needs watchNodes'],
   ['allowAddresses={10.0.0.0/8}', 'allowAddresses'],
+  ['allowSecrets={a/*}', 'allowSecrets'],
 ])('%s is refused', async ([value, cause]) => {
   await expect(render(value)).rejects.toThrow(new RegExp(`Error: .*${cause}`, 's'));
 });

@@ -33,6 +33,7 @@ test.concurrent.for([
       `namespaces={${box.namespace}}`,
       'watchNodes=false',
       'readLeases=true',
+      `allowSecrets={${box.namespace}/db}`,
       'allowNetworks={a/b=10.0.0.0/8}',
       'allowAddresses={*=10.9.0.0/16,a=fd09::/64}',
     ],
@@ -87,6 +88,22 @@ test('the rights follow the values', async () => {
     kinds.filter((kind) => kind === 'Role').length,
     kinds.some((kind) => kind.startsWith('Cluster')),
   ]).toEqual([3, false]);
+});
+
+test('each allowed Secret is granted by its name alone, and none in a dry run', async () => {
+  const grants = async (...values) =>
+    (await render('allowSecrets={a/one,b/two,a/three.x}', ...values))
+      .filter(({ rules }) => rules?.some(({ resources }) => resources.includes('secrets')))
+      .map(({ kind, metadata, rules }) => [
+        kind,
+        metadata.namespace,
+        ...rules.map((rule) => `${rule.verbs} ${rule.resourceNames}`),
+      ]);
+  expect(await grants()).toEqual([
+    ['Role', 'a', 'get one,three.x'],
+    ['Role', 'b', 'get two'],
+  ]);
+  expect(await grants('dryRun=true')).toEqual([]);
 });
 
 test('in scope all it can start without any Service', async () => {

@@ -89,6 +89,9 @@ spec:
             {{- range .Values.allowAddresses }}
             - {{ printf "--allow-addresses=%s" . | quote }}
             {{- end }}
+            {{- range .Values.allowSecrets }}
+            - {{ printf "--allow-secret=%s" . | quote }}
+            {{- end }}
             {{- with $dnsServer }}
             - {{ printf "--dns-server=%s" . | quote }}
             {{- end }}

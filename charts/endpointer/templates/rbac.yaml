@@ -27,6 +27,10 @@
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 {{- end }}
 
+{{- define "endpointer.secretRules" }}
+- {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
+{{- end }}
+
 {{- define "endpointer.electionRules" }}
 {{- if not .Values.dryRun }}
 # RBAC cannot limit a create to a name.
@@ -38,7 +42,7 @@
   verbs: [get, list, watch, update]
 {{- end }}
 
-{{- /* A Role and its binding; without a namespace, a ClusterRole. */}}
+{{- /* A Role and its binding; without a namespace, a ClusterRole. The rules get the names if there are any, or else the root. */}}
 {{- define "endpointer.grant" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 {{- $name := printf "%s-%s" (include "endpointer.globalName" .root) .rules | lower | trimSuffix "rules" }}
@@ -60,7 +64,7 @@ subjects:
     {{- include "endpointer.subject" $.root | nindent 4 }}
 {{- else }}
 rules:
-{{- include (printf "endpointer.%s" $.rules) $.root }}
+{{- include (printf "endpointer.%s" $.rules) ($.names | default $.root) }}
 {{- end }}
 {{- end }}
 {{- end }}
@@ -86,6 +90,16 @@ metadata:
 {{- end }}
 {{- if .Values.watchNodes }}
 {{- include "endpointer.grant" (dict "root" . "namespace" "" "rules" "nodeRules") }}
+{{- end }}
+{{- /* A dry run asks no backend, and so reads no Secret. */}}
+{{- if not .Values.dryRun }}
+{{- $secrets := dict }}
+{{- range .Values.allowSecrets }}
+{{- $_ := set $secrets (dir .) (append (get $secrets (dir .) | default list) (base .)) }}
+{{- end }}
+{{- range $namespace, $names := $secrets }}
+{{- include "endpointer.grant" (dict "root" $ "namespace" $namespace "rules" "secretRules" "names" $names) }}
+{{- end }}
 {{- end }}
 {{- /* In an upgrade to a dry run, the leader that is being replaced still has to release the Lease. */}}
 {{- if or (not .Values.dryRun) .Release.IsUpgrade }}
