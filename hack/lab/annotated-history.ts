@@ -18,6 +18,8 @@ export const TYPOS: Json = {
   'fail-open': 'yes',
   'standbys-of': '?',
   probe: 'udp:53',
+  'pod-probe': 'udp:53',
+  'probe-options': 'period=soon',
 };
 
 const SELECTORS = ['app=web', 'app in (web,api)', 'app=api,!canary', 'app!=db', 'canary'];
@@ -34,10 +36,13 @@ export class AnnotatedHistory {
   readonly #random: Random;
   readonly #namespace: string;
   readonly #outside: Outside;
+  readonly #podNetwork: number;
+  readonly #podIps = new Map<string, string>();
   #serial = 0;
 
   constructor(kube: Client, random: Random, namespace: string, outside: Outside) {
     this.#outside = outside;
+    this.#podNetwork = outside.newPodNetwork();
     this.#kube = kube;
     this.#random = random;
     this.#namespace = namespace;
@@ -63,20 +68,31 @@ export class AnnotatedHistory {
   async #changePod(name: string): Promise<unknown> {
     const [kube, random] = [this.#kube, this.#random];
     const existing = await kube.get('Pod', this.#namespace, name);
-    if (!existing) return kube.create(this.#newPod(name));
+    if (!existing) return kube.create(await this.#newPod(name));
     const roll = random.below(100);
-    if (roll < 40) return kube.patch(existing, { status: this.#health() });
+    if (roll < 12) return this.#outside.changeServer(existing.status.podIP, random);
+    if (roll < 44) return kube.patch(existing, { status: this.#health() });
     if (roll < 55) return kube.patch(existing, { metadata: { labels: this.#labels() } });
     if (roll < 63) return kube.patch(existing, { metadata: { annotations: this.#networkStatus() } });
-    if (roll < 68) return kube.patch(existing, { status: addresses(this.#ip(3)) });
+    if (roll < 68) return kube.patch(existing, { status: addresses(await this.#podIp(name)) });
     if (roll < 76) return kube.delete(existing, 3600);
     await kube.delete(existing);
-    return roll < 90 && kube.create(this.#newPod(name));
+    return roll < 90 && kube.create(await this.#newPod(name));
   }
 
   #ip(network: number) {
     const serial = ++this.#serial;
     return `10.${network}.${(serial >> 8) & 255}.${serial & 255}`;
+  }
+
+  /** Each pod has a server, which moves with it to a new address. */
+  async #podIp(name: string) {
+    const [{ hosts }, ip] = [this.#outside, this.#ip(this.#podNetwork)];
+    hosts.down(this.#podIps.get(name) ?? ip);
+    this.#podIps.set(name, ip);
+    await hosts.up(ip);
+    if (this.#random.percent(15)) hosts.primaries.add(ip);
+    return ip;
   }
 
   #labels() {
@@ -101,12 +117,12 @@ export class AnnotatedHistory {
     return { containerStatuses, ...readiness(containerStatuses.every(({ ready }) => ready)) };
   }
 
-  #newPod(name: string) {
+  async #newPod(name: string) {
     const ports = [{ name: 'http', containerPort: this.#random.pick([8080, 8080, 8081]) }];
     return pod(this.#namespace, name, {
       labels: Object.fromEntries(Object.entries(this.#labels()).filter(([, value]) => value !== null)),
       metadata: { annotations: this.#networkStatus() },
-      ips: [this.#ip(3)],
+      ips: [await this.#podIp(name)],
       spec: {
         containers: [
           { name: 'app', image: 'app', ports },
@@ -167,17 +183,22 @@ export class AnnotatedHistory {
       String(NAMES),
       String(HOST_IPS.slice(2)),
     );
+    const selector = sometimes(nodes || addresses ? 30 : 100, ...SELECTORS);
+    const standbysOf = sometimes(20, 'active-0', 'active-1', 'active-2', 'svc-0');
+    const byRole = `http:${port}/primary`;
     const values: Json = {
-      selector: sometimes(nodes || addresses ? 30 : 100, ...SELECTORS),
+      selector,
       nodes,
       addresses,
       probe: sometimes(nodes || addresses ? 60 : 0, `tcp:${port}`, `http:${port}/healthz`),
-      active: sometimes(isActive ? 100 : 25, ...ACTIVE),
+      active: sometimes(isActive ? 100 : 25, ...ACTIVE, byRole, byRole, byRole),
+      'pod-probe': sometimes(selector && !standbysOf ? 25 : 0, `http:${port}/healthz`),
+      'probe-options': sometimes(30, 'period=400ms', 'failures=2'),
       'ready-containers': sometimes(30, 'app'),
       network: sometimes(25, NETWORK.name),
       fallback: sometimes(isActive ? 0 : 40, ...FALLBACKS),
       'fail-open': sometimes(35, 'true'),
-      'standbys-of': sometimes(20, 'active-0', 'active-1', 'active-2', 'svc-0'),
+      'standbys-of': standbysOf,
     };
     return Object.fromEntries(
       Object.entries(values).map(([key, value]) => [

@@ -1,7 +1,15 @@
 // Compares what is published after an annotated history with what its Services ask for.
-import { HAND_WRITTEN_IP, TYPOS } from './annotated-history.ts';
+import { HAND_WRITTEN_IP } from './annotated-history.ts';
 import type { Client, Json } from './client.ts';
-import { hasFailingName, hasTypo, intentOf, membersOf, wantedOf } from './intent.ts';
+import {
+  asksForRoles,
+  hasAnyTypo,
+  hasFailingName,
+  hasTypo,
+  intentOf,
+  membersOf,
+  wantedOf,
+} from './intent.ts';
 import { publishedObjects } from './oracle.ts';
 import type { Outside } from './outside.ts';
 
@@ -84,7 +92,9 @@ export async function audit(
         );
         const isAlive =
           member && (member.healthy || intent['fail-open']) && !(route.ready && member.terminating);
-        if (!isAlive || !member.ips.includes(route.ip))
+        const isDemoted =
+          asksForRoles(intent) && !hasAnyTypo(intent) && member?.tier === 0 && member.isPrimary === false;
+        if (!isAlive || isDemoted || !member.ips.includes(route.ip))
           faults.push(
             `${object.kind} ${object.metadata.name} routes to ${nameOf(route)} at ${route.ip}, for ${JSON.stringify(intent)}`,
           );
@@ -95,7 +105,7 @@ export async function audit(
     const followed = intentOf(services.get(other));
     const canFollow =
       isGoverned(other) && followed.active && !hasTypo(followed, 'active') && !isInCycle(name, services);
-    const isValid = Object.keys(TYPOS).every((key) => !hasTypo(intent, key)) && (!other || canFollow);
+    const isValid = !hasAnyTypo(intent) && (!other || canFollow);
     if (!isAtRest || !isGoverned(name) || !isValid || hasFailingName(intent, outside)) continue;
     const [inSlices, inEndpoints] = ['EndpointSlice', 'Endpoints'].map((kind) =>
       own
@@ -106,7 +116,9 @@ export async function audit(
         .sort(),
     );
     const elsewhere = other ? objectsOf(other).flatMap(routedIn).map(nameOf) : [];
-    const eligible = members.filter((member) => !elsewhere.includes(member.name));
+    // Behind a Service that asks for roles, the history decides which others are left out: rivals, and newcomers that are silent.
+    const isKept = (name: string) => !asksForRoles(followed) || inSlices.includes(name);
+    const eligible = members.filter((member) => !elsewhere.includes(member.name) && isKept(member.name));
     const wanted = await wantedOf(kube, namespace, intent, eligible, inSlices);
     if (String(inSlices) !== String(wanted.sort()) || String(inEndpoints) !== String(wanted))
       faults.push(

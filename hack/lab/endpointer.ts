@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { isSealed } from '../e2e/offline/seal.ts';
 import type { Json } from './client.ts';
 import { IMAGE_NODE_FLAGS } from './image.ts';
 import { eventually, Process } from './process.ts';
@@ -6,13 +7,13 @@ import { eventually, Process } from './process.ts';
 export const BIN = fileURLToPath(new URL('../../dist/endpointer.mjs', import.meta.url));
 const DIAL_LOOPBACK = new URL('dial-loopback.js', import.meta.url);
 
-/** The built `endpointer run`, started as the image starts it. */
+/** The built `endpointer run`, started as the image starts it. Outside a sealed network, all that it dials is led to loopback. */
 export class Controller extends Process {
   constructor(kubeconfig: string, args: string[], nodeArgs: string[] = [], bin = BIN) {
     super(
       process.execPath,
       [
-        ...(args.some((arg) => /^--allow-(nodes|addresses)/.test(arg)) ? [`--import=${DIAL_LOOPBACK}`] : []),
+        ...(isSealed() ? [] : [`--import=${DIAL_LOOPBACK}`]),
         ...IMAGE_NODE_FLAGS,
         ...nodeArgs,
         bin,

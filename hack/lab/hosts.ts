@@ -2,11 +2,13 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
-/** HTTP servers that stand for hosts outside the cluster, all on one port. dial-loopback.js leads to them. */
+/** HTTP servers that stand for pods, Nodes and hosts outside the cluster, all on one port. dial-loopback.js leads to them. */
 export class Hosts {
   port!: number;
   /** How many connections each address has had. */
   readonly dialled = new Map<string, number>();
+  /** The addresses that answer 200 for `/primary`. Every other answers 503 there. */
+  readonly primaries = new Set<string>();
   readonly #servers = new Map<string, Server>();
   readonly #statuses = new Map<string, number | 'silence'>();
 
@@ -20,6 +22,10 @@ export class Hosts {
     return hosts;
   }
 
+  answers(ip: string) {
+    return this.#servers.has(ip) && this.#statuses.get(ip) !== 'silence';
+  }
+
   passes(ip: string, protocol: string) {
     return protocol === 'tcp'
       ? this.#servers.has(ip)
@@ -29,9 +35,10 @@ export class Hosts {
   async up(ip: string, status: number | 'silence' = 200) {
     this.#statuses.set(ip, status);
     if (this.#servers.has(ip)) return;
-    const server = createServer((_, response) => {
+    const server = createServer(({ url }, response) => {
       const answer = this.#statuses.get(ip);
-      if (typeof answer === 'number') response.writeHead(answer).end();
+      if (typeof answer !== 'number') return;
+      response.writeHead(url !== '/primary' ? answer : this.primaries.has(ip) ? 200 : 503).end();
     });
     this.#servers.set(
       ip,

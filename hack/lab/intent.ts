@@ -8,10 +8,13 @@ export interface Member {
   /** A pod's or Node's name, or an IP. */
   name: string;
   uid?: string;
+  isPod?: true;
   ips: string[];
   healthy: boolean;
   terminating?: boolean;
   tier: number;
+  /** What it answers when it is asked for its role. Undefined if it gives no answer. */
+  isPrimary?: boolean;
 }
 
 /** Its annotations by their short names. */
@@ -29,6 +32,8 @@ export function intentOf(service: Json): Json {
 }
 
 export const hasTypo = (intent: Json, key: string) => intent[key] === TYPOS[key];
+export const hasAnyTypo = (intent: Json) => Object.keys(TYPOS).some((key) => hasTypo(intent, key));
+export const asksForRoles = (intent: Json): boolean => intent.active?.startsWith('http:') ?? false;
 
 /** Under a typo or a failing name, all that may have been published before. */
 export async function membersOf(kube: Client, outside: Outside, namespace: string, intent: Json) {
@@ -45,7 +50,10 @@ export async function membersOf(kube: Client, outside: Outside, namespace: strin
   }
 
   const passes = (ip: string) =>
-    !intent.probe || hasTypo(intent, 'probe') || outside.hosts.passes(ip, intent.probe.split(':')[0]);
+    !intent.probe ||
+    hasTypo(intent, 'probe') ||
+    hasTypo(intent, 'probe-options') ||
+    outside.hosts.passes(ip, intent.probe.split(':')[0]);
   const hasHosts = !intent.hasNamedPort;
   const nodes =
     hasHosts && intent.nodes
@@ -58,7 +66,15 @@ export async function membersOf(kube: Client, outside: Outside, namespace: strin
   }
   for (const ip of hasHosts ? addressesOf(intent, outside) : [])
     add({ name: ip, ips: [ip], healthy: passes(ip), tier: 0 });
-  return [...members.values()].filter(({ ips }) => ips.length > 0);
+  const found = [...members.values()].filter(({ ips }) => ips.length > 0);
+  const { hosts } = outside;
+  for (const member of found.filter(({ ips }) => hosts.answers(ips[0])))
+    member.isPrimary = hosts.primaries.has(member.ips[0]);
+  const probed = found.filter(({ isPod, tier, healthy }) => isPod && tier === 0 && healthy);
+  // Under a typo, the pods that are probed may be fewer, and perhaps none of those answers.
+  if (intent['pod-probe'] && !hasAnyTypo(intent) && probed.some(({ ips }) => hosts.answers(ips[0])))
+    for (const member of probed) member.healthy = hosts.passes(member.ips[0], 'http');
+  return found;
 }
 
 export function hasFailingName({ addresses = '' }: Json, { dns }: Outside) {
@@ -74,7 +90,15 @@ function addressesOf(intent: Json, outside: Outside): string[] {
 function podMember(pod: Json, intent: Json, tier: number): Member {
   const { name, uid, deletionTimestamp } = pod.metadata;
   const terminating = Boolean(deletionTimestamp);
-  return { name, uid, ips: ipsOf(pod, intent), healthy: isHealthy(pod, intent), terminating, tier };
+  return {
+    name,
+    uid,
+    isPod: true,
+    ips: ipsOf(pod, intent),
+    healthy: isHealthy(pod, intent),
+    terminating,
+    tier,
+  };
 }
 
 function isHealthy({ status }: Json, intent: Json) {
@@ -117,11 +141,23 @@ export async function wantedOf(
       ? ready
       : kind === 'sticky' || tier > 0
         ? sticky
-        : ready.filter((one) => one === named);
+        : asksForRoles(intent)
+          ? primariesAmong(members, published).filter((one) => ready.includes(one))
+          : ready.filter((one) => one === named);
     if (chosen.length > 0) return chosen;
   }
   const open = intent['fail-open'] && !kind ? tiers.find(({ length }) => length > 0) : undefined;
   return open?.map((member) => member.name) ?? [];
+}
+
+/** A sole claim by a fit member must win. In every other case the history decides, but no member that says no may stay. */
+function primariesAmong(members: Member[], published: string[]) {
+  const own = members.filter(({ tier }) => tier === 0);
+  const claimants = own.filter(({ isPrimary }) => isPrimary);
+  if (claimants.length === 1 && claimants[0].healthy && !claimants[0].terminating) return [claimants[0].name];
+  return own
+    .filter(({ name, isPrimary }) => published.includes(name) && isPrimary !== false)
+    .map(({ name }) => name);
 }
 
 async function holderOf(kube: Client, namespace: string, name: string) {

@@ -18,6 +18,7 @@ export class Outside {
   hosts!: Hosts;
   dns!: DnsServer;
   readonly #kube: Client;
+  #podNetworks = 30;
 
   private constructor(kube: Client) {
     this.#kube = kube;
@@ -42,7 +43,16 @@ export class Outside {
     const roll = random.below(100);
     if (roll < 35) return this.#changeNode(random.below(3), random);
     if (roll < 60) return this.#changeName(random.pick(NAMES), random);
-    const ip = random.pick([...HOST_IPS, ...NODE_IPS]);
+    return this.changeServer(random.pick([...HOST_IPS, ...NODE_IPS]), random);
+  }
+
+  /** The second byte of the addresses for one namespace's pods. */
+  newPodNetwork() {
+    return ++this.#podNetworks;
+  }
+
+  changeServer(ip: string, random: Random) {
+    this.hosts.primaries[random.percent(30) ? 'add' : 'delete'](ip);
     return random.percent(25) ? this.hosts.down(ip) : this.hosts.up(ip, random.pick([200, 200, 200, 503]));
   }
 

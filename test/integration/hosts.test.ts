@@ -130,7 +130,7 @@ test.concurrent('only the leader probes, and the next one starts from what is pu
   await sleep(500);
   const dialled = new Map(hosts.dialled);
   expect((await box.cli(['explain', 'web'])).stdout).toMatch(
-    /10.9.0.3 +unready +as published: only the controller probes/,
+    /10.9.0.3 +unready +it fails probe .*: connection refused/,
   );
   await sleep(500);
   leader.child.kill('SIGCONT');
@@ -151,7 +151,7 @@ test.concurrent('only the leader probes, and the next one starts from what is pu
   hosts.down('10.9.0.2');
   await box.publishes(['10.9.0.3']);
   await standby.logged(
-    `Now address 10.9.0.3 is active, in place of address 10.9.0.2 (it fails probe ${probe}: ECONNRE`,
+    `Now address 10.9.0.3 is active, in place of address 10.9.0.2 (it fails probe ${probe}: connection re`,
   );
 
   await box.kube.delete(service);

@@ -22,3 +22,10 @@ test('the bundle carries the licence of each of them, and of what they bring in'
     .map((text) => text.split(' ')[0]);
   expect(noticed).toEqual(expect.arrayContaining([...Object.keys(dependencies), 'logform']));
 });
+
+test('no library in the bundle prints to the console', () => {
+  const printing = readdirSync('dist').filter((file) =>
+    /[;{}]console\.(error|log|trace|warn)\(/.test(readFileSync(`dist/${file}`, 'utf8')),
+  );
+  expect(printing).toEqual([]);
+});

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { DnsServer } from '../../hack/lab/dns-server.ts';
 import { eventually, range } from '../../hack/lab/process.ts';
 import { lookUpAt, resolving } from '../../src/polling/dns.ts';
-import { dial } from '../../src/polling/probes.ts';
+import { asker } from '../support/asking.ts';
 
 const NEVER = new AbortController().signal;
 
@@ -23,40 +23,48 @@ async function serve(reply, { onTestFinished }) {
   });
   await once(server.listen(0, ip), 'listening');
   onTestFinished(() => void server.close());
-  return { seen, server, query: { protocol: 'http', ip, port: server.address().port, path: '/healthz?a=b' } };
+  return {
+    seen,
+    server,
+    query: { protocol: 'http', ip, port: server.address().port, subject: '/healthz?a=b' },
+  };
 }
 
 test.concurrent.for([
-  ['an endless body', 'HTTP/1.1 200 OK\r\nContent-Length: 99999999\r\n\r\nsome', undefined],
-  ['a redirect', 'HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\n\r\n', undefined],
-  ['a challenge', 'HTTP/1.1 401 No\r\nWWW-Authenticate: Basic\r\n\r\n', 'status 401'],
-  ['an error', 'HTTP/1.1 503 Secret text\r\n\r\n', 'status 503'],
-  ['an upgrade', 'HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n', 'status 101'],
-  ['another protocol', 'SSH-2.0-secret\r\n', 'the reply is not HTTP'],
-  ['a hang-up', null, 'the connection was closed'],
-  ['bare line feeds', 'HTTP/1.1 200 OK\nServer: x\n\n', undefined],
-  ['17 KB of headers', `HTTP/1.1 200 OK\r\nX: ${'x'.repeat(17_000)}\r\n\r\n`, undefined],
-  ['a repeated length', 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nContent-Length: 0\r\n\r\n', undefined],
+  ['an endless body', 'HTTP/1.1 200 OK\r\nContent-Length: 99999999\r\n\r\nsome', 'passes'],
+  ['a redirect', 'HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\n\r\n', 'passes'],
+  ['a challenge', 'HTTP/1.1 401 No\r\nWWW-Authenticate: Basic\r\n\r\n', 'fails: status 401'],
+  ['an error', 'HTTP/1.1 503 Secret text\r\n\r\n', 'fails: status 503'],
+  ['an upgrade', 'HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n', 'fails: status 101'],
+  ['another protocol', 'SSH-2.0-secret\r\n', 'unreachable: the reply is not HTTP'],
+  ['a hang-up', null, 'unreachable: the connection was closed'],
+  ['bare line feeds', 'HTTP/1.1 200 OK\nServer: x\n\n', 'passes'],
+  ['17 KB of headers', `HTTP/1.1 200 OK\r\nX: ${'x'.repeat(17_000)}\r\n\r\n`, 'passes'],
+  ['a repeated length', 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\nContent-Length: 0\r\n\r\n', 'passes'],
   [
     'a length beside chunks',
     'HTTP/1.1 200 OK\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n',
-    undefined,
+    'passes',
   ],
-  ['a folded header', 'HTTP/1.1 200 OK\r\nX: a\r\n b\r\n\r\n', undefined],
-  ['no reason phrase', 'HTTP/1.0 204\r\n\r\n', undefined],
+  ['a folded header', 'HTTP/1.1 200 OK\r\nX: a\r\n b\r\n\r\n', 'passes'],
+  ['no reason phrase', 'HTTP/1.0 204\r\n\r\n', 'passes'],
   [
     'early hints before an error',
     'HTTP/1.1 103 Early Hints\r\nLink: a\r\n\r\nHTTP/1.1 500 No\r\n\r\n',
-    'status 500',
+    'fails: status 500',
   ],
-  ['headers that never end', 'HTTP/1.1 200 OK\r\n', 'no answer in 2 s'],
-  ['a flood of headers', `HTTP/1.1 200 OK\r\n${'X: x\r\n'.repeat(300_000)}`, 'the headers are over 1 MiB'],
-  ['silence', '', 'no answer in 2 s'],
+  ['headers that never end', 'HTTP/1.1 200 OK\r\n', 'unreachable: no answer in 2 s'],
+  [
+    'a flood of headers',
+    `HTTP/1.1 200 OK\r\n${'X: x\r\n'.repeat(300_000)}`,
+    'unreachable: the reply is over 64 KiB',
+  ],
+  ['silence', '', 'unreachable: no answer in 2 s'],
 ])(
   'an HTTP probe that meets %s makes one bare request, and closes it',
-  async ([, reply, failure], context) => {
+  async ([, reply, expected], context) => {
     const { seen, query } = await serve(reply, context);
-    expect(await dial(query, NEVER)).toBe(failure);
+    expect(await asker(context, 'health', query).ask()).toBe(expected);
     await eventually(() => seen.open === 0);
     expect(seen.requests).toEqual([
       `GET /healthz?a=b HTTP/1.1\r\nHost: 127.0.0.1:${query.port}\r\nUser-Agent: endpointer-probe\r\nConnection: close\r\n\r\n`,
@@ -64,23 +72,34 @@ test.concurrent.for([
   },
 );
 
+test.concurrent.for([
+  [200, 'primary'],
+  [302, 'not-primary: answers with status 302'],
+  [401, 'unreachable: status 401'],
+  [404, 'unreachable: status 404'],
+  [429, 'not-primary: answers with status 429'],
+  [503, 'not-primary: answers with status 503'],
+])('asked for its role, a server that answers %s counts as %s', async ([status, expected], context) => {
+  const { query } = await serve(`HTTP/1.1 ${status} Text\r\n\r\n`, context);
+  expect(await asker(context, 'role', query).ask()).toBe(expected);
+});
+
 test.concurrent('a TCP probe sends nothing, and fails once nobody listens', async (context) => {
   const { seen, server, query } = await serve('', context);
-  expect(await dial({ ...query, protocol: 'tcp', path: undefined }, NEVER)).toBeUndefined();
+  const { ask } = asker(context, 'health', { ...query, protocol: 'tcp' });
+  expect(await ask()).toBe('passes');
   await once(server.close(), 'close');
-  expect([await dial({ ...query, protocol: 'tcp', path: undefined }, NEVER), seen.requests]).toEqual([
-    'ECONNREFUSED',
-    [],
-  ]);
+  expect([await ask(), seen.requests]).toEqual(['unreachable: connection refused', []]);
 });
 
 test.concurrent('a probe that is stopped closes its connection', async (context) => {
   const { seen, query } = await serve('', context);
-  const stop = new AbortController();
-  const probe = dial(query, stop.signal);
+  const { ask, poll } = asker(context, 'health', query, { timeoutMs: 600_000 });
+  const probe = ask();
   await eventually(() => seen.requests.length > 0);
-  stop.abort();
-  expect(await probe).toBe('stopped');
+  poll.stop();
+  expect(await probe).toBe('unreachable: the connection was closed');
+  await eventually(() => seen.open === 0);
 });
 
 const SOA = { name: 'test', type: 'SOA', data: { mname: 'ns.test', rname: 'admin.test' } };
@@ -133,7 +152,8 @@ test.concurrent('a name with 300 records is read whole over TCP, and kept for it
   const { value, againInMs } = await resolving(
     { name: 'db.test', families: ['IPv4'] },
     lookUpAt(dns.address),
-  )(NEVER);
+    NEVER,
+  )();
   expect([value.ips.IPv4.length, againInMs]).toEqual([300, 42_000]);
 });
 

@@ -62,7 +62,7 @@ describe.for(readdirSync('test/releases'))('release %s', { concurrent: true }, (
     await controller.idle();
     expect((await kube.get('Lease', NAMESPACE, 'endpointer')).spec.leaseTransitions).toBe(1);
     expect(await controller.metric('workqueue_work_duration_seconds_count')).toBeGreaterThanOrEqual(20);
-    // The only writes take out what the release listed although a rule withheld it. No object's traffic changes.
+    // The only writes take out what the release listed although a rule withheld it, or record a probe's result. No object's traffic changes.
     const taken = await publishedObjects(kube, NAMESPACE);
     const traffic = (objects) =>
       objects
@@ -70,7 +70,7 @@ describe.for(readdirSync('test/releases'))('release %s', { concurrent: true }, (
         .sort();
     expect(traffic(taken)).toEqual(traffic(restored));
     const hasRule = ({ metadata }) =>
-      /"endpointer.dev\/(active|fallback|ready-containers)"/.test(JSON.stringify(metadata));
+      /"endpointer.dev\/(active|fallback|probe|ready-containers)"/.test(JSON.stringify(metadata));
     const withRules = stored.filter(hasRule).map(({ metadata }) => metadata.name);
     const mayChange = restored
       .filter((object) => withRules.includes(serviceOf(object)))
