@@ -30,6 +30,7 @@ export default defineConfig({
         ...WITH_SERVERS,
       }),
       project('long', { ...WITH_SERVERS, testTimeout: 480_000, fileParallelism: false }),
+      project('databases', { ...WITH_SERVERS, testTimeout: 480_000, fileParallelism: false }),
       project('alerts', { testTimeout: 60_000 }),
       project('e2e', { testTimeout: 600_000, hookTimeout: 600_000 }),
     ],

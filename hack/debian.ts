@@ -1,12 +1,13 @@
-// Takes one program out of a package of Debian 13. It needs no root, and installs nothing in the system.
+// Takes programs from the packages of Debian 13, and installs nothing in the system.
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { runToItsEnd, succeed } from './lab/process.ts';
 
 export const DEBIAN = 'trixie';
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
-/** Returns false unless this machine's apt has a mirror of Debian that serves it. */
+/** Takes one program out of a package, without root. Returns false unless this machine's apt has a mirror of Debian that serves it. */
 export function extractFromDebian(name: string, target: string, env: NodeJS.ProcessEnv) {
   const query = ['indextargets', '--no-release-info', '--format=$(REPO_URI)', 'Component: main'];
   const mirror = spawnSync('apt-get', query, { env, encoding: 'utf8' }).stdout?.match(/^.*\/debian\/$/m)?.[0];
@@ -36,4 +37,14 @@ export function extractFromDebian(name: string, target: string, env: NodeJS.Proc
   } finally {
     rmSync(cwd, { recursive: true });
   }
+}
+
+/** Makes a root file system with these packages, as a folder or a tar archive. */
+export async function bootstrap(variant: string, packages: string, target: string) {
+  const mirrors = await succeed('apt-get', ['indextargets', '--format=$(REPO_URI)', 'Label: Debian']);
+  const mirror = mirrors.split('\n', 1).filter(Boolean);
+  // In this mode its mounts are in a namespace of their own.
+  const options = ['--quiet', '--mode=unshare', `--variant=${variant}`, `--include=${packages}`];
+  const code = await runToItsEnd('mmdebstrap', [...options, DEBIAN, target, ...mirror]);
+  if (code !== 0) throw new Error(`mmdebstrap exited with ${code}`);
 }

@@ -109,6 +109,8 @@ function catalogue(env: Env) {
     },
     // Only the offline end-to-end run needs it.
     coredns: { file: 'coredns', version: '1.8.4', conda: 'coredns' },
+    // Only the database tests need it. Debian has MariaDB, but not MySQL.
+    mysqld: { file: 'mysqld', version: '9.6.0', conda: 'mysql-server', accepts: [['--version'], ' 9.6.'] },
     // What the image runs, and so the benchmarks too.
     node24: { file: 'node', version: '24.16.0', conda: 'nodejs', accepts: [['--version'], 'v24.'] },
   } satisfies Record<string, Program>;

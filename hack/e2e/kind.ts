@@ -33,7 +33,11 @@ export class KindCluster {
     await succeed(
       ...this.#kind('create', 'cluster', `--config=${config}`, '--retain', '--wait=3m', ...image),
     );
-    await succeed(...this.#kind('load', 'docker-image', IMAGE));
+    await this.load(IMAGE);
+  }
+
+  async load(image: string) {
+    await succeed(...this.#kind('load', 'docker-image', image));
   }
 
   async exportLogs(folder: string) {

@@ -1,5 +1,6 @@
 // `npm run e2e [-- --offline] [SUITE...]`: gives each suite of test/e2e a kind cluster, and deletes it afterwards.
 import { parseArgs } from 'node:util';
+import { buildImageWith, imageWith, SYSTEM_NAMES, systemWith } from '../databases/systems.ts';
 import { cleanUpOnSignals, run } from '../lab/process.ts';
 import { program } from '../programs.ts';
 import { buildImage, KindCluster } from './kind.ts';
@@ -14,7 +15,12 @@ const CLUSTER_CONFIGS: Record<string, string> = {
   'without-stock': 'hack/e2e/kind-without-stock.yaml',
   routing: 'hack/e2e/kind.yaml',
   'broken-traffic': 'hack/e2e/kind.yaml',
+  databases: 'hack/e2e/kind.yaml',
+  'beside-haproxy': 'hack/e2e/kind.yaml',
 };
+/** This suite is a benchmark, and runs only if it is named. */
+const BENCHMARK = 'beside-haproxy';
+const needsDatabases = (suite: string) => ['databases', BENCHMARK].includes(suite);
 
 function readArguments() {
   const { values, positionals } = parseArgs({
@@ -25,8 +31,8 @@ function readArguments() {
   const unknown = positionals.find((suite) => !known.includes(suite));
   if (unknown) throw new Error(`there is no suite "${unknown}", only ${known.join(', ')}`);
   return {
-    offline: values.offline,
-    suites: positionals.length > 0 ? positionals : known,
+    offline: values.offline ?? false,
+    suites: positionals.length > 0 ? positionals : known.filter((suite) => suite !== BENCHMARK),
   };
 }
 
@@ -35,6 +41,7 @@ async function passes(suite: string, nodeImage: string | undefined) {
   let passed = false;
   try {
     await cluster.create(CLUSTER_CONFIGS[suite], nodeImage);
+    if (needsDatabases(suite)) await cluster.load(imageWith('redis'));
     const { code } = await run(
       'node_modules/.bin/vitest',
       ['run', '--project=e2e', '--bail=1', '--reporter=verbose', `test/e2e/${suite}.test.ts`],
@@ -51,10 +58,13 @@ async function main() {
   const { offline, suites } = readArguments();
   for (const tool of ['kind', 'kubectl', 'helm'] as const) await program(tool);
   const ingredients = offline ? await gatherIngredients() : undefined;
+  const systems = suites.some(needsDatabases) ? SYSTEM_NAMES : [];
+  for (const name of offline ? systems : []) await systemWith(name);
   if (offline && !isSealed()) return runSealed();
   cleanUpOnSignals();
   const images = ingredients && (await startEngine(ingredients));
   await buildImage(images?.base);
+  for (const name of systems) await buildImageWith(name, offline);
   for (const suite of suites) if (!(await passes(suite, images?.node))) return 1;
   return 0;
 }

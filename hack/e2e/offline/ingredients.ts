@@ -1,8 +1,8 @@
 // All that the offline run takes from the network. It is gathered before the seal, and found in the cache inside.
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { DEBIAN } from '../../debian.ts';
-import { runToItsEnd, succeed } from '../../lab/process.ts';
+import { bootstrap, DEBIAN } from '../../debian.ts';
+import { succeed } from '../../lab/process.ts';
 import { program } from '../../programs.ts';
 import { cached } from './cache.ts';
 
@@ -51,15 +51,6 @@ function checkHost() {
   );
   if (missing.length > 0)
     throw new Error(`--offline needs ${missing.join(', ')}. On Debian: apt-get install ${HOST_PACKAGES}`);
-}
-
-async function bootstrap(variant: string, packages: string, target: string) {
-  const mirrors = await succeed('apt-get', ['indextargets', '--format=$(REPO_URI)', 'Label: Debian']);
-  const mirror = mirrors.split('\n', 1).filter(Boolean);
-  // In this mode its mounts are in a namespace of their own.
-  const options = ['--quiet', '--mode=unshare', `--variant=${variant}`, `--include=${packages}`];
-  const code = await runToItsEnd('mmdebstrap', [...options, DEBIAN, target, ...mirror]);
-  if (code !== 0) throw new Error(`mmdebstrap exited with ${code}`);
 }
 
 async function extractEngine(folder: string) {
