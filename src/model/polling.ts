@@ -90,6 +90,8 @@ export interface RoleResult {
   readonly observation: Observation;
   /** The latest question went unanswered. */
   readonly isSilent: boolean;
+  /** The cause of that silence, while `observation` is still an earlier answer. */
+  readonly silence?: string | undefined;
   /** The observation has stood for several periods, so it is no passing state of a switch-over. */
   readonly isSettled: boolean;
 }

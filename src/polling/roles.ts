@@ -47,7 +47,8 @@ export function askingRole(
     hasPhase = !isUrgent;
     const { observation, since } = standing;
     const isSettled = now - since >= SETTLED_AFTER_PERIODS * periodMs;
-    return { value: observation && { observation, isSilent, isSettled }, againInMs };
+    const silence = isSilent && observation?.outcome === 'primary' ? reply.detail : undefined;
+    return { value: observation && { observation, isSilent, silence, isSettled }, againInMs };
   };
 }
 

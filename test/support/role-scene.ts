@@ -15,7 +15,12 @@ export function roleResult(word) {
   if (word === '-') return undefined;
   const timeline = Number(/\d+/.exec(word)?.[0]) || undefined;
   const observation = { ...OBSERVATIONS[word[0]], timeline };
-  return { observation, isSilent: /[x?]/.test(word), isSettled: !word.includes('*') };
+  return {
+    observation,
+    isSilent: /[x?]/.test(word),
+    silence: 'connection refused',
+    isSettled: !word.includes('*'),
+  };
 }
 
 export const namedBy = (host, isSettled = true) => ({

@@ -280,3 +280,13 @@ test.each([
     [],
   ]);
 });
+
+test('a primary that has fallen silent and lost the traffic is no rival', () => {
+  const scene = databaseScene({ active: 'redis:6379' }, 2);
+  for (const words of ['P r', 'P? P*', 'P? P']) scene.says(words).settle();
+  expect(scene.reasons()).toBe('');
+  expect(scene.assess().observed).toMatchObject([
+    { backend: 'db-0', outcome: 'unreachable', detail: 'connection refused' },
+    { backend: 'db-1', outcome: 'primary' },
+  ]);
+});

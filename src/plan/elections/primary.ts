@@ -29,23 +29,33 @@ export function byOwnClaim(question: RoleQuestion, contenders: Contenders, conte
     .filter((backend) => leads(backend) && !isLeftOut(backend, context.service))
     .sort((a, b) => compareText(a.id, b.id));
   const answers = asked.map((backend) => answerOf(backend, question, context));
-  for (const { backend, observation } of answers) backend.role = observation;
   const claims = answers.filter((answer) => says(answer, 'primary'));
   const isWaiting = answers.some(({ isPending }) => isPending);
   const isCalm = claims.length === 1 || (claims.length === 0 && isWaiting);
-  keepAsking(answers, isCalm ? '' : `claimed by ${idsOf(claims).join()}`, context);
 
   const incumbents = new Set(incumbentsAmong(asked, context));
   const holders = answers.filter((answer) => incumbents.has(answer.backend) && !says(answer, 'not-primary'));
   const decision = decide(answers, holders, (backend) => contenders.candidates.includes(backend));
   if (decision.isInDoubt) context.doubts.push(decision.because);
-  warnOfTrouble(question, answers, decision, context);
+  const reported = answers.map((answer) =>
+    decision.holders.includes(answer) ? answer : withoutOldClaim(answer),
+  );
+  for (const { backend, observation } of reported) backend.role = observation;
+  keepAsking(reported, isCalm ? '' : `claimed by ${idsOf(claims).join()}`, context);
+  warnOfTrouble(question, reported, decision, context);
   return {
     chosen: decision.holders.flatMap(({ backend }) => addressesOf(backend)),
     named: decision.holders.length === 1 ? decision.holders[0]?.backend : undefined,
     because: decision.because,
     isWaiting,
   };
+}
+
+/** A claim outlasts a silence only to protect the traffic that its backend has. Otherwise a killed primary would pass for a rival. */
+function withoutOldClaim<A extends Answer>(answer: A): A {
+  const { observation, isSilent, silence: detail } = answer;
+  if (!isSilent || observation?.outcome !== 'primary') return answer;
+  return { ...answer, observation: { outcome: 'unreachable', detail, timeline: observation.timeline } };
 }
 
 /** `holders` are the backends that have the traffic, and have not said that they are no primary. */
