@@ -86,7 +86,7 @@ export interface RoleQuery extends BackendQuery<RoleProtocol> {
 }
 
 export interface RoleResult {
-  /** It turns `unreachable` only after several questions in a row have gone unanswered. */
+  /** The observation turns `unreachable` only after several questions in a row have gone unanswered. */
   readonly observation: Observation;
   /** The latest question went unanswered. */
   readonly isSilent: boolean;

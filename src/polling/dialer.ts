@@ -32,7 +32,7 @@ export class Dialer {
     this.#observe = observe;
   }
 
-  /** The result never rejects: whatever goes wrong makes the backend `unreachable`. */
+  /** The returned function never rejects: whatever goes wrong makes the backend `unreachable`. */
   asking(poll: Poll<BackendQuery>, load: () => Promise<Protocol>, defaultTimeoutMs: number): Ask {
     const { query, stopped } = poll;
     let loading: Promise<Protocol> | undefined;
@@ -93,7 +93,7 @@ export class Dialer {
     count(1);
     session.link.onClose(() => {
       count(-1);
-      // A server drops its clients when it dies or changes its role. One that does so after each answer is not hurried.
+      // A server drops its clients when it dies or changes its role. A server that drops them after every answer is not asked sooner.
       if (session.answers > 1) poll.wake();
     });
     return session;

@@ -70,8 +70,8 @@ export function asPublished(
 }
 
 /**
- * The backends that have the traffic. Failing that, it is the one whose DNS name had the traffic at another address, or
- * the only one that is listed: an active backend stays listed while it is unready.
+ * The backends that have the traffic. If none has, the incumbent is the backend whose DNS name had the traffic at another
+ * address, or the only backend that is listed: an active backend stays listed while it is unready.
  */
 export function incumbentsAmong(backends: readonly Backend[], { published }: RuleContext): Backend[] {
   const routed = backends.filter((backend) => published.routesTo(backend));

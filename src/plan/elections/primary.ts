@@ -51,7 +51,7 @@ export function byOwnClaim(question: RoleQuestion, contenders: Contenders, conte
   };
 }
 
-/** A claim outlasts a silence only to protect the traffic that its backend has. Otherwise a killed primary would pass for a rival. */
+/** A silent backend that has no traffic is reported as unreachable. Its last claim would make a killed primary look like a rival. */
 function withoutOldClaim<A extends Answer>(answer: A): A {
   const { observation, isSilent, silence: detail } = answer;
   if (!isSilent || observation?.outcome !== 'primary') return answer;

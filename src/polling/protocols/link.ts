@@ -2,7 +2,7 @@
 import { connect, isIP, type Socket } from 'node:net';
 import { checkServerIdentity, type ConnectionOptions, connect as connectTls } from 'node:tls';
 
-/** Its message is the cause, in our own words. So it is safe to publish. */
+/** The message gives the cause in our own words and never quotes the server, so the message is safe to publish. */
 export class NoAnswer extends Error {}
 
 export const WRONG_PASSWORD = 'wrong password';
