@@ -55,6 +55,8 @@ export class PostgresServer extends Server implements Replicated {
         'max_connections=250',
         // A standby that has lost its primary may sleep for this long before it acts on a promotion. The default is 5 s.
         'wal_retrieve_retry_interval=50ms',
+        // Two replicas take their base backups at once, and the checkpoint of one would remove the WAL that the other needs.
+        'wal_keep_size=128MB',
       ],
       ...(tls ? ['ssl=on', `ssl_cert_file=${tls.certificate}`, `ssl_key_file=${tls.key}`] : []),
     ];
