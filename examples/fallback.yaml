@@ -4,9 +4,9 @@ kind: Service
 metadata:
   name: shop
   annotations:
-    endpointer.dev/selector: app=shop
     endpointer.dev/fallback: app=maintenance
 spec:
+  selector: { app: shop }
   ports: [{ name: http, port: 80, targetPort: http }]
 ---
 apiVersion: apps/v1

@@ -3,8 +3,10 @@ import { retryAfterOf } from '../kube/errors.ts';
 import { STOCK_WRITERS } from '../model/keys.ts';
 import { fromKey, keyOf, namespaceOf, type Published, type Service } from '../model/objects.ts';
 import { routingOf } from '../plan/claim.ts';
+import { managerOf } from '../plan/metadata.ts';
 import { optsIn } from '../plan/routing.ts';
 import { maintains } from '../plan/settings.ts';
+import { isBesideStock } from '../plan/shares.ts';
 import { Polling } from '../polling/polling.ts';
 import { Priority } from '../runtime/fair-queue.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
@@ -93,7 +95,11 @@ export class Publisher implements Worker {
     this.#states.get(key)?.inputChanged();
     // While the caches load or catch up, a change may be old or our own, and so says nothing about another writer.
     const isNews = cluster.coverage.serves(namespaceOf(key));
-    if (service && isNews && maintains(settings, kind.name) && routingOf(service, settings))
+    const routing = routingOf(service, settings);
+    const isOurs = (object: Published | undefined): boolean =>
+      object?.kind === SLICE_KIND.name && managerOf(object) === 'ours';
+    const isStocksAffair = isBesideStock({ routing, settings }) && !isOurs(before) && !isOurs(after);
+    if (service && routing && isNews && maintains(settings, kind.name) && !isStocksAffair)
       this.#repair(kind, service, writerOfChange(before, after), !after);
     else this.#enqueue(kind, key);
     // For a Service that opts in, each kind affects the other: in the take-over from stock, and through the rules.

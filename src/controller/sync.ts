@@ -2,9 +2,9 @@
 import { LASTING_MS } from '../cluster/watches/coverage.ts';
 import { isConflict } from '../kube/errors.ts';
 import type { Named } from '../model/objects.ts';
-import type { ManagedAssessment } from '../plan/assess.ts';
+import type { Assessment, ManagedAssessment } from '../plan/assess.ts';
 import type { Planned } from '../plan/incremental.ts';
-import { maintains } from '../plan/settings.ts';
+import { writesKind } from '../plan/shares.ts';
 import type { PublishedKind } from './kinds.ts';
 import type { AcceptedWrite } from './writer.ts';
 
@@ -61,9 +61,12 @@ export function isRoutine(error: unknown): boolean {
 /** The assessment, if the Service is ours and this kind is maintained. */
 export function managedIn({ task, planned }: SyncResult): ManagedAssessment | undefined {
   const assessment = planned?.assessment;
-  return assessment?.action === 'manage' && maintains(assessment.settings, task.kind.name)
-    ? assessment
-    : undefined;
+  return assessment && writesKind(assessment, task.kind.name) ? assessment : undefined;
+}
+
+/** Whether the Service's annotations decide its backends, or add to them. */
+export function isOptedIn(assessment: Assessment): assessment is ManagedAssessment {
+  return assessment.action === 'manage' && (assessment.annotated || assessment.routing.adds === true);
 }
 
 /** Whether the sync has left nothing of its plan to be done. */

@@ -1,7 +1,7 @@
 import { serviceKeysOf } from '../cluster/view/cluster.ts';
+import { Followers } from '../cluster/view/followers.ts';
 import type { LiveCluster } from '../cluster/view/live-cluster.ts';
 import { servicesByLease } from '../cluster/watches/named-leases.ts';
-import { indexBy, type KeyedIndex } from '../indexes/keyed-index.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
 import { NONE } from '../model/fields.ts';
 import {
@@ -9,15 +9,16 @@ import {
   keyOf,
   type Meta,
   type Named,
+  namespaceOf,
   type Node,
   type Published,
   type Service,
 } from '../model/objects.ts';
 import type { ProbeResult } from '../model/polling.ts';
 import { matches, type Selector } from '../model/selector.ts';
-import { claimService, namedBy } from '../plan/claim.ts';
+import { claimService, namedBy, routingOf } from '../plan/claim.ts';
 import { managerOf } from '../plan/metadata.ts';
-import { watchedNodes, watchedSelectors } from '../plan/routing.ts';
+import { needsPods, watchedNodes, watchedSelectors } from '../plan/routing.ts';
 import type { Settings } from '../plan/settings.ts';
 import { wantsAutoHints } from '../plan/slices/hints.ts';
 import { affectedServices, differs, type PodChange, podChangeOf } from './pod-diff.ts';
@@ -38,8 +39,7 @@ export class Triggers {
   readonly #cluster: LiveCluster;
   readonly #settings: Settings;
   readonly #selectors = new SelectorCache();
-  /** The Services whose annotations name another Service, by the key of that Service. */
-  readonly #followers: KeyedIndex<Service>;
+  readonly #followers: Followers;
   readonly #nodeSelectors = new Map<string, Selector>();
   /** The Services with Auto hints. Those hints depend on every Node, not only on the Nodes of their pods. */
   readonly #autoHinted = new Set<string>();
@@ -51,7 +51,7 @@ export class Triggers {
     this.#cluster = cluster;
     this.#settings = settings;
     const byLease = servicesByLease(services, settings);
-    this.#followers = indexBy(services, (service) => namedBy(service, 'services', settings).map(keyOf));
+    this.#followers = new Followers(cluster.stores, settings);
     services.addIndex((before, after) => {
       const service = changed(before, after);
       if (!service) return;
@@ -84,6 +84,7 @@ export class Triggers {
       if (knowsNodes !== cluster.knowsNodes) this.#servicesChanged(() => cluster.serviceKeys());
       knowsNodes = cluster.knowsNodes;
     });
+    this.#followLenderCaches();
     leases.subscribe((_, lease) => {
       if (lease) this.#servicesChanged(() => [...byLease.get(keyOf(lease))].map(keyOf), 'withdrawal');
     });
@@ -97,8 +98,8 @@ export class Triggers {
     // A Service that follows another is synced after our own writes too, because those record the active backend.
     for (const store of [endpoints, slices]) {
       store.subscribe((before: Published | undefined, after: Published | undefined) => {
-        if (this.#followers.size > 0)
-          this.#servicesChanged(() => this.#followersOf(keysOfChange(before, after)));
+        if (!this.#followers.isEmpty)
+          this.#servicesChanged(() => this.#followers.behind(keysOfChange(before, after)));
       });
     }
     for (const mutations of Object.values(cluster.mutations)) {
@@ -124,13 +125,34 @@ export class Triggers {
       this.#cluster.endpoints(id),
       ...this.#cluster.slicesOf(id),
     ];
-    const isFollowed =
-      routing && (action === 'manage' || this.#followers.get(keyOf(id)).size > 0 || published().some(isOurs));
-    this.#selectors.set(id, isFollowed ? watchedSelectors(routing) : []);
+    const followers = this.#followers.isEmpty ? NONE : this.#followers.of(keyOf(id));
+    const isFollowed = routing && (action === 'manage' || followers.length > 0 || published().some(isOurs));
+    // Endpoints that no selector explains may name any pod. The empty selector matches them all.
+    const lendsAnyPod = !routing && followers.some((key) => this.#needsPods(key));
+    this.#selectors.set(id, isFollowed ? watchedSelectors(routing) : lendsAnyPod ? [[]] : []);
     const nodeSelector = isFollowed ? watchedNodes(routing) : undefined;
     if (nodeSelector) this.#nodeSelectors.set(keyOf(id), nodeSelector);
     else this.#nodeSelectors.delete(keyOf(id));
     this.#autoHinted[service && action === 'manage' && wantsAutoHints(service) ? 'add' : 'delete'](keyOf(id));
+  }
+
+  #needsPods(key: string): boolean {
+    return needsPods(routingOf(this.#cluster.service(fromKey(key)), this.#settings));
+  }
+
+  /** A borrower keeps what is published while its lender's caches load, and so needs a sync once they are complete. */
+  #followLenderCaches(): void {
+    const cluster = this.#cluster;
+    const progressOf = (key: string): number =>
+      Number(cluster.hasRead('services', namespaceOf(key))) +
+      Number(cluster.hasRead('published', namespaceOf(key)));
+    let before = new Map<string, number>();
+    cluster.coverage.subscribe(() => {
+      const now = new Map([...this.#followers.followed].map((key) => [key, progressOf(key)]));
+      const advanced = [...now].flatMap(([key, progress]) => (progress > (before.get(key) ?? 0) ? key : []));
+      before = now;
+      this.#servicesChanged(() => this.#followers.behind(advanced));
+    });
   }
 
   #servicesChanged(keys: () => Iterable<string>, change: ServiceChange = 'change'): void {
@@ -141,19 +163,11 @@ export class Triggers {
   #tell(keys: () => Iterable<string>, tell: (listener: Listener, key: string) => void): void {
     if (this.#listeners.size === 0) return;
     const direct = [...keys()];
-    const followers = this.#followers.size > 0 ? this.#followersOf(direct) : NONE;
+    const followers = this.#followers.isEmpty ? NONE : this.#followers.behind(direct);
     for (const listener of this.#listeners) {
       for (const key of direct) tell(listener, key);
       for (const key of followers) listener.serviceChanged(key);
     }
-  }
-
-  /** The Services that follow these, directly or through others. */
-  #followersOf(keys: readonly string[]): Set<string> {
-    const followersOf = (key: string): string[] => [...this.#followers.get(key)].map(keyOf);
-    const found = new Set(keys.flatMap(followersOf));
-    for (const key of found) for (const follower of followersOf(key)) found.add(follower);
-    return found;
   }
 
   #servicesOfNode(before: Node | undefined, after: Node | undefined): Set<string> {

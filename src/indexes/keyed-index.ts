@@ -2,7 +2,7 @@ import type { Meta } from '../model/objects.ts';
 import { MultiMap } from './multimap.ts';
 import type { Store } from './store.ts';
 
-export type KeyedIndex<T> = Pick<MultiMap<string, T>, 'get' | 'size'>;
+export type KeyedIndex<T> = Pick<MultiMap<string, T>, 'get' | 'keys' | 'size'>;
 
 /** Keeps a store's objects under the keys that each one yields: pods by Node, slices by Service, and so on. */
 export function indexBy<T extends Meta>(

@@ -23,6 +23,10 @@ export class MultiMap<K, V> {
     if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
   }
 
+  keys(): Iterable<K> {
+    return this.#sets.keys();
+  }
+
   sets(): Iterable<ReadonlySet<V>> {
     return this.#sets.values();
   }

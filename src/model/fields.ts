@@ -69,3 +69,8 @@ export function milliOf(quantity: WireQuantity): number {
   const [, amount, unit = ''] = /^([\d.]+(?:e[+-]?\d+)?)(\D*)$/i.exec(text) ?? [];
   return Math.round(Number(amount) * (MILLI_PER_UNIT.get(unit) ?? 0)) || 0;
 }
+
+/** The API's form of a time in seconds since the epoch. */
+export function timestampOf(seconds: number): string {
+  return new Date(seconds * 1000).toISOString().replace('.000', '');
+}

@@ -12,8 +12,10 @@ export const OUR_PREFIX = 'endpointer.dev/';
 /** The annotations of a Service that decide its endpoints. Each belongs to one source or rule in `plan/`. */
 export const RoutingKey = {
   selector: `${OUR_PREFIX}selector`,
+  specSelector: `${OUR_PREFIX}spec-selector`,
   nodes: `${OUR_PREFIX}nodes`,
   addresses: `${OUR_PREFIX}addresses`,
+  services: `${OUR_PREFIX}services`,
   network: `${OUR_PREFIX}network`,
   readyContainers: `${OUR_PREFIX}ready-containers`,
   standbysOf: `${OUR_PREFIX}standbys-of`,
@@ -28,6 +30,10 @@ export const RoutingKey = {
 export const Annotation = {
   /** Only `explain` reads this annotation. */
   ignore: `${OUR_PREFIX}ignore`,
+  /** On any Service: the namespaces whose Services may name it. */
+  shareWith: `${OUR_PREFIX}share-with`,
+  /** On a published object: the Services that its addresses came from. */
+  borrowed: `${OUR_PREFIX}borrowed`,
   /** On a published object: the DNS names that its addresses came from. */
   resolved: `${OUR_PREFIX}resolved`,
   /** On a published object: its probed backends are ready only because the Service fails open. */

@@ -122,6 +122,8 @@ export interface Node extends Meta {
 export interface TargetRef extends Named {
   readonly kind: string;
   readonly uid: string;
+  /** The target is a pod in another namespace than the Service's, so its name alone does not identify it. */
+  readonly isForeign?: true;
 }
 
 export interface Address {

@@ -27,12 +27,13 @@ import type {
 
 // The metadata is extended in place, because an object spread would cost more than the rest of this function.
 export function projectEndpoints(endpoints: WireEndpoints): Endpoints {
+  const project = (address: WireAddress): Address => projectAddress(address, endpoints);
   return Object.assign(publishedMeta(endpoints, managedFieldsOf(endpoints), 'subsets'), {
     kind: 'Endpoints' as const,
     subsets: (endpoints.subsets ?? []).map((subset) => ({
       ports: (subset.ports ?? []).map(projectPort),
-      ready: (subset.addresses ?? []).map(projectAddress),
-      notReady: (subset.notReadyAddresses ?? []).map(projectAddress),
+      ready: (subset.addresses ?? []).map(project),
+      notReady: (subset.notReadyAddresses ?? []).map(project),
     })),
   });
 }
@@ -44,7 +45,7 @@ export function projectSlice(slice: WireSlice): Slice {
     addressType: shared(slice.addressType),
     portsWriter: writerOf(managedFields, 'ports'),
     ports: (slice.ports ?? []).map(projectPort),
-    endpoints: (slice.endpoints ?? []).map(projectEndpoint),
+    endpoints: (slice.endpoints ?? []).map((endpoint) => projectEndpoint(endpoint, slice)),
   });
 }
 
@@ -89,29 +90,43 @@ function projectPort({ name, port, protocol, appProtocol }: WirePort): Port {
   };
 }
 
-function projectTarget(target: WireTarget | null | undefined): TargetRef | undefined {
+function projectTarget(
+  target: WireTarget | null | undefined,
+  { metadata }: WireFullObject,
+): TargetRef | undefined {
   if (!target?.name) return undefined;
   const { kind, namespace, name, uid } = target;
-  return { kind: shared(kind), namespace: shared(namespace), name, uid: uid ?? '' };
+  return seenFrom(metadata?.namespace ?? '', {
+    kind: shared(kind),
+    namespace: shared(namespace),
+    name,
+    uid: uid ?? '',
+  });
 }
 
-function projectAddress({ ip, hostname, nodeName, targetRef }: WireAddress): Address {
+/** The target as the Services of this namespace refer to it. */
+export function seenFrom(home: string, { kind, namespace, name, uid }: TargetRef): TargetRef {
+  const isForeign = kind === 'Pod' && namespace !== home && namespace !== '' && home !== '';
+  return isForeign ? { kind, namespace, name, uid, isForeign } : { kind, namespace, name, uid };
+}
+
+function projectAddress({ ip, hostname, nodeName, targetRef }: WireAddress, object: WireFullObject): Address {
   return {
     ip: ip ?? '',
     hostname: hostname ?? '',
     nodeName: shared(nodeName),
-    target: projectTarget(targetRef),
+    target: projectTarget(targetRef, object),
   };
 }
 
-function projectEndpoint(endpoint: WireEndpoint): Endpoint {
+function projectEndpoint(endpoint: WireEndpoint, slice: WireSlice): Endpoint {
   const { addresses, conditions, hints } = endpoint;
   return {
     ip: addresses?.[0] ?? '',
     extraIps: addresses && addresses.length > 1 ? addresses.slice(1) : undefined,
     hostname: endpoint.hostname ?? '',
     nodeName: shared(endpoint.nodeName),
-    target: projectTarget(endpoint.targetRef),
+    target: projectTarget(endpoint.targetRef, slice),
     // The API defines an absent `ready` or `serving` as true.
     ready: conditions?.ready ?? true,
     serving: conditions?.serving ?? true,
@@ -215,9 +230,10 @@ export function servingAddressesOf(object: Published): readonly Address[] {
   return object.subsets.flatMap(({ ready }) => ready);
 }
 
-/** Tells the backends of one Service apart: `web-0`, `Node/worker-1` or `address/10.0.0.5`. */
+/** Tells the backends of one Service apart: `web-0`, `Pod/elsewhere/web-0`, `Node/worker-1` or `address/10.0.0.5`. */
 export function identityOf({ ip, target }: Pick<Address, 'ip' | 'target'>): string {
   if (!target) return `address/${ip}`;
+  if (target.isForeign) return `Pod/${target.namespace}/${target.name}`;
   return target.kind === 'Pod' ? target.name : `${target.kind}/${target.name}`;
 }
 

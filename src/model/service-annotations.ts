@@ -4,15 +4,23 @@ import { NO_LABELS, NONE } from './fields.ts';
 import { Annotation, OUR_PREFIX, RoutingKey } from './keys.ts';
 import type { Service, UnknownKey, Unusable } from './objects.ts';
 
-/** The limit for all values together, apart from `addresses`. A parsed selector takes ten times the memory of its text. */
+/** The limit for all routing values together, apart from `addresses`. A parsed selector takes ten times the memory of its text. */
 const MAX_LENGTH = 8_192;
 /** This is room for the most entries that `addresses` may have, with IPv6 addresses written in full. */
 const MAX_ADDRESSES_LENGTH = 49_152;
 const MAX_UNKNOWN_KEYS = 5;
 
 const ROUTING_KEYS: readonly string[] = Object.values(RoutingKey);
-const KNOWN_KEYS = [...ROUTING_KEYS, Annotation.ignore];
-const TOPOLOGY_KEYS: readonly string[] = [Annotation.topologyMode, Annotation.topologyAwareHints];
+/** Nobody types `spec-selector`, so no key counts as a misspelling of it. */
+const TYPED_KEYS = [...ROUTING_KEYS, Annotation.shareWith, Annotation.ignore].filter(
+  (key) => key !== RoutingKey.specSelector,
+);
+const KEPT_KEYS = [
+  ...ROUTING_KEYS,
+  Annotation.shareWith,
+  Annotation.topologyMode,
+  Annotation.topologyAwareHints,
+];
 
 type ServiceAnnotations = Pick<Service, 'annotations' | 'unusable' | 'unknownKeys'>;
 
@@ -22,7 +30,7 @@ export function serviceAnnotationsOf(all: Readonly<Record<string, string>>): Ser
   const annotations = new Map<string, string>();
   const unknownKeys: UnknownKey[] = [];
   for (const [key, value] of Object.entries(all)) {
-    if (ROUTING_KEYS.includes(key) || TOPOLOGY_KEYS.includes(key)) annotations.set(key, value);
+    if (KEPT_KEYS.includes(key)) annotations.set(key, value);
     else if (key !== Annotation.ignore) unknownKeys.push(...asUnknownKey(key));
   }
   if (annotations.size + unknownKeys.length === 0) return NO_ANNOTATIONS;
@@ -43,7 +51,11 @@ function oversized(annotations: ReadonlyMap<string, string>): Map<string, Unusab
     const length = keys.reduce((sum, key) => sum + (annotations.get(key)?.length ?? 0), 0);
     return length > limit ? keys.map((key) => [key, { length, limit, isShared: keys.length > 1 }]) : [];
   };
-  return new Map([...over(others, MAX_LENGTH), ...over([RoutingKey.addresses], MAX_ADDRESSES_LENGTH)]);
+  return new Map([
+    ...over(others, MAX_LENGTH),
+    ...over([RoutingKey.addresses], MAX_ADDRESSES_LENGTH),
+    ...over([Annotation.shareWith], MAX_LENGTH),
+  ]);
 }
 
 /** A key with a prefix that is only close to ours counts as ours if its name is close to a known one too. */
@@ -56,7 +68,7 @@ function asUnknownKey(key: string): UnknownKey[] {
 
 /** Two edits cover a swap of two letters. A long name may be off by a third. */
 function nearestKey(name: string): string | undefined {
-  const near = KNOWN_KEYS.flatMap((key) => {
+  const near = TYPED_KEYS.flatMap((key) => {
     const known = key.slice(OUR_PREFIX.length);
     const edits = distance(name, known);
     return edits <= Math.max(2, known.length / 3) ? { key, edits } : [];

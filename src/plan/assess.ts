@@ -3,14 +3,16 @@ import { groupBy } from '../model/group.ts';
 import type { Named, Pod } from '../model/objects.ts';
 import type { Queries } from '../model/polling.ts';
 import type { Backend, Editable } from './backend.ts';
+import { chainProblem } from './chains.ts';
 import { type Claim, claimService, type Managed } from './claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { dropUnusableAddresses, type Families, familiesOf } from './families.ts';
 import type { Observed } from './observed.ts';
+import { excludeStockAddresses, mergeSources, mergeTiers } from './overlaps.ts';
 import type { RuleContext, Tiers } from './phases.ts';
 import { PublishedState } from './published-state.ts';
 import type { Reason } from './reason.ts';
-import { isExclusive, probeOptionsOf, type Routing } from './routing.ts';
+import { isExclusive, needsPods, probeOptionsOf, type Routing } from './routing.ts';
 import type { Settings } from './settings.ts';
 import { Verdict } from './verdict.ts';
 import type { Warning } from './warning.ts';
@@ -60,8 +62,12 @@ function judge<P extends Pod>(
   onlyPods?: ReadonlySet<string>,
 ): Judgement<P> {
   const context = contextFor(inputs, claim, warnings, onlyPods);
-  const [{ service, published, queries, doubts, observed }, { rules, frozen }] = [context, claim.routing];
+  const [{ service, published, queries, doubts, observed }, { rules, frozen, adds }] = [
+    context,
+    claim.routing,
+  ];
   const { backends, families } = addressedBackends(claim.routing, context);
+  if (adds) excludeStockAddresses(backends, published);
   for (const rule of rules) rule.exclude?.(backends, context);
   const judgeHealth = (some: readonly Backend[]): void => {
     for (const rule of rules)
@@ -75,7 +81,7 @@ function judge<P extends Pod>(
   for (const rule of rules) rule.choose?.(tiersOf(backends), context);
   if (frozen) published.keepUnhealthyListed(backends);
 
-  const verdicts = backends.map((backend) => new Verdict(backend, service));
+  const verdicts = mergeTiers(backends.map((backend) => new Verdict(backend, service)));
   return { verdicts, families, published, readsPublished: published.wasRead, queries, doubts, observed };
 }
 
@@ -97,6 +103,8 @@ function contextFor<P extends Pod>(
     probeOptions: probeOptionsOf(routing),
     observed: [],
     doubts: [],
+    needsPods: needsPods(routing),
+    chainProblem: (other) => chainProblem(service, other, view, settings),
     peer(name) {
       const other = assess({ namespace, name }, view, settings);
       if (other.action === 'manage')
@@ -111,12 +119,12 @@ function contextFor<P extends Pod>(
   };
 }
 
-/** Runs the phases that find the backends and their addresses. None of them looks at another Service. */
+/** Runs the phases that find the backends and their addresses. None of them assesses another Service. */
 function addressedBackends<P extends Pod>(
   { sources, rules, frozen }: Routing,
   context: RuleContext<P>,
 ): { backends: Backend<P>[]; families: Families } {
-  const backends = sources.map((source) => source.backends(context)).reduce((all, more) => all.concat(more));
+  const backends = mergeSources(sources.map((source) => source.backends(context)));
   for (const rule of rules) rule.enlist?.(backends, context);
   if (frozen) context.published.excludeUnlisted(backends);
   for (const rule of rules) for (const backend of backends) rule.address?.(backend, context);

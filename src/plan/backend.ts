@@ -1,9 +1,20 @@
 import { NONE } from '../model/fields.ts';
 import type { Family } from '../model/ip.ts';
-import type { Node, Pod, Service, TargetRef } from '../model/objects.ts';
+import { keyOf, type Node, type Pod, type Service, type TargetRef } from '../model/objects.ts';
 import type { Observation } from '../model/polling.ts';
 import { portResolver, type PortSet } from './ports.ts';
 import type { Reason } from './reason.ts';
+
+/** How a backend came from what is published for another Service, its lender. */
+export interface Loan {
+  /** The lender's key, and then the keys of the Services that the backend came through before. */
+  readonly lenders: readonly string[];
+  readonly zone: string;
+  /** The numbers of all ports that the lender publishes for the backend. */
+  readonly openPorts: readonly number[];
+  /** The lender sends traffic to the backend. */
+  readonly isHealthy: boolean;
+}
 
 /** Something that a Service can send traffic to. A source makes it, and each phase of the rules may change some fields. */
 export interface Backend<P extends Pod = Pod> {
@@ -24,8 +35,11 @@ export interface Backend<P extends Pod = Pod> {
   readonly entries?: readonly string[];
   /** No entry yields this address any more. It keeps its traffic only while a possible successor is still `pending`. */
   readonly outgoing?: true;
-  /** The selector annotation is invalid, and the pod counts as selected only because it is published. */
+  /** The source's annotation is invalid, and the backend counts as one of that source only because it is published. */
   readonly presumed?: true;
+  readonly loan?: Loan;
+  /** The annotations add to `spec.selector`, which selects this pod. It is published as by stock, so no rule may change it. */
+  readonly bySpec?: true;
   /** 0 for a source's backends, 1 for those of the first fallback, and so on. */
   readonly tier: number;
   readonly ipv4: string;
@@ -60,12 +74,12 @@ export function lacksPorts({ ports }: Pick<Backend, 'ports'>, service: Service):
   return service.ports.length > 0 && ports.ports.length === 0;
 }
 
-/** Makes a backend for a Node or an address. Unlike a pod, it has no named ports. */
-export function hostBackend(
+/** Makes a backend that is not one of the Service's own pods. Such a backend has no named target ports. */
+export function hostBackend<P extends Pod = never>(
   service: Service,
-  fields: Pick<Backend, 'id'> & Partial<Backend<never>>,
-): Backend<never> {
-  const ports = portResolver(service.ports)(NONE);
+  fields: Pick<Backend, 'id'> & Partial<Backend<P>>,
+): Backend<P> {
+  const ports = fields.ports ?? portResolver(service.ports)(NONE);
   return {
     target: undefined,
     pod: undefined,
@@ -92,6 +106,11 @@ export function isDown(node: Node | undefined): boolean {
   return node?.readiness === 'Unknown' || node?.readiness === 'False';
 }
 
+/** The pod's containers are up, though they may not be ready. */
+export function isRunning(pod: Pod, node: Node | undefined): boolean {
+  return pod.running && !isDown(node) && !pod.containers.some(({ stopped }) => stopped);
+}
+
 export function addressIn(backend: Pick<Backend, 'ipv4' | 'ipv6'>, family: Family): string {
   return family === 'IPv4' ? backend.ipv4 : backend.ipv6;
 }
@@ -106,5 +125,6 @@ export function isSameHost(a: Pick<Backend, 'id' | 'entries'>, b: typeof a): boo
 }
 
 export function titleOfBackend({ id, target }: Pick<Backend, 'id' | 'target'>): string {
+  if (target?.isForeign) return `pod ${keyOf(target)}`;
   return target?.kind === 'Pod' ? `pod ${id}` : id.replace('/', ' ');
 }

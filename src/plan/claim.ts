@@ -3,12 +3,16 @@ import { Label, Manager, OUR_WRITER, STOCK_WRITERS } from '../model/keys.ts';
 import type { Endpoints, Named, Service } from '../model/objects.ts';
 import { addressesOf, holdsState, podOf } from '../model/published.ts';
 import type { Selector } from '../model/selector.ts';
+import { consentWarnings } from './borrowing/consent.ts';
 import type { ClusterView } from './cluster-view.ts';
 import {
   ignoredKeyWarnings,
+  optInKeyOf,
   optsIn,
   parseRouting,
   type Routing,
+  routingKeysOf,
+  silencedKeysOf,
   SOURCE_KEYS,
   traitsOf,
   unknownKeyWarnings,
@@ -20,7 +24,7 @@ import type { Warning } from './warning.ts';
 export interface Managed {
   readonly action: 'manage';
   readonly service: Service;
-  /** The Service is governed by our annotations, and is published under our labels rather than under stock's. */
+  /** The Service is governed by our annotations alone, and is published under our labels rather than under stock's. */
   readonly annotated: boolean;
   readonly routing: Routing;
 }
@@ -49,24 +53,18 @@ export function claimService(
   if (!service) return { action: 'clean-up', service };
   if (service.namespace === 'default' && service.name === 'kubernetes')
     return { action: 'keep-off', service };
-  warnings.push(...unknownKeyWarnings(service));
+  warnings.push(...unknownKeyWarnings(service), ...consentWarnings(service));
   if (service.type === 'ExternalName') {
-    warnings.push(...ignoredKeyWarnings(service, 'an ExternalName Service has no endpoints'));
+    warnings.push(...ignoredKeyWarnings(routingKeysOf(service), 'an ExternalName Service has no endpoints'));
     return { action: 'clean-up', service };
   }
-  const { selector } = service;
-  if (selector) {
-    warnings.push(...ignoredKeyWarnings(service, 'spec.selector is set and wins'));
-    const routing = { sources: [new PodSelection(selector)], rules: NONE, frozen: false };
-    if (settings.scope === 'annotated') return { action: 'give-back', service, selector, routing };
-    return { action: 'manage', service, annotated: false, routing };
-  }
-  if (!optsIn(service)) {
-    warnings.push(...ignoredKeyWarnings(service, `none of ${SOURCE_KEYS.join(', ')} is set`));
+  if (service.selector) return claimBesideSelector(service, service.selector, settings, warnings);
+  const source = optInKeyOf(service);
+  if (!source) {
+    warnings.push(...ignoredKeyWarnings(routingKeysOf(service), `none of ${SOURCE_KEYS.join(', ')} is set`));
     return { action: 'clean-up', service };
   }
   if (endpoints && isHandWritten(endpoints)) {
-    const source = SOURCE_KEYS.find((key) => service.annotations.has(key));
     const remedy = holdsState(endpoints)
       ? "Its annotations may be another program's state, so opt in with a new Service."
       : 'Delete that Endpoints to opt in.';
@@ -82,25 +80,54 @@ export function claimService(
   };
 }
 
+function claimBesideSelector(
+  service: Service,
+  selector: Selector,
+  settings: Settings,
+  warnings: Warning[],
+): Claim {
+  const silenced = silencedKeysOf(service);
+  warnings.push(...ignoredKeyWarnings(silenced, 'spec.selector is set and wins'));
+  if (optsIn(service) && settings.maintainsSlices)
+    return {
+      action: 'manage',
+      service,
+      annotated: false,
+      routing: parseRouting(service, settings, warnings),
+    };
+
+  const idle = routingKeysOf(service).filter((key) => !silenced.includes(key));
+  const because = optsIn(service)
+    ? 'what is added to spec.selector goes into slices, which this install does not write'
+    : 'no annotation adds a backend that it could apply to';
+  warnings.push(...ignoredKeyWarnings(idle, because));
+  const routing = { sources: [new PodSelection(selector)], rules: NONE, frozen: false };
+  if (settings.scope === 'annotated') return { action: 'give-back', service, selector, routing };
+  return { action: 'manage', service, annotated: false, routing };
+}
+
 /** The Service's routing, if this install would manage the Service when no hand-written Endpoints is in the way. */
 export function routingOf(service: Service | undefined, settings: Settings): Routing | undefined {
   const claim = claimService(service, undefined, settings);
   return claim.action === 'manage' ? claim.routing : undefined;
 }
 
-/** The Leases, or the other Services, that the Service's annotations name. */
+/** The Leases, or the other Services, that the Service's annotations name. `services` includes the lenders. */
 export function namedBy(
   service: Service | undefined,
-  what: 'leases' | 'services',
+  what: 'leases' | 'services' | 'lenders',
   settings: Settings,
 ): Named[] {
   const routing = routingOf(service, settings);
   if (!service || !routing) return [];
   const { namespace } = service;
-  return traitsOf(routing).flatMap((traits) => traits[what]?.map((name) => ({ namespace, name })) ?? []);
+  return traitsOf(routing).flatMap((traits) => [
+    ...(what === 'lenders' ? [] : (traits[what] ?? []).map((name) => ({ namespace, name }))),
+    ...(what === 'leases' ? [] : (traits.lenders ?? [])),
+  ]);
 }
 
-/** Adds the Services that the verdicts of these depend on, directly or through others. */
+/** Adds the Services of the same namespace that the verdicts of these depend on, directly or through others. */
 export function withFollowed(
   services: readonly Service[],
   view: Pick<ClusterView, 'service'>,
@@ -109,12 +136,12 @@ export function withFollowed(
   const found = new Set(services);
   for (const service of found) {
     for (const other of namedBy(service, 'services', settings).flatMap((id) => view.service(id) ?? []))
-      found.add(other);
+      if (other.namespace === service.namespace) found.add(other);
   }
   return [...found];
 }
 
-function isHandWritten(endpoints: Endpoints): boolean {
+export function isHandWritten(endpoints: Endpoints): boolean {
   const { labels, writer } = endpoints;
   const manager = labels.get(Label.endpointsManager);
   if (manager === Manager.ours || manager === Manager.stockEndpoints) return false;

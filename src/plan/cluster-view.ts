@@ -1,4 +1,4 @@
-import type { Endpoints, LeaseState, Named, Node, Pod, Service, Slice } from '../model/objects.ts';
+import type { Endpoints, LeaseState, Named, Node, Pod, Published, Service, Slice } from '../model/objects.ts';
 import type { ProbeResult, Resolution, RoleResult } from '../model/polling.ts';
 import type { Selector } from '../model/selector.ts';
 import type { ZoneCapacity } from '../model/zones.ts';
@@ -14,6 +14,10 @@ export interface ClusterView<P extends Pod = Pod> {
   /** Every slice that is labelled with the Service's name, whoever manages it. */
   slicesOf(service: Named): readonly Slice[];
   slice(id: Named): Slice | undefined;
+  /** The objects that route the Service's traffic: its slices, or its Endpoints if it has none. */
+  publishedFor(service: Named): readonly Published[];
+  /** When false, an object of the namespace that is missing from this view may exist all the same. */
+  hasRead(what: 'services' | 'published', namespace: string): boolean;
   pod(id: Named): P | undefined;
   podsMatching(namespace: string, selector: Selector): readonly P[];
   node(name: string): Node | undefined;

@@ -2,16 +2,15 @@
 import type { Published } from '../model/objects.ts';
 import type { Assessment } from './assess.ts';
 import { desiredEndpoints, planEndpoints } from './endpoints/plan.ts';
+import { sharesOf } from './shares.ts';
 import { desiredSlices, planSlices } from './slices/plan.ts';
 import type { Write } from './write.ts';
 
 /** The Service's objects as they would be created. */
 export function desiredObjects(assessment: Assessment): Published[] {
-  if (assessment.action !== 'manage') return [];
-  const { maintainsEndpoints, maintainsSlices } = assessment.settings;
   return [
-    ...(maintainsEndpoints ? [desiredEndpoints(assessment)] : []),
-    ...(maintainsSlices ? desiredSlices(assessment) : []),
+    ...sharesOf(assessment, 'Endpoints').map(desiredEndpoints),
+    ...sharesOf(assessment, 'EndpointSlice').flatMap(desiredSlices),
   ];
 }
 

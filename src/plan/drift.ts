@@ -5,7 +5,7 @@ import type { Assessment } from './assess.ts';
 import { desiredObjects, pendingWrites } from './desired.ts';
 import { managerOf } from './metadata.ts';
 import { byRow, emptyRow, type Row, rowsOf } from './rows.ts';
-import { maintains } from './settings.ts';
+import { isBesideStock, writesKind } from './shares.ts';
 import type { Write } from './write.ts';
 
 export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | 'pod'> {
@@ -18,19 +18,18 @@ export interface Difference extends Pick<Row, 'kind' | 'address' | 'backend' | '
 export function driftOf(assessment: Assessment): Difference[] {
   const writes = pendingWrites(assessment);
   if (writes.length === 0) return [];
-  const { action, view, id, settings } = assessment;
+  const { view, id } = assessment;
   const routes = (slice: Slice): boolean => !slice.deleting || slice.endpoints.length > 0;
   const endpoints = view.endpoints(id);
   const present = {
-    EndpointSlice: view.slicesOf(id).filter((slice) => routes(slice) && managerOf(slice) !== 'other'),
+    EndpointSlice: view.slicesOf(id).filter((slice) => routes(slice) && !isOthers(slice, assessment)),
     Endpoints: endpoints ? [endpoints] : [],
   };
   const wanted = desiredObjects(assessment);
   const ofKind = (kind: Published['kind']): Difference[] => {
-    const desired =
-      action === 'manage' && maintains(settings, kind)
-        ? wanted.filter((object) => object.kind === kind)
-        : afterWrites(present[kind], writes);
+    const desired = writesKind(assessment, kind)
+      ? wanted.filter((object) => object.kind === kind)
+      : afterWrites(present[kind], writes);
     return compare(kind, present[kind], desired, view.knowsNodes);
   };
   const kinds = new Set(writes.map(({ object }) => object.kind));
@@ -41,9 +40,14 @@ export function driftOf(assessment: Assessment): Difference[] {
 export function settledObjects(assessment: Assessment): Published[] {
   const { view, id, action } = assessment;
   const [slices, endpoints] = [view.slicesOf(id), view.endpoints(id)];
-  if (action === 'manage')
-    return [...desiredObjects(assessment), ...slices.filter((slice) => managerOf(slice) === 'other')];
-  return afterWrites([...slices, ...(endpoints ? [endpoints] : [])], pendingWrites(assessment));
+  const present = [...slices, ...(endpoints ? [endpoints] : [])];
+  if (action !== 'manage') return afterWrites(present, pendingWrites(assessment));
+  return [...desiredObjects(assessment), ...present.filter((object) => isOthers(object, assessment))];
+}
+
+function isOthers(object: Published, assessment: Assessment): boolean {
+  if (object.kind === 'Endpoints') return isBesideStock(assessment);
+  return isBesideStock(assessment) ? managerOf(object) !== 'ours' : managerOf(object) === 'other';
 }
 
 /** The addresses that differ between two states of a Service's objects. */

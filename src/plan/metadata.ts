@@ -1,5 +1,5 @@
 // Labels and owner references: how published objects say whose they are.
-import { NO_LABELS, NONE } from '../model/fields.ts';
+import { NO_LABELS, NONE, timestampOf } from '../model/fields.ts';
 import { Annotation, Label, Manager } from '../model/keys.ts';
 import type { Labels, Named, Published, PublishedMeta, Service, Slice } from '../model/objects.ts';
 import type { ClusterView } from './cluster-view.ts';
@@ -77,7 +77,6 @@ export function blankMeta({ namespace, name }: Named): PublishedMeta {
 export function stampedAnnotations(existing: Labels, triggerTime: number): Map<string, string> {
   const annotations = new Map(existing);
   if (triggerTime === 0) annotations.delete(Annotation.triggerTime);
-  else
-    annotations.set(Annotation.triggerTime, new Date(triggerTime * 1000).toISOString().replace('.000', ''));
+  else annotations.set(Annotation.triggerTime, timestampOf(triggerTime));
   return annotations;
 }

@@ -1,5 +1,6 @@
 // The contract of sources and rules. Each owns one annotation of a Service, and `assess.ts` calls their phases in order.
-import type { Pod, Service } from '../model/objects.ts';
+import { RoutingKey } from '../model/keys.ts';
+import type { Named, Pod, Service } from '../model/objects.ts';
 import type { ProbeOptions, Queries } from '../model/polling.ts';
 import type { Selector } from '../model/selector.ts';
 import type { Backend, Editable } from './backend.ts';
@@ -27,7 +28,11 @@ export interface RuleContext<P extends Pod = Pod> {
   readonly onlyPods: ReadonlySet<string> | undefined;
   /** Why a rule could not choose, and has kept what is published. */
   readonly doubts: Reason[];
-  /** Assesses another Service of the namespace, if it exists. The caller must rule out a cycle first. */
+  /** One of the Service's rules cannot judge a pod that it knows only from another Service's endpoints. */
+  readonly needsPods: boolean;
+  /** Why this Service may not depend on that one: they would form a cycle, or too long a chain. */
+  readonly chainProblem: (other: Named) => string | undefined;
+  /** Assesses another Service of the namespace, if it exists. The caller must rule out a `chainProblem` first. */
   readonly peer: (name: string) => Peer | undefined;
   /** The backends of another Service of the namespace, before any rule has judged them. So no cycle can arise. */
   readonly backendsOf: (name: string) => readonly Backend[] | undefined;
@@ -49,6 +54,10 @@ export interface Traits {
   readonly leases?: readonly string[];
   /** The names of other Services in the namespace. Whatever syncs one of them syncs this Service too. */
   readonly services?: readonly string[];
+  /** The one of `services` whose verdicts decide this Service's. */
+  readonly follows?: string;
+  /** The Services whose published addresses this Service takes. A change to those addresses syncs the Service. */
+  readonly lenders?: readonly Named[];
   /** No pod's verdict depends on another backend, so a large Service can be planned incrementally. */
   readonly judgesEachAlone?: true;
 }
@@ -87,6 +96,8 @@ export interface ParsedRule extends Traits {
   readonly exclusive?: true;
   /** The new backends must be published before the last ready address is withdrawn. */
   readonly gapless?: true;
+  /** The rule reads the pod itself, so it is a bad value if a source names a Service in another namespace. */
+  readonly needsPods?: true;
   /** The rule is ignored, with a warning, on a Service that has this annotation. */
   readonly conflictsWith?: string;
 }
@@ -97,14 +108,22 @@ export interface ServiceAnnotation<Parsed> {
   parse(value: string, settings: Settings, namespace: string): Parsed;
   /** Applies in place of a bad value, and must keep whatever is published and alive. No backend is added meanwhile. */
   readonly whileInvalid: Parsed;
+  /** The annotation takes nothing away from what stock publishes, so it also works beside `spec.selector`. */
+  readonly onlyAdds?: true;
 }
 
-export type Source = ServiceAnnotation<ParsedSource>;
+export interface Source extends ServiceAnnotation<ParsedSource> {
+  /** The source does not apply to a Service that has this annotation. */
+  readonly supersededBy?: string;
+}
 
 export interface Rule extends ServiceAnnotation<ParsedRule> {
   /** The rule is ignored, with a warning, on a Service that has none of these annotations. */
   readonly needsOneOf?: readonly string[];
 }
+
+/** The sources that can yield pods. */
+export const POD_SOURCES = [RoutingKey.selector, RoutingKey.specSelector, RoutingKey.services];
 
 export function unexpected(expected: string, value: string): Error {
   return new Error(`expected ${expected} but found ${JSON.stringify(value.slice(0, 80))}`);

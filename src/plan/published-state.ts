@@ -4,6 +4,7 @@ import { Annotation } from '../model/keys.ts';
 import type { Address, Endpoints, Published, Service, Slice } from '../model/objects.ts';
 import { addressesOf, identityOf, ipsOfAddress, servingAddressesOf } from '../model/published.ts';
 import type { Backend, Editable } from './backend.ts';
+import { borrowedIn, directLenders, type LendersByIp } from './borrowing/record.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isControllerSlice } from './metadata.ts';
 import { type Observed, observedIn, observedKey } from './observed.ts';
@@ -14,6 +15,8 @@ import { resolvedIn, type ResolvedIp } from './state-annotations.ts';
 type ByIdentity = ReadonlyMap<string, readonly Address[]>;
 
 interface Index {
+  readonly objects: readonly Published[];
+  readonly borrowed: LendersByIp;
   readonly listed: ByIdentity;
   readonly serving: ByIdentity;
   /** What the `resolved` annotations record, by the identity of each IP. */
@@ -44,8 +47,29 @@ export class PublishedState {
     return this.#index !== undefined;
   }
 
-  get listed(): Address[] {
-    return [...this.#read().listed.values()].flat();
+  get objects(): readonly Published[] {
+    return this.#read().objects;
+  }
+
+  /** The listed addresses that did not come from another Service. */
+  get own(): Address[] {
+    const { listed, borrowed } = this.#read();
+    return [...listed.values()].flat().filter(({ ip, target }) => !borrowed.has(ip) && !target?.isForeign);
+  }
+
+  /** The keys of the Services from which listed addresses came. */
+  get lenders(): string[] {
+    return directLenders(this.#read().borrowed);
+  }
+
+  /** The Services that a listed address came through, as in its `Loan`. */
+  lendersOf(ip: string): readonly string[] {
+    return this.#read().borrowed.get(ip) ?? NONE;
+  }
+
+  /** Whether the backend is listed for its own source, and not only because a fallback Service has it too. */
+  listsAsSuch(backend: Backend): boolean {
+    return this.ipsOf(backend).some((ip) => this.lendersOf(ip)[0] === backend.loan?.lenders[0]);
   }
 
   /** The addresses that are published as ready or as serving. */
@@ -53,9 +77,9 @@ export class PublishedState {
     return [...this.#read().serving.values()].flat();
   }
 
-  /** The names of the pods, or of the Nodes, that are listed. */
+  /** The names of the pods, or of the Nodes, among `own`. */
   namesOf(kind: 'Pod' | 'Node'): string[] {
-    return [...new Set(this.listed.flatMap(({ target }) => (target?.kind === kind ? target.name : [])))];
+    return [...new Set(this.own.flatMap(({ target }) => (target?.kind === kind ? target.name : [])))];
   }
 
   /** The IPs, listed or withheld, that each DNS name last resolved to. */
@@ -82,7 +106,8 @@ export class PublishedState {
   /** Lets no backend be added. Another address of a host that has traffic is no new backend. */
   excludeUnlisted(backends: readonly Editable<'exclusion'>[], because: Reason = { code: 'frozen' }): void {
     for (const backend of backends)
-      if (this.ipsOf(backend).length === 0 && !this.routesToName(backend)) backend.exclusion ??= because;
+      if (!backend.bySpec && this.ipsOf(backend).length === 0 && !this.routesToName(backend))
+        backend.exclusion ??= because;
   }
 
   /** While nothing may be added, a backend that was withheld for failing once could never come back. */
@@ -126,6 +151,8 @@ export class PublishedState {
       (record) => !record.isWithheld && (serving.has(idOf(record)) || !listed.has(idOf(record))),
     );
     return (this.#index = {
+      objects,
+      borrowed: borrowedIn(objects),
       listed,
       serving,
       resolved: groupBy(records, idOf),

@@ -1,4 +1,5 @@
 // The `PROTOCOL:PORT/SUBJECT` of `probe`, `pod-probe` and `active`, and the query that puts it to one backend.
+import { namespaceOf } from '../model/objects.ts';
 import type { BackendQuery, HealthProtocol, RoleProtocol } from '../model/polling.ts';
 import { isDnsLabel } from '../model/selector-parser.ts';
 import type { Backend } from './backend.ts';
@@ -55,6 +56,10 @@ export function queryFor<P extends Protocol>(
   const named = backend.pod?.ports.find(({ name, protocol }) => name === wanted && protocol === 'TCP');
   const port = typeof wanted === 'number' ? wanted : named?.port;
   if (!port) return `it has no port ${wanted}`;
+  // The controller must not become a way to reach ports that another namespace has not shared.
+  const { lenders = [], openPorts = [] } = backend.loan ?? {};
+  if (lenders.some((key) => namespaceOf(key) !== service.namespace) && !openPorts.includes(port))
+    return `its Service does not publish port ${port}`;
   const [ip = ''] = addressesFor(service, backend);
   // The UID is in the id, so that a new pod at the same address does not inherit its predecessor's results.
   const id = `${ip} ${backend.target?.uid ?? ''} ${text} ${JSON.stringify(options)}`;

@@ -35,6 +35,13 @@ const WORDS = {
   'no-allowed-ip': () => 'it has no address that may be published',
   'node-missing': ({ node }: Text<'node'>) => `its Node ${node} does not exist`,
   'no-ports': () => "it has none of the Service's ports",
+  'listed-by-stock': () => 'spec.selector already yields its address',
+  'lender-missing': () => 'it does not exist, or does not share with this namespace',
+  'lender-empty': () => 'nothing is published for it',
+  'lender-unread': () => 'what is published for it cannot be read',
+  'not-shared': ({ service }: Text<'service'>) =>
+    `Service ${service} has it from a Service that does not share with this namespace`,
+  'pod-unknown': () => 'a rule needs the pod itself, which is not in this namespace',
   frozen: () => 'nothing is added while an annotation is invalid',
   'peer-undecided': ({ service }: Text<'service'>) =>
     `nothing is added until Service ${service} can choose its active backend`,
@@ -49,6 +56,8 @@ const WORDS = {
   'itself-not-ready': () => 'it is not Ready',
   'node-not-ready': ({ node }: Text<'node'>) => `Node ${node} is not Ready`,
   'nodes-unreadable': () => 'as published, because Nodes cannot be read',
+  borrowed: ({ service }: Text<'service'>) => `as published for Service ${service}`,
+  'borrowed-unread': ({ service }: Text<'service'>) => `as published, until Service ${service} can be read`,
   'containers-ready': ({ names }: { names: readonly string[] }) => `judged by ${names.join(', ')} alone`,
   'container-missing': ({ name }: Text<'name'>) => `it has no container ${name}`,
   'container-not-ready': ({ name }: Text<'name'>) => `container ${name} is not ready`,

@@ -1,13 +1,14 @@
 // Reads a Service's annotations, for the sources and rules that own them.
 import { RoutingKey } from '../model/keys.ts';
-import type { Service, Unusable } from '../model/objects.ts';
+import { keyOf, type Service } from '../model/objects.ts';
 import { DEFAULT_PROBE_OPTIONS, type ProbeOptions } from '../model/polling.ts';
 import type { Selector } from '../model/selector.ts';
 import type { ParsedRule, ParsedSource, Rule, ServiceAnnotation, Traits } from './phases.ts';
 import { RULES } from './rules/index.ts';
 import type { Settings } from './settings.ts';
 import { SOURCES } from './sources/index.ts';
-import { invalidAnnotationWarning, type Warning } from './warning.ts';
+import { SpecSelection } from './sources/pods.ts';
+import { invalidAnnotationWarning, problemOf, type Warning } from './warning.ts';
 
 /** Where a Service gets its backends, and the rules that apply to them. */
 export interface Routing {
@@ -15,12 +16,32 @@ export interface Routing {
   readonly rules: readonly ParsedRule[];
   /** An annotation is invalid, so no backend is added. */
   readonly frozen: boolean;
+  /** The first source is `spec.selector`, to which the annotations add. `shares.ts` says who publishes what. */
+  readonly adds?: true;
 }
 
-export const SOURCE_KEYS = SOURCES.map(({ key }) => key);
+export const SOURCE_KEYS = typed(SOURCES.map(({ key }) => key));
+const ONLY_ADDING_KEYS = [...SOURCES, ...RULES].flatMap(({ key, onlyAdds }) => (onlyAdds ? key : []));
+const ADDING_KEYS = [...SOURCES.flatMap(({ key, onlyAdds }) => (onlyAdds ? key : [])), RoutingKey.fallback];
+const CHOOSING_KEYS = [RoutingKey.active, RoutingKey.standbysOf];
 
-export function optsIn({ annotations }: Service): boolean {
-  return SOURCE_KEYS.some((key) => annotations.has(key));
+/** The annotation by which the Service gets backends from us, if it has one. */
+export function optInKeyOf({ annotations, selector }: Service): string | undefined {
+  if (annotations.size === 0) return undefined;
+  return (selector ? ADDING_KEYS : SOURCES.map(({ key }) => key)).find((key) => annotations.has(key));
+}
+
+export function optsIn(service: Service): boolean {
+  return optInKeyOf(service) !== undefined;
+}
+
+export function routingKeysOf({ annotations }: Service): string[] {
+  return Object.values(RoutingKey).filter((key) => annotations.has(key));
+}
+
+/** The Service's annotations that have no effect, because they would take something away from `spec.selector`. */
+export function silencedKeysOf(service: Service): string[] {
+  return service.selector ? routingKeysOf(service).filter((key) => !ONLY_ADDING_KEYS.includes(key)) : [];
 }
 
 // Projections never change, so each version of a Service is parsed once.
@@ -40,13 +61,19 @@ export function parseRouting(service: Service, settings: Settings, warnings: War
 }
 
 function readAnnotations(service: Service, settings: Settings, warnings: Warning[]): Routing {
-  let frozen = false;
-  const has = (key: string): boolean => service.annotations.has(key);
-  const read = <T>(annotation: ServiceAnnotation<T>): T[] => {
-    const [value, unusable] = [service.annotations.get(annotation.key), service.unusable.get(annotation.key)];
+  const { selector, annotations, namespace } = service;
+  const applies = (key: string): boolean => !selector || ONLY_ADDING_KEYS.includes(key);
+  const has = (key: string): boolean => annotations.has(key) && applies(key);
+  // If additions went on without the rule that chooses among them, their standbys would get traffic.
+  let frozen = CHOOSING_KEYS.some((key) => annotations.has(key) && !applies(key));
+  const read = <T>(annotation: ServiceAnnotation<T>, check?: (parsed: T) => void): T[] => {
+    if (!has(annotation.key)) return [];
+    const [value = '', unusable] = [annotations.get(annotation.key), service.unusable.get(annotation.key)];
     try {
       if (unusable) throw new Error(problemOf(unusable));
-      return value === undefined ? [] : [annotation.parse(value, settings, service.namespace)];
+      const result = annotation.parse(value, settings, namespace);
+      check?.(result);
+      return [result];
     } catch (error) {
       // Any error is caught, because this code also runs in the Service watch, which all tenants share.
       warnings.push(invalidAnnotationWarning(annotation.key, (error as Error).message));
@@ -54,24 +81,38 @@ function readAnnotations(service: Service, settings: Settings, warnings: Warning
       return [annotation.whileInvalid];
     }
   };
+  const sources = SOURCES.flatMap((source) =>
+    source.supersededBy && has(source.supersededBy) ? [] : read(source),
+  );
+  const foreign = sources
+    .flatMap(({ lenders = [] }) => lenders)
+    .find((lender) => lender.namespace !== namespace);
+  const checkReach = ({ needsPods }: ParsedRule): void => {
+    if (needsPods && foreign)
+      throw new Error(
+        `it needs the pods themselves, but Service ${keyOf(foreign)} is in another namespace; put the rule on that Service`,
+      );
+  };
   const readRule = (rule: Rule): ParsedRule[] =>
-    read(rule).filter(({ conflictsWith }) => {
+    read(rule, checkReach).filter(({ conflictsWith }) => {
       const { key, needsOneOf } = rule;
       const ignore = (because: string): false => {
         warnings.push({ reason: 'AnnotationIgnored', message: `${key} is ignored, because ${because}.` });
         return false;
       };
       if (conflictsWith && has(conflictsWith)) return ignore(`${conflictsWith} is set and wins`);
-      return !needsOneOf || needsOneOf.some(has) || ignore(`it applies only to ${needsOneOf.join(' and ')}`);
+      return (
+        !needsOneOf || needsOneOf.some(has) || ignore(`it applies only to ${typed(needsOneOf).join(' and ')}`)
+      );
     });
-  const [sources, rules] = [SOURCES.flatMap(read), RULES.flatMap(readRule)];
-  return { sources, rules, frozen };
+  const rules = RULES.flatMap(readRule);
+  if (!selector) return { sources, rules, frozen };
+  return { sources: [new SpecSelection(selector), ...sources], rules, frozen, adds: true };
 }
 
-function problemOf(unusable: Unusable): string {
-  if ('misspeltAs' in unusable) return `the key is misspelt as ${unusable.misspeltAs}`;
-  const { length, limit, isShared } = unusable;
-  return `${isShared ? "the Service's annotations together have" : 'it has'} ${length} characters; the limit is ${limit}`;
+/** Messages offer only the annotations that people write. */
+function typed(keys: readonly string[]): string[] {
+  return keys.filter((key) => key !== RoutingKey.specSelector);
 }
 
 export function traitsOf({ sources, rules }: Routing): Traits[] {
@@ -85,6 +126,10 @@ export function isExclusive(routing: Routing | undefined): boolean {
 export function probeOptionsOf({ rules }: Routing): ProbeOptions | undefined {
   const options = rules.find(({ probeOptions }) => probeOptions)?.probeOptions ?? DEFAULT_PROBE_OPTIONS;
   return options === 'invalid' ? undefined : options;
+}
+
+export function needsPods(routing: Routing | undefined): boolean {
+  return routing?.rules.some((rule) => rule.needsPods) ?? false;
 }
 
 export function isGapless({ rules }: Routing): boolean {
@@ -112,9 +157,7 @@ export function unknownKeyWarnings({ unknownKeys }: Service): Warning[] {
   }));
 }
 
-/** Warns of the annotations on a Service that is not governed by them. */
-export function ignoredKeyWarnings(service: Service, because: string): Warning[] {
-  const present = Object.values(RoutingKey).filter((key) => service.annotations.has(key));
+export function ignoredKeyWarnings(present: readonly string[], because: string): Warning[] {
   if (present.length === 0) return [];
   const message = `${present.join(' and ')} ${present.length > 1 ? 'are' : 'is'} ignored, because ${because}.`;
   return [{ reason: 'AnnotationIgnored', message }];

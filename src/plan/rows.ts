@@ -25,6 +25,8 @@ export interface ListedAddress {
   readonly address: Address;
   readonly ports: readonly Port[];
   readonly ready: boolean;
+  /** The address with its further conditions, if it is in a slice. */
+  readonly endpoint?: Endpoint;
 }
 
 export function listedAddresses(object: Published): ListedAddress[] {
@@ -34,6 +36,7 @@ export function listedAddresses(object: Published): ListedAddress[] {
       address,
       ports: object.ports,
       ready: address.ready,
+      endpoint: address,
     }));
   return object.subsets.flatMap(({ ports, ready, notReady }) => [
     ...ready.map((address) => ({ object, address, ports, ready: true })),

@@ -1,5 +1,5 @@
-// Three annotations on published objects record what the addresses alone cannot say: what DNS names resolved to, what
-// came of each probe, and that the Service fails open. A new leader and the read-only commands rely on them.
+// Annotations on published objects record what the addresses alone cannot say: which DNS names and Services they came
+// from, what came of each probe, and that the Service fails open. A new leader and the read-only commands rely on them.
 import { groupBy } from '../model/group.ts';
 import type { Family } from '../model/ip.ts';
 import { Annotation } from '../model/keys.ts';
@@ -7,11 +7,12 @@ import type { Address, Labels } from '../model/objects.ts';
 import { identityOf } from '../model/published.ts';
 import { isDnsName } from '../model/selector-parser.ts';
 import { addressIn, type Backend } from './backend.ts';
+import { formatBorrowed } from './borrowing/record.ts';
 import { formatObserved, type Observed } from './observed.ts';
 import { BY_A_RULE } from './reason.ts';
 import type { Verdict } from './verdict.ts';
 
-const KEYS = [Annotation.resolved, Annotation.observed, Annotation.failingOpen];
+const KEYS = [Annotation.resolved, Annotation.borrowed, Annotation.observed, Annotation.failingOpen];
 /** Marks an IP in `resolved` that is not listed, because a rule withholds it. */
 const WITHHELD = '!';
 /** Stands for the id of every backend that no object lists. */
@@ -35,8 +36,9 @@ export function stateAnnotator(
   { verdicts, observed }: { verdicts: readonly Verdict[]; observed: readonly Observed[] },
   family: Family,
 ): Annotate {
-  // A pod that is not probed needs no record, because its own status says whether it is ready.
-  const recorded = observed.length > 0 ? verdicts : verdicts.filter(({ backend }) => !backend.pod);
+  // A selected pod that is not probed needs no record, because its own status says whether it is ready.
+  const recorded =
+    observed.length > 0 ? verdicts : verdicts.filter(({ backend }) => !backend.pod || backend.loan);
   const isFailingOpen = recorded.some(({ backend }) => backend.failsOpen);
   const byId = new Map(recorded.map((verdict) => [verdict.backend.id, verdict]));
   // An address that could not be published is never recorded.
@@ -52,7 +54,12 @@ export function stateAnnotator(
     const listed = addresses();
     const ips = listed.flatMap((one) => resolvedIpsOf(byId.get(identityOf(one))?.backend, one.ip, false));
     const ids = new Set([UNLISTED, ...listed.map(identityOf)]);
+    const loans = listed.flatMap((one) => {
+      const loan = byId.get(identityOf(one))?.backend.loan;
+      return loan ? [[one.ip, loan.lenders] as const] : [];
+    });
     const values = {
+      [Annotation.borrowed]: formatBorrowed(new Map(loans)),
       [Annotation.resolved]: formatResolved([...ips, ...withheld]),
       [Annotation.observed]: formatObserved([...ids].flatMap((id) => observedOf.get(id) ?? [])),
       [Annotation.failingOpen]: isFailingOpen ? 'true' : '',

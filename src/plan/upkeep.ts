@@ -33,7 +33,9 @@ export function upkeepOf<T extends Published>(
   };
   const serving = objects.flatMap(servingAddressesOf).map(verdictOn);
   const tierInUse = [...verdicts.values()].find(isReady)?.backend.tier ?? Infinity;
-  const hasSuccessor = serving.some((verdict) => verdict?.state === 'ready');
+  // The pods of `spec.selector` are in stock's objects, and `fallback` itself waits until they are.
+  const selected = [...verdicts.values()].filter(({ backend }) => backend.bySpec);
+  const hasSuccessor = [...serving, ...selected].some((verdict) => verdict?.state === 'ready');
   const awaitsSuccessor = (verdict: Verdict): boolean =>
     !hasSuccessor && verdict.backend.tier > tierInUse && canTakeOver(verdict);
   const keepsTraffic = (verdict: Verdict | undefined): boolean =>

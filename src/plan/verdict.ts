@@ -37,8 +37,9 @@ export class Verdict<P extends Pod = Pod> {
    * and meshes send traffic to every listed pod that is Ready, whatever conditions we publish for it.
    */
   get isWithheld(): boolean {
-    const { standby, pod } = this.backend;
-    return standby || (pod?.ready === true && !this.serving && !this.ready);
+    const { standby, pod, loan, target } = this.backend;
+    const isReadyPod = pod ? pod.ready : target?.kind === 'Pod' && loan?.isHealthy === true;
+    return standby || (isReadyPod && !this.serving && !this.ready);
   }
 
   // The remaining getters say what is written. To equal stock, a kind can list a backend whose state is `left-out`:
@@ -125,7 +126,7 @@ export function endpointOf({ backend, ready, serving }: Verdict, family: Family)
     ready,
     serving,
     terminating: backend.terminating,
-    zone: backend.node?.zone ?? '',
+    zone: (backend.loan ?? backend.node)?.zone ?? '',
     forZone: '',
     forNode: '',
   };

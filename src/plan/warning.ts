@@ -1,3 +1,5 @@
+import type { Named, Unusable } from '../model/objects.ts';
+
 export const WARNING_REASONS = [
   'InvalidAnnotation',
   'UnknownAnnotation',
@@ -16,6 +18,8 @@ export const WARNING_REASONS = [
 export interface Warning {
   readonly reason: (typeof WARNING_REASONS)[number];
   readonly message: string;
+  /** The warning says that this Service was not found. Manifests may leave it out although the cluster has it. */
+  readonly missingLender?: Named | undefined;
 }
 
 export function invalidAnnotationWarning(key: string, problem: string): Warning {
@@ -23,4 +27,10 @@ export function invalidAnnotationWarning(key: string, problem: string): Warning 
     reason: 'InvalidAnnotation',
     message: `${key}: ${problem}. Nothing is added until this is fixed.`,
   };
+}
+
+export function problemOf(unusable: Unusable): string {
+  if ('misspeltAs' in unusable) return `the key is misspelt as ${unusable.misspeltAs}`;
+  const { length, limit, isShared } = unusable;
+  return `${isShared ? "the Service's annotations together have" : 'it has'} ${length} characters; the limit is ${limit}`;
 }

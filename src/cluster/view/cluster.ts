@@ -16,6 +16,7 @@ import {
 import type { ProbeResult, Resolution, RoleResult } from '../../model/polling.ts';
 import { matches, type Selector } from '../../model/selector.ts';
 import { type ZoneCapacity, zoneCapacity } from '../../model/zones.ts';
+import type { ClusterView } from '../../plan/cluster-view.ts';
 import { type Answer, answerId } from './answer.ts';
 
 /** The key of the Service that a published object belongs to; none for a slice without the label. */
@@ -41,6 +42,7 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
   readonly podsByNode = indexBy(this.stores.pods, ({ nodeName }) => [nodeName]);
   knowsNodes = true;
   polls = false;
+  hasRead: ClusterView['hasRead'] = () => true;
 
   readonly #podsByLabel = new LabelIndex(this.stores.pods);
   readonly #slicesByService = indexBy(this.stores.slices, serviceKeysOf);
@@ -71,6 +73,11 @@ export class Cluster<P extends Pod = Pod, S extends Service = Service, N extends
 
   slice(id: Named): Slice | undefined {
     return this.stores.slices.get(id);
+  }
+
+  publishedFor(service: Named): readonly Published[] {
+    const slices = this.slicesOf(service);
+    return slices.length > 0 ? slices : [this.endpoints(service) ?? []].flat();
   }
 
   pod(id: Named): P | undefined {

@@ -5,6 +5,7 @@ import { ENDPOINTS, NODES, PODS, SERVICES, SLICES } from '../resources.ts';
 import type { Caches, WatchedStore } from '../watches/caches.ts';
 import { Coverage } from '../watches/coverage.ts';
 import { Demand, MAX_NARROW } from '../watches/demand.ts';
+import { followLendingNamespaces } from '../watches/lender-demand.ts';
 import { followNamedLeases } from '../watches/named-leases.ts';
 import { watchStore } from '../watches/store-watches.ts';
 import { type Keys, type WatchSwitch, WIDE } from '../watches/watch-switch.ts';
@@ -46,18 +47,31 @@ export class LiveCluster extends Cluster {
       watch({ resource: ownWrites.endpoints.resource, store: stores.endpoints, feed: mutations.endpoints }),
       watch({ resource: ownWrites.slices.resource, store: stores.slices, feed: mutations.slices }),
     ];
+    let [served, lending]: [Keys, Keys] = [new Set(), new Set()];
     const cover = (namespaces: Keys): void => {
-      for (const watches of [pods, ...published]) watches.cover(namespaces);
-      nodes.cover(new Set(scope.nodes && namespaces.size > 0 ? [WIDE] : []));
+      served = namespaces;
+      pods.cover(served);
+      for (const watches of published)
+        watches.cover(lending.size > 0 ? new Set([...served.keys(), ...lending.keys()]) : served);
+      nodes.cover(new Set(scope.nodes && served.size > 0 ? [WIDE] : []));
     };
 
     const demand =
       settings.scope === 'annotated' ? new Demand(stores, settings, connection.clock, cover) : undefined;
     caches.stopped.addEventListener('abort', () => demand?.stop());
-    const always = [
-      watch({ resource: SERVICES, store: stores.services }),
-      ...(demand?.labelled.map(watch) ?? []),
-    ];
+    if (demand) {
+      followLendingNamespaces(stores, settings, (namespaces) => {
+        lending = namespaces;
+        cover(served);
+      });
+    }
+    const services = watch({ resource: SERVICES, store: stores.services });
+    const always = [services, ...(demand?.labelled.map(watch) ?? [])];
+    // A namespace outside the scope has no watch of Services, and counts as having none.
+    this.hasRead = (what, namespace) =>
+      what === 'services'
+        ? (services.cacheFor(namespace)?.isComplete ?? true)
+        : published.every((watches) => watches.cacheFor(namespace)?.isComplete);
     const needs = (namespace: string): boolean => demand?.has(namespace) ?? true;
     coverage.follow({ pods, nodes, others: [...always, ...published], needs });
 

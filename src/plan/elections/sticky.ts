@@ -22,7 +22,12 @@ export function sticky({ all, candidates }: Contenders, context: RuleContext): C
     const forItsPorts = eligible.length < lasting.length;
     return {
       chosen: addressesOf(first),
-      because: { code: 'preferred', id: first.id, kind: first.target?.kind, forItsPorts },
+      because: {
+        code: 'preferred',
+        id: first.id,
+        kind: first.loan && !first.pod ? undefined : first.target?.kind,
+        forItsPorts,
+      },
     };
   }
   const draining = candidates.find((backend) => backend.terminating && published.routesTo(backend));

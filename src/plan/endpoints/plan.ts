@@ -13,6 +13,7 @@ import {
   stampedAnnotations,
   withInjected,
 } from '../metadata.ts';
+import { isBesideStock, sharesOf, writesKind } from '../shares.ts';
 import { stateAnnotator } from '../state-annotations.ts';
 import { upkeepOf } from '../upkeep.ts';
 import { leftoverWrite, type Plan, planOf, removal, type Write, writeOf } from '../write.ts';
@@ -20,11 +21,9 @@ import { buildSubsets, inPublishedOrder } from './subsets.ts';
 import { countAddresses, MAX_ADDRESSES, truncate } from './truncate.ts';
 
 export function planEndpoints(assessment: Assessment, triggerTime = 0): Plan<Endpoints> {
-  if (assessment.action === 'manage' && assessment.settings.maintainsEndpoints)
-    return {
-      ...planSubsets(assessment, buildSubsets(assessment), triggerTime),
-      serviceSize: assessment.verdicts.length,
-    };
+  const [share] = sharesOf(assessment, 'Endpoints');
+  if (share)
+    return { ...planSubsets(share, buildSubsets(share), triggerTime), serviceSize: share.verdicts.length };
   const published = assessment.view.endpoints(assessment.id);
   if (!published || !isInOurCare(published, assessment)) return planOf([], []);
   return planOf([], isObsolete(assessment) ? removal(published) : endpointsUpkeep(assessment, true));
@@ -47,7 +46,7 @@ export function planSubsets(
 export function endpointsUpkeep(assessment: Assessment, mayPromote: boolean): Write<Endpoints>[] {
   const published = assessment.view.endpoints(assessment.id);
   if (!published || !isInOurCare(published, assessment)) return [];
-  const isCurrent = assessment.action === 'manage' && assessment.settings.maintainsEndpoints;
+  const isCurrent = writesKind(assessment, 'Endpoints');
   return upkeepOf(assessment, [published], mayPromote).map((kept) =>
     (isCurrent ? writeOf : leftoverWrite)('update', kept),
   );
@@ -61,7 +60,7 @@ function isInOurCare(published: Endpoints, assessment: Assessment): boolean {
     const isStocks = manager === 'stock' || (manager === 'other' && addressesOf(published).length > 0);
     return isStocks && assessment.action === 'manage' && assessment.annotated;
   }
-  if (assessment.action === 'manage') return true;
+  if (assessment.action === 'manage' && !isBesideStock(assessment)) return true;
   if (assessment.action === 'keep-off') return false;
   // Unlabelled Endpoints are never deleted: some databases keep their state in them.
   return assessment.service ? manager === 'ours' : isInScope(published, assessment.settings);
@@ -69,7 +68,7 @@ function isInOurCare(published: Endpoints, assessment: Assessment): boolean {
 
 function isObsolete(assessment: Assessment): boolean {
   if (assessment.action !== 'manage') return assessment.action === 'clean-up';
-  return controllerSlices(assessment.view, assessment.service).length > 0;
+  return !isBesideStock(assessment) && controllerSlices(assessment.view, assessment.service).length > 0;
 }
 
 /** The Endpoints as it would be created, without the metadata of one that exists. */

@@ -32,7 +32,7 @@ export const active: Rule = {
     const simple = text === 'sticky' ? sticky : parsePin(text);
     const rule = simple ? electing(simple) : (parseLease(text) ?? parseSentinels(text) ?? parseRoles(text));
     if (!rule) throw unexpected(FORMS, value);
-    return rule;
+    return text.startsWith('pod/') ? { ...rule, needsPods: true } : rule;
   },
   whileInvalid: electing((tier, context) => asPublished(tier, context, { code: 'annotation-invalid' })),
 };
@@ -40,7 +40,7 @@ export const active: Rule = {
 function parseLease(text: string): ParsedRule | undefined {
   const [, name = ''] = /^lease\/(.+)$/.exec(text) ?? [];
   if (!isDnsName(name)) return undefined;
-  return { ...electing((tier, context) => byLease(name, tier, context)), leases: [name] };
+  return { ...electing((tier, context) => byLease(name, tier, context)), leases: [name], needsPods: true };
 }
 
 function parseSentinels(text: string): ParsedRule | undefined {

@@ -3,7 +3,7 @@ import { RoutingKey } from '../../model/keys.ts';
 import { ipsOfPod, networksOf } from '../../model/network-status.ts';
 import type { Pod } from '../../model/objects.ts';
 import { isNamespacedName } from '../../model/selector-parser.ts';
-import { type AddressedBackend, type Rule, type RuleContext, unexpected } from '../phases.ts';
+import { type AddressedBackend, POD_SOURCES, type Rule, type RuleContext, unexpected } from '../phases.ts';
 import type { Reason } from '../reason.ts';
 import type { Allowances } from '../settings.ts';
 
@@ -12,7 +12,7 @@ type AllowedNetworks = Allowances['allowedNetworks'];
 /** Swaps a pod's own addresses for those that it has on a secondary network. */
 export const network: Rule = {
   key: RoutingKey.network,
-  needsOneOf: [RoutingKey.selector, RoutingKey.fallback],
+  needsOneOf: [...POD_SOURCES, RoutingKey.fallback],
   parse(value, { allowedNetworks }) {
     const name = value.trim();
     if (!isNamespacedName(name)) throw unexpected('NAMESPACE/NAME', name);
@@ -21,7 +21,11 @@ export const network: Rule = {
         `network ${name} is not allowed; the operator allows it with --allow-network ${name}=CIDR`,
       );
     }
-    return { judgesEachAlone: true, address: (backend) => moveToNetwork(backend, name, allowedNetworks) };
+    return {
+      judgesEachAlone: true,
+      needsPods: true,
+      address: (backend) => moveToNetwork(backend, name, allowedNetworks),
+    };
   },
   whileInvalid: { address: keepPublishedAddresses },
 };

@@ -7,15 +7,15 @@ import {
   recordedHealthOf,
   requestProbe,
 } from '../health-probe.ts';
-import type { JudgedBackend, Rule, RuleContext } from '../phases.ts';
+import { type JudgedBackend, POD_SOURCES, type Rule, type RuleContext } from '../phases.ts';
 
 /** A pod of the sources gets traffic only while it is ready and passes the probe. */
 export const podProbe: Rule = {
   key: RoutingKey.podProbe,
-  needsOneOf: [RoutingKey.selector],
+  needsOneOf: POD_SOURCES,
   parse(value) {
     const probe = parseHealthProbe(value);
-    return { health: (backends, context) => judgePods(backends, probe, context) };
+    return { needsPods: true, health: (backends, context) => judgePods(backends, probe, context) };
   },
   whileInvalid: {},
 };

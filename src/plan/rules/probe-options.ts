@@ -28,6 +28,7 @@ const READERS = new Map<string, (text: string) => Partial<ProbeOptions>>([
 /** Tunes `probe`, `pod-probe`, and an `active` that asks the backends. */
 export const probeOptions: Rule = {
   key: RoutingKey.probeOptions,
+  onlyAdds: true,
   needsOneOf: [RoutingKey.probe, RoutingKey.podProbe, RoutingKey.active],
   parse(value, settings, namespace) {
     const options = value.split(',').map(readOption).reduce(withOption, {});

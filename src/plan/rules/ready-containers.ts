@@ -2,7 +2,7 @@ import { RoutingKey } from '../../model/keys.ts';
 import type { Node, Pod } from '../../model/objects.ts';
 import { isDnsLabel } from '../../model/selector-parser.ts';
 import { isDown } from '../backend.ts';
-import { type JudgedBackend, type Rule, type RuleContext, unexpected } from '../phases.ts';
+import { type JudgedBackend, POD_SOURCES, type Rule, type RuleContext, unexpected } from '../phases.ts';
 import type { Reason } from '../reason.ts';
 
 const MAX_NAMES = 64;
@@ -10,7 +10,7 @@ const MAX_NAMES = 64;
 /** Judges a pod by some of its containers, in place of its Ready condition. */
 export const readyContainers: Rule = {
   key: RoutingKey.readyContainers,
-  needsOneOf: [RoutingKey.selector, RoutingKey.fallback],
+  needsOneOf: [...POD_SOURCES, RoutingKey.fallback],
   parse(value) {
     const names = [...new Set(value.split(',').map((name) => name.trim()))];
     if (!names.every(isDnsLabel)) throw unexpected('container names, separated by commas,', value);
@@ -18,6 +18,7 @@ export const readyContainers: Rule = {
       throw new Error(`it names ${names.length} containers; the limit is ${MAX_NAMES}`);
     return {
       judgesEachAlone: true,
+      needsPods: true,
       health: (backends, context) => backends.forEach((one) => judgeByContainers(one, names, context)),
     };
   },

@@ -6,19 +6,19 @@ import { type Rule, type RuleContext, unexpected } from '../phases.ts';
 import { isServing, type Verdict } from '../verdict.ts';
 import { invalidAnnotationWarning } from '../warning.ts';
 
-/** Chains are limited, because assessing a Service assesses every Service that it follows. */
-const MAX_CHAIN = 8;
-
 /** Leaves out another Service's active backend. While the value is invalid nothing is added, so that backend stays out. */
 export const standbysOf: Rule = {
   key: RoutingKey.standbysOf,
-  parse(value) {
+  parse(value, _settings, namespace) {
     const name = value.trim();
     if (!isDnsLabel(name)) throw unexpected('the name of a Service in this namespace', value);
     return {
       services: [name],
-      exclude(backends, context) {
-        const problem = chainProblem(name, context) ?? leaveOutActive(name, backends, context);
+      follows: name,
+      exclude(all, context) {
+        // A fallback Service is exempt, so that reads can fall back to the primary.
+        const backends = all.filter(({ loan, tier }) => !loan || tier === 0);
+        const problem = context.chainProblem({ namespace, name }) ?? leaveOutActive(name, backends, context);
         if (!problem) return;
         context.warnings.push(invalidAnnotationWarning(standbysOf.key, problem));
         context.published.excludeUnlisted(backends);
@@ -27,18 +27,6 @@ export const standbysOf: Rule = {
   },
   whileInvalid: {},
 };
-
-/** A cycle that does not include this Service is reported on the Services that are in it. */
-function chainProblem(first: string, { service, view }: RuleContext): string | undefined {
-  const chain = [service.name];
-  for (let name: string | undefined = first; name !== undefined;) {
-    if (name === service.name) return `it makes a cycle: ${[...chain, name].join(', ')}`;
-    if (chain.includes(name)) return undefined;
-    if (chain.push(name) > MAX_CHAIN) return `it begins a chain of more than ${MAX_CHAIN} Services`;
-    name = view.service({ namespace: service.namespace, name })?.annotations.get(standbysOf.key)?.trim();
-  }
-  return undefined;
-}
 
 /** Leaves out the other Service's active backend. If that is impossible, it returns the reason. */
 function leaveOutActive(
@@ -78,7 +66,7 @@ function leaveOutByRole(
   const hasPrimary = verdicts.some(({ backend }) => backend.role?.outcome === 'primary');
   for (const backend of hasPrimary ? backends : []) {
     if (isPrimary(backend)) backend.exclusion ??= { code: 'claims-role' };
-    else if (isUnreachable(backend) && published.ipsOf(backend).length === 0)
+    else if (isUnreachable(backend) && !published.listsAsSuch(backend))
       backend.exclusion ??= { code: 'role-unknown' };
   }
 }

@@ -5,6 +5,7 @@ import { matches, type Selector } from '../../model/selector.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import type { ClusterView } from '../cluster-view.ts';
 import { controllerSlices, isInScope, isOwnedBy, managerOf } from '../metadata.ts';
+import { isBesideStock, writesKind } from '../shares.ts';
 import { upkeepOf } from '../upkeep.ts';
 import { leftoverWrite, removal, type Write } from '../write.ts';
 
@@ -15,11 +16,16 @@ export function slicesInOurCare(assessment: Assessment): Slice[] {
 
 /** Whether the slice is one of those that the Service's endpoints are packed into. */
 export function isCurrent(slice: Slice, assessment: Assessment): boolean {
+  if (!writesKind(assessment, 'EndpointSlice')) return false;
+  const { annotated, routing } = assessment;
+  const isWritten = {
+    ours: annotated || routing.adds === true,
+    stock: !annotated && !isBesideStock(assessment),
+    other: false,
+  };
   return (
-    assessment.action === 'manage' &&
-    assessment.settings.maintainsSlices &&
     !slice.deleting &&
-    managerOf(slice) === (assessment.annotated ? 'ours' : 'stock') &&
+    isWritten[managerOf(slice)] &&
     isOwnedBy(slice, assessment.service) &&
     assessment.families.some((family) => family === slice.addressType)
   );
@@ -42,6 +48,7 @@ function isInOurCare(slice: Slice, assessment: Assessment): boolean {
   const { action, service, routing, settings } = assessment;
   const manager = managerOf(slice);
   if (manager === 'other' || (action === 'keep-off' && !routing)) return false;
+  if (manager === 'stock' && isBesideStock(assessment)) return false;
   if (manager === 'stock' && service && isOwnedBy(slice, service)) {
     // Stock leaves its slices behind when the selector is removed.
     const hasOptedIn = routing !== undefined && !service.selector;
@@ -83,7 +90,12 @@ function hasTakenOverEndpoints({ view, id, settings }: ManagedAssessment): boole
 }
 
 /** Stock creates its slices one at a time, so they replace ours only once they list all of its ready pods. */
-function isReplacedByStock(slice: Slice, service: Service, selector: Selector, view: ClusterView): boolean {
+export function isReplacedByStock(
+  slice: Slice,
+  service: Service,
+  selector: Selector,
+  view: ClusterView,
+): boolean {
   const stock = controllerSlices(view, service).filter(
     (other) => managerOf(other) === 'stock' && !other.deleting,
   );

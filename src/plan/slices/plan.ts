@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
 import { sameLabels } from '../../model/fields.ts';
 import type { Family } from '../../model/ip.ts';
-import { byName, type Service, type Slice } from '../../model/objects.ts';
+import { byName, type Slice } from '../../model/objects.ts';
 import type { Assessment, ManagedAssessment } from '../assess.ts';
 import { addressIn } from '../backend.ts';
 import { allowsIncremental } from '../incremental.ts';
-import { blankMeta, sliceLabels, stampedAnnotations, withInjected } from '../metadata.ts';
+import { blankMeta, managerOf, sliceLabels, stampedAnnotations, withInjected } from '../metadata.ts';
+import { sharesOf, writesKind } from '../shares.ts';
 import { sameStateAnnotations, stateAnnotator } from '../state-annotations.ts';
 import { upkeepOf } from '../upkeep.ts';
 import { endpointOf } from '../verdict.ts';
@@ -19,8 +20,7 @@ import { switchesActive, withoutGap } from './switches.ts';
 const MIN_SLICES_TO_CONTINUE = 3;
 
 export function planSlices(assessment: Assessment, triggerTime = 0): Plan<Slice> {
-  if (assessment.action !== 'manage' || !assessment.settings.maintainsSlices)
-    return planOf([], leftoverWrites(assessment));
+  if (!writesKind(assessment, 'EndpointSlice')) return planOf([], leftoverWrites(assessment));
   const current = currentSlices(assessment);
   const plan = planFrom(assessment, current, triggerTime);
   // Writes to several slices are not atomic. So first withdraw the old backend, and add the new one next time.
@@ -43,11 +43,11 @@ export function sliceUpkeep(assessment: Assessment, mayPromote: boolean): Write<
 }
 
 /** The slices as they would be created from nothing, so that their names and packing are reproducible. */
-export function desiredSlices(assessment: ManagedAssessment): Slice[] {
-  return assessment.families.flatMap((family) => {
-    const { wanted } = wantedEndpoints(assessment, family, ofFamily(currentSlices(assessment), family));
-    const { kept } = pack(wanted, [], assessment.settings.maxEndpointsPerSlice, () => false);
-    const build = sliceBuilder(assessment, family, 0, () => false);
+export function desiredSlices(share: ManagedAssessment): Slice[] {
+  return share.families.flatMap((family) => {
+    const { wanted } = wantedEndpoints(share, family, ofFamily(ofShare(currentSlices(share), share), family));
+    const { kept } = pack(wanted, [], share.settings.maxEndpointsPerSlice, () => false);
+    const build = sliceBuilder(share, family, 0, () => false);
     return kept.map(build);
   });
 }
@@ -67,20 +67,35 @@ function planFrom(
   current: readonly Slice[],
   triggerTime: number,
 ): Plan<Slice> {
-  const plans = assessment.families.map((family) =>
-    planFamily(assessment, family, ofFamily(current, family), triggerTime),
+  const plans = sharesOf(assessment, 'EndpointSlice').flatMap((share) =>
+    share.families.map((family) =>
+      planFamily(share, family, ofFamily(ofShare(current, share), family), triggerTime),
+    ),
   );
   const writes = withoutGap(
     assessment,
     plans.flatMap(({ writes }) => writes),
   ).concat(leftoverWrites(assessment));
+  const plan = planOf(
+    plans.flatMap(({ objects }) => objects),
+    writes,
+  );
+  // What may be added depends on what stock's share lists, so a write to that share calls for another plan.
+  const changesStockShare =
+    assessment.routing.adds && writes.some(({ object }) => managerOf(object) === 'stock');
   return {
-    ...planOf(
-      plans.flatMap(({ objects }) => objects),
-      writes,
-    ),
+    ...plan,
+    partial: changesStockShare === true || plan.partial,
     autoHints: plans.flatMap(({ autoHints = [] }) => autoHints),
   };
+}
+
+function ofShare(slices: readonly Slice[], { annotated }: ManagedAssessment): Slice[] {
+  return slices.filter((slice) => managerOf(slice) === (annotated ? 'ours' : 'stock'));
+}
+
+function isAddition({ annotated, routing }: ManagedAssessment): boolean {
+  return annotated && routing.adds === true;
 }
 
 export function ofFamily(slices: readonly Slice[], family: Family): Slice[] {
@@ -121,7 +136,7 @@ export function planFamily(
     }
   }
   for (const bin of dropped) if (bin.existing) writes.push(...removal(bin.existing, bin.releases));
-  if (!wantsAutoHints(service)) return { objects, writes };
+  if (!wantsAutoHints(service) || isAddition(assessment)) return { objects, writes };
   const published = existing.some(({ endpoints }) => endpoints.some(({ forZone }) => forZone !== ''));
   return { objects, writes, autoHints: [{ family, published, withheld }] };
 }
@@ -147,7 +162,7 @@ function sliceBuilder(
   isTaken: (name: string) => boolean,
 ): (bin: Bin) => Slice {
   const { namespace, name, uid } = assessment.service;
-  const names = freeNames(assessment.service, family, isTaken);
+  const names = freeNames(assessment, family, isTaken);
   const annotate = stateAnnotator(assessment, family);
   // A Service from a manifest has no UID yet, and the API refuses an owner without one.
   const owners = uid
@@ -169,11 +184,12 @@ function sliceBuilder(
 
 /** Names are predictable, so that a create that is repeated after a lost reply gets a conflict and makes no duplicate. */
 function* freeNames(
-  { name, uid }: Service,
+  share: ManagedAssessment,
   family: Family,
   isTaken: (name: string) => boolean,
 ): Generator<string, never> {
-  const identity = hash('sha256', uid).slice(0, 6);
+  const { name, uid } = share.service;
+  const identity = hash('sha256', uid).slice(0, 6) + (isAddition(share) ? '-added' : '');
   for (let ordinal = 0; ; ordinal++) {
     const candidate = `${name}-${identity}-${family.toLowerCase()}-${ordinal}`;
     if (!isTaken(candidate)) yield candidate;

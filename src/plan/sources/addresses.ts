@@ -20,6 +20,7 @@ type Entry = { readonly ip: string; readonly name?: undefined } | { readonly nam
 /** Publishes hosts outside the cluster. */
 export const addresses: Source = {
   key: RoutingKey.addresses,
+  onlyAdds: true,
   parse(value, settings, namespace) {
     const words = value.split(',');
     if (words.length > MAX_ENTRIES)
@@ -76,7 +77,7 @@ function refusalOf(ip: string, settings: Settings, namespace: string): Reason | 
 function publishedEntries({ published }: RuleContext): Entry[] {
   const { resolved } = published;
   const byName = new Set([...resolved.values()].flat());
-  const ips = published.listed.flatMap(({ ip, target }) =>
+  const ips = published.own.flatMap(({ ip, target }) =>
     target || byName.has(ip) ? [] : canonicalIp(ip) || [],
   );
   return [...ips.map((ip) => ({ ip })), ...[...resolved.keys()].map((name) => ({ name }))];
@@ -117,7 +118,8 @@ function backendsOf(entries: readonly Entry[], context: RuleContext): Backend<ne
 function outgoingBackends(current: ReadonlyMap<string, unknown>, context: RuleContext): Backend<never>[] {
   const { service, settings, published, view } = context;
   if (!view.polls) return [];
-  const ips = new Set(published.serving.flatMap(({ ip, target }) => (target ? [] : canonicalIp(ip) || [])));
+  const own = published.serving.filter(({ ip, target }) => !target && published.lendersOf(ip).length === 0);
+  const ips = new Set(own.flatMap(({ ip }) => canonicalIp(ip) || []));
   return [...ips]
     .filter((ip) => !current.has(ip) && !refusalOf(ip, settings, service.namespace))
     .map((ip) => {
@@ -128,7 +130,7 @@ function outgoingBackends(current: ReadonlyMap<string, unknown>, context: RuleCo
 
 function backendAt(ip: string, { service }: RuleContext, fields: Partial<Backend<never>>): Backend<never> {
   const id = identityOf({ ip, target: undefined });
-  return hostBackend(service, { id, [familyOf(ip) === 'IPv4' ? 'ipv4' : 'ipv6']: ip, ...fields });
+  return hostBackend<never>(service, { id, [familyOf(ip) === 'IPv4' ? 'ipv4' : 'ipv6']: ip, ...fields });
 }
 
 /**

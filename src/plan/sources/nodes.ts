@@ -11,6 +11,7 @@ import { EVERY_NAMESPACE, type Settings } from '../settings.ts';
 
 export const nodes: Source = {
   key: RoutingKey.nodes,
+  onlyAdds: true,
   parse(value, settings, namespace) {
     if (value.trim() === '')
       throw new Error('the selector is empty; "kubernetes.io/hostname" matches every Node');
@@ -74,7 +75,7 @@ function cannotReadNodes({ view }: RuleContext): boolean {
 }
 
 function asPublished({ service, view, published }: RuleContext): Backend<never>[] {
-  const listed = published.listed.filter(({ target }) => target?.kind === 'Node');
+  const listed = published.own.filter(({ target }) => target?.kind === 'Node');
   return [...groupBy(listed, identityOf)].map(([id, addresses]) => {
     const [{ target, nodeName }] = addresses;
     const ips = addresses.map(({ ip }) => ip);

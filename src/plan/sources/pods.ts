@@ -2,7 +2,7 @@ import { RoutingKey } from '../../model/keys.ts';
 import type { Pod } from '../../model/objects.ts';
 import { formatSelector, matches, type Selector } from '../../model/selector.ts';
 import { parseSelector } from '../../model/selector-parser.ts';
-import { type Backend, isDown } from '../backend.ts';
+import { type Backend, isRunning } from '../backend.ts';
 import type { ParsedSource, RuleContext, Source } from '../phases.ts';
 import { portResolver } from '../ports.ts';
 
@@ -15,6 +15,14 @@ export const pods: Source = {
     podSelectors: [[]],
     backends: (context) => publishedPods(context).map((backend) => ({ ...backend, presumed: true })),
   },
+};
+
+/** The `spec.selector` that the chart's admission policy has moved out of a rule's way. */
+export const movedSelector: Source = {
+  key: RoutingKey.specSelector,
+  supersededBy: RoutingKey.selector,
+  parse: (value) => new PodSelection(parseSelector(value), ', moved from spec.selector'),
+  whileInvalid: pods.whileInvalid,
 };
 
 /** The pods that a selector matches, whether it comes from the annotation or from `spec.selector`. */
@@ -41,6 +49,13 @@ export class PodSelection implements ParsedSource {
       named.filter((pod): pod is P => pod !== undefined && matches(selector, pod.labels)),
       context,
     );
+  }
+}
+
+/** The pods of a `spec.selector` to which the annotations add. */
+export class SpecSelection extends PodSelection {
+  override backends<P extends Pod>(context: RuleContext<P>): Backend<P>[] {
+    return super.backends(context).map((backend) => Object.assign(backend, { bySpec: true as const }));
   }
 }
 
@@ -71,7 +86,7 @@ function backendsOf<P extends Pod>(selected: readonly P[], { service, view }: Ru
       ipv4: pod.ipv4,
       ipv6: pod.ipv6,
       healthy: pod.ready,
-      running: pod.running && !isDown(node) && !pod.containers.some(({ stopped }) => stopped),
+      running: isRunning(pod, node),
       standby: false,
       exclusion: pod.finished
         ? { code: 'finished' }
