@@ -5,6 +5,7 @@ import { Caches } from '../cluster/watches/caches.ts';
 import type { Connection } from '../kube/connection.ts';
 import { isRefusal } from '../kube/errors.ts';
 import type { Resource } from '../kube/resource.ts';
+import { leaseMarks } from '../model/controller-lease.ts';
 import { type Settings, stockLabelsEndpoints } from '../plan/settings.ts';
 import type { PollingOptions } from '../polling/polling.ts';
 import { sleep } from '../runtime/clock.ts';
@@ -42,10 +43,11 @@ export class Controller {
     const { coverage } = this.cluster;
     this.#connection = connection;
     this.#options = options;
-    this.metrics = new Metrics(options.settings.maxEndpointsPerSlice, coverage);
+    this.metrics = new Metrics(options.settings.maxEndpointsPerSlice, this.cluster);
     this.#caches = new Caches(connection);
+    const marks = leaseMarks(options.settings.scope, options.watch.namespaces);
     this.#leadership =
-      options.election && new Leadership(connection, this.#caches, coverage, options.election);
+      options.election && new Leadership(connection, this.#caches, coverage, { ...options.election, marks });
   }
 
   get isStuck(): boolean {

@@ -84,7 +84,7 @@ export class DryRun implements Worker {
 
     const objects = desiredObjects(assessment);
     const { warnings } = assessment;
-    metrics.degraded.assessed(key, warnings);
+    metrics.services.assessed(key, assessment);
     if (isNew(this.#warned, key, warnings)) {
       for (const { reason, message } of warnings) connection.log.warn(message, { service: key, reason });
     }

@@ -3,7 +3,7 @@ import type { Caches } from '../cluster/watches/caches.ts';
 import type { Coverage } from '../cluster/watches/coverage.ts';
 import type { Connection } from '../kube/connection.ts';
 import { type ElectionOptions, Elector, type Term } from '../kube/elector.ts';
-import { leaseLock } from '../kube/lease-lock.ts';
+import { leaseLock, type Marks } from '../kube/lease-lock.ts';
 import { LEASES, onlyNamed } from '../kube/resource.ts';
 import type { Named } from '../model/objects.ts';
 import { sleep } from '../runtime/clock.ts';
@@ -40,10 +40,15 @@ export class Leadership {
   readonly #connection: Connection;
   readonly #caches: Caches;
   readonly #coverage: Coverage;
-  readonly #election: Election;
+  readonly #election: Election & { readonly marks: Marks };
   #term: Term | undefined;
 
-  constructor(connection: Connection, caches: Caches, coverage: Coverage, election: Election) {
+  constructor(
+    connection: Connection,
+    caches: Caches,
+    coverage: Coverage,
+    election: Election & { readonly marks: Marks },
+  ) {
     this.#connection = connection;
     this.#caches = caches;
     this.#coverage = coverage;
@@ -59,7 +64,12 @@ export class Leadership {
   async run(stop: AbortSignal, lead: Lead): Promise<void> {
     const [connection, election] = [this.#connection, this.#election];
     // The timeout leaves time for a second attempt before the deadline.
-    const lock = leaseLock(connection.api, election.lease, Math.max(1000, election.renewDeadlineMs / 3));
+    const lock = leaseLock(
+      connection.api,
+      election.lease,
+      election.marks,
+      Math.max(1000, election.renewDeadlineMs / 3),
+    );
     const elector = new Elector(lock, election, connection);
     const wake = (): void => elector.wake();
     const feed = { get: () => undefined, put: wake, delete: wake, replace: wake };

@@ -37,6 +37,8 @@ interface Notice {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly message: string;
+  /** The notice is about a change, and gets an Event of its own, so that the time of each change is kept. */
+  readonly isNews: boolean;
 }
 
 export interface RecorderOptions extends CallOptions {
@@ -68,12 +70,12 @@ export class EventRecorder {
 
   /** Warns of a lasting problem. It may be called again and again for as long as the problem lasts. */
   warn(subject: Meta, reason: string, message: string): void {
-    this.#record({ subject, type: 'Warning', reason, message }, false);
+    this.#record({ subject, type: 'Warning', reason, message, isNews: false });
   }
 
   /** Announces a change. It is sent even if the same change has happened before. */
   announce(subject: Meta, type: Notice['type'], reason: string, message: string): void {
-    this.#record({ subject, type, reason, message }, true);
+    this.#record({ subject, type, reason, message, isNews: true });
   }
 
   /** To be called when a problem has ended, so that the same warning is sent at once if it returns. */
@@ -86,8 +88,8 @@ export class EventRecorder {
     this.#series.delete(key);
   }
 
-  #record(notice: Notice, isNews: boolean): void {
-    const { subject, type, reason } = notice;
+  #record(notice: Notice): void {
+    const { subject, type, reason, isNews } = notice;
     const message = notice.message.slice(0, MAX_MESSAGE_LENGTH);
     const series = this.#seriesOf(subject, reason);
     series.count++;
@@ -100,7 +102,7 @@ export class EventRecorder {
     // Only the subject's identity is kept, because a whole object can be large and may be deleted while the Event waits.
     const { namespace, name, uid } = subject;
     const dropped = this.#backlog.add(namespace, [
-      { subject: { namespace, name, uid }, type, reason, message },
+      { subject: { namespace, name, uid }, type, reason, message, isNews },
       series,
     ]);
     if (dropped) allowRetry(...dropped);
@@ -142,10 +144,11 @@ export class EventRecorder {
   }
 
   async #send(notice: Notice, series: Series): Promise<void> {
-    const { message } = notice;
+    const { message, isNews } = notice;
     const { api, log } = this.#connection;
     try {
-      if (series.last?.message === message && (await this.#bump(series.last.event, series.count))) return;
+      const earlier = !isNews && series.last?.message === message ? series.last.event : undefined;
+      if (earlier && (await this.#bump(earlier, series.count))) return;
       series.count = 1;
       series.last = {
         message,

@@ -10,16 +10,24 @@ export interface Lock {
   write(current: WireLease | undefined, spec: WireLease['spec'], annotations: Dictionary): Promise<WireLease>;
 }
 
+/** What the holder says about itself on the Lease. */
+export interface Marks {
+  readonly labels: Dictionary;
+  readonly annotations: Dictionary;
+}
+
 /** The Lease is not projected, so that an update keeps whatever others have put on it. */
 const RAW_LEASES: Resource<WireLease> = { ...LEASES, project: (lease) => lease };
 
-export function leaseLock(api: Api, id: Named, timeoutMs: number): Lock {
+export function leaseLock(api: Api, id: Named, marks: Marks, timeoutMs: number): Lock {
   const blank = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: id };
   return {
     read: (signal) => api.get(RAW_LEASES, id, { timeoutMs, signal }),
     write(current, spec, annotations) {
-      const base = current ?? blank;
-      const lease: WireLease = { ...base, metadata: { ...base.metadata, annotations }, spec };
+      const base: WireLease = current ?? blank;
+      const labels = { ...base.metadata?.labels, ...marks.labels };
+      const metadata = { ...base.metadata, labels, annotations: { ...annotations, ...marks.annotations } };
+      const lease = { ...base, metadata, spec };
       return api[current ? 'update' : 'create'](RAW_LEASES, lease, { timeoutMs });
     },
   };

@@ -15,7 +15,12 @@ async function replica(api, identity, { stepsDown = true } = {}) {
   const { coverage } = cluster;
   cluster.startCaches(api.connection, caches, { namespaces: ['a', 'b'], nodes: true }, new Scene().settings);
   await api.clock.advance();
-  const leadership = new Leadership(api.connection, caches, coverage, { lease: LEASE, identity, ...TIMINGS });
+  const leadership = new Leadership(api.connection, caches, coverage, {
+    lease: LEASE,
+    identity,
+    marks: {},
+    ...TIMINGS,
+  });
   const terms = [];
   const running = leadership.run(stop.signal, async (permit) => {
     terms.push({ from: api.clock.now(), permit });

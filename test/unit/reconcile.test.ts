@@ -384,9 +384,9 @@ describe('Events about topology hints', () => {
     expect(await after(() => pod(2, { node: 'node-b' }))).toEqual([`${ENABLED} 1`]);
     expect(await after(() => pod(1, { ready: false }))).toEqual([`${ENABLED} 1`, `${DISABLED} 1`]);
     expect(await after(() => pod(1))).toEqual([`${ENABLED} 1`, `${DISABLED} 1`, `${ENABLED} 1`]);
-    expect((await after(() => pod(1, { ready: false })))[1]).toBe(`${DISABLED} 2`);
+    expect((await after(() => pod(1, { ready: false }))).slice(3)).toEqual([`${DISABLED} 1`]);
     await after(() => pod(1));
-    expect((await after(() => service({}))).slice(2)).toEqual([`${ENABLED} 2`, `${DISABLED} 1`]);
+    expect((await after(() => service({}))).slice(4)).toEqual([`${ENABLED} 1`, `${DISABLED} 1`]);
   });
 
   test('trafficDistribution has none, as with stock', async () => {

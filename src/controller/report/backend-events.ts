@@ -58,7 +58,7 @@ function hasFailed({ outcome }: Observed): boolean {
   return outcome === 'fails' || outcome === 'unreachable';
 }
 
-function sentenceOf(clauses: readonly string[]): string {
+export function sentenceOf(clauses: readonly string[]): string {
   const others = clauses.length > MAX_NAMED ? `; and ${clauses.length - MAX_NAMED} more` : '';
   return `Now ${clauses.slice(0, MAX_NAMED).join('; ')}${others}.`;
 }

@@ -1,10 +1,10 @@
 import { collectDefaultMetrics, Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
-import type { Coverage } from '../../cluster/watches/coverage.ts';
+import type { LiveCluster } from '../../cluster/view/live-cluster.ts';
 import type { ProbeObserver } from '../../polling/dialer.ts';
 import type { WorkqueueObserver } from '../../runtime/workqueue.ts';
 import { PUBLISHED_KINDS, type PublishedKind, SLICE_KIND } from '../kinds.ts';
 import { isRoutine, type SyncResult } from '../sync.ts';
-import { DegradedServices } from './degraded-services.ts';
+import { ServiceMetrics } from './service-metrics.ts';
 import { StockSliceMetrics } from './stock-metrics.ts';
 
 /** The gauges that are read from the leader at each scrape, for each kind. */
@@ -26,7 +26,7 @@ export class Metrics {
     'endpointer_drift_services',
     'In a dry run: Services whose published endpoints differ from the desired ones.',
   );
-  readonly degraded = new DegradedServices(this.registry);
+  readonly services: ServiceMetrics;
   readonly requests = this.#counter('endpointer_api_requests_total', 'API requests.', 'method', 'code');
   readonly activeChanges = this.#counter('endpointer_active_changes_total', 'Changes of an active backend.');
 
@@ -55,7 +55,9 @@ export class Metrics {
   readonly #stock: StockSliceMetrics;
   #statsOf: ((kind: PublishedKind) => KindStats) | undefined;
 
-  constructor(maxEndpointsPerSlice: number, coverage: Pick<Coverage, 'failingForMs' | 'failingNamespaces'>) {
+  constructor(maxEndpointsPerSlice: number, cluster: LiveCluster) {
+    const { coverage } = cluster;
+    this.services = new ServiceMetrics(this.registry, cluster);
     this.#stock = new StockSliceMetrics(this.registry, maxEndpointsPerSlice);
     for (const { name, queueName } of PUBLISHED_KINDS) {
       for (const counter of [this.#adds, this.#retries]) counter.labels(queueName).inc(0);
@@ -83,7 +85,7 @@ export class Metrics {
   /** Takes the source of the leader's gauges when a term begins, and undefined when the term ends. */
   follow(statsOf: ((kind: PublishedKind) => KindStats) | undefined): void {
     this.#statsOf = statsOf;
-    this.degraded.clear();
+    this.services.clear();
     this.#stock.clear();
   }
 

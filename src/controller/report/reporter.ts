@@ -4,14 +4,17 @@ import type { Family } from '../../model/ip.ts';
 import { OUR_WRITER } from '../../model/keys.ts';
 import { fromKey, type Service } from '../../model/objects.ts';
 import type { Planned } from '../../plan/incremental.ts';
+import { WARNING_REASONS } from '../../plan/warning.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import type { Disturber } from '../contention.ts';
 import { ENDPOINTS_KIND, type PublishedKind, SLICE_KIND } from '../kinds.ts';
 import type { Permit } from '../leadership.ts';
-import { isComplete, isRoutine, keepsFailing, type SyncResult } from '../sync.ts';
+import { isComplete, isOptedIn, isRoutine, keepsFailing, type SyncResult } from '../sync.ts';
 import type { Parts } from '../worker.ts';
 import { BackendEvents } from './backend-events.ts';
 import { reportHints } from './hint-events.ts';
+import { OutageEvents } from './outage-events.ts';
+import { routingChangeOf } from './routing-change.ts';
 import { movesTraffic, TrafficEvents } from './traffic-events.ts';
 
 /** What has been announced about a managed Service, so that only changes are announced. */
@@ -21,6 +24,7 @@ interface Announced {
   hintedFamilies?: readonly Family[];
   traffic?: TrafficEvents | undefined;
   backends?: BackendEvents | undefined;
+  outages?: OutageEvents | undefined;
 }
 
 /** Makes the Events, metrics and log lines of one term of leadership from the results of its syncs. */
@@ -44,6 +48,10 @@ export class Reporter {
       exists: (subject) => parts.cluster.service(subject)?.uid === subject.uid,
     });
     this.#mainKind = settings.maintainsSlices ? SLICE_KIND : ENDPOINTS_KIND;
+    const unsubscribe = parts.cluster.stores.services.subscribe((before, after) => {
+      if (before && before.uid === after?.uid) this.#reportEdit(before, after);
+    });
+    permit.ended.addEventListener('abort', unsubscribe);
   }
 
   /** Never throws, because an error in a report must not end the process. */
@@ -75,7 +83,7 @@ export class Reporter {
 
   #reportService(result: SyncResult, { assessment, plan }: Planned): void {
     const [{ key }, { service, warnings }] = [result.task, assessment];
-    this.#parts.metrics.degraded.assessed(key, warnings);
+    this.#parts.metrics.services.assessed(key, assessment);
     if (service) for (const { reason, message } of warnings) this.#events.warn(service, reason, message);
     else this.#events.deleted(key);
     if (assessment.action !== 'manage') return void this.#announced.delete(key);
@@ -99,6 +107,23 @@ export class Reporter {
       );
     if (isComplete(result) && announced.traffic?.announce(this.#events, assessment.service))
       this.#parts.metrics.activeChanges.inc();
+    announced.outages = isOptedIn(assessment)
+      ? (announced.outages ?? new OutageEvents(assessment))
+      : undefined;
+    if (isComplete(result) && announced.outages?.announce(assessment, this.#events))
+      this.#forgetWarnings(assessment.service);
+  }
+
+  #reportEdit(before: Service, after: Service): void {
+    const change = routingChangeOf(before, after);
+    if (!change) return;
+    this.#events.announce(after, 'Normal', 'RoutingChanged', change);
+    this.#forgetWarnings(after);
+  }
+
+  /** `explain` quotes no warning from before `RoutingChanged` or `ReadyAgain`, so those that still apply are sent anew. */
+  #forgetWarnings(service: Service): void {
+    for (const reason of WARNING_REASONS) this.#events.forget(service, reason);
   }
 
   #reportSuccess(result: SyncResult): void {
