@@ -1,5 +1,6 @@
 // What the read-only commands say on standard error about an answer that is partial or empty.
 import { some } from '../diagnose/finding.ts';
+import { controllerStatus } from '../inventory/controllers.ts';
 import type { Input } from '../inventory/input.ts';
 import { KINDS } from '../inventory/kinds.ts';
 import type { ServiceDetail } from '../inventory/model/details.ts';
@@ -41,6 +42,20 @@ export function remarkOnPolling({ inventory }: Input, services: readonly Named[]
     remark(
       `This command neither resolves names nor probes, so it reports what is published for ${some(polled)}.`,
     );
+}
+
+/** Returns whether it has remarked on any Service. */
+export function remarkOnUnknownController({ inventory }: Input, ids: readonly Named[]): boolean {
+  const services = ids.flatMap((id) => inventory.cluster.service(id) ?? []);
+  const unknown = services
+    .filter((service) => controllerStatus(inventory, service).is === 'unknown')
+    .map(keyOf);
+  if (unknown.length === 0) return false;
+  const cause = inventory.controllers?.isComplete
+    ? 'no Lease of it was found'
+    : 'you are forbidden to list Leases in all namespaces';
+  remark(`Partial answer: it is not known whether endpointer is alive for ${some(unknown)}, as ${cause}.`);
+  return true;
 }
 
 /** Returns the Services that the arguments name, or all without any, and remarks on the input. */

@@ -1,4 +1,5 @@
 // What a check of `explain` is, and what it is given.
+import type { ControllerStatus } from '../inventory/controllers.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import type { Link, Links } from '../inventory/links.ts';
 import type { PodDetail, ServiceDetail } from '../inventory/model/details.ts';
@@ -46,12 +47,15 @@ export interface Surroundings {
 export interface Subject extends Surroundings {
   readonly service: ServiceDetail;
   readonly assessment: Assessment<PodDetail>;
-  /** The pods of the Service's sources, without those of its fallbacks. */
+  readonly controller: ControllerStatus;
+  /** The backends whose verdicts rest on what a controller that is down has last resolved or asked. */
+  readonly unverified: ReadonlySet<string>;
+  /** The pods that the Service selects, without those of its fallbacks. */
   readonly pods: readonly PodVerdict[];
   /** The pods that have not finished. */
   readonly live: readonly PodVerdict[];
-  readonly fallbacks: readonly PodVerdict[];
-  /** The backends that are not pods: Nodes, addresses, and DNS names that resolved to nothing. */
+  readonly fallbacks: readonly Verdict<PodDetail>[];
+  /** The other backends of the sources: Nodes, addresses, those of other Services, and entries that yield nothing. */
   readonly hosts: readonly Verdict<PodDetail>[];
   /** The workloads whose pods the selector would match. */
   readonly workloads: readonly Workload[];
@@ -63,6 +67,8 @@ export interface Check<S = Subject> {
   readonly code: string;
   /** A finding of this check can be the reason that a port has no endpoint. */
   readonly explainsOutage?: true;
+  /** The check goes by what the controller has asked the backends, so it does not run while that is out of date. */
+  readonly trustsProbes?: true;
   find(subject: S): Iterable<Problem>;
 }
 
@@ -94,6 +100,11 @@ export function unlessCovered({ hosts, fallbacks }: Subject, problem: Problem): 
     severity: problem.severity === 'error' ? 'warning' : problem.severity,
     message: `${problem.message} ${tier > 0 ? `Fallback ${tier}` : 'Another source'} gets the traffic.`,
   };
+}
+
+/** Whether the backend comes from another Service, or stands for one that yields nothing. */
+export function isBorrowed({ backend }: Verdict): boolean {
+  return backend.loan !== undefined || backend.id.startsWith('Service/');
 }
 
 export function nodeNames(pods: readonly PodVerdict[]): string {
@@ -133,14 +144,18 @@ export function isIdleByDesign({ workloads }: Subject): boolean {
 
 /** Turns the planner's warnings with this reason into findings. The controller sends the same warnings as Events. */
 export function warned(
-  { assessment }: Subject,
+  { assessment, inventory }: Subject,
   reason: Warning['reason'],
   severity: Problem['severity'],
   fix: string,
 ): Problem[] {
   return assessment.warnings
     .filter((warning) => warning.reason === reason)
-    .map(({ message }) => ({ severity, message, fix }));
+    .map(({ message, missingLender }) =>
+      missingLender && inventory.offline
+        ? { severity: 'note', message, fix: 'Nothing, if the cluster has that Service. The input does not.' }
+        : { severity, message, fix },
+    );
 }
 
 /** Whether the verdicts rest on what the controller has resolved or asked, for this Service or for one that it follows. */

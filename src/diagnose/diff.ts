@@ -1,3 +1,4 @@
+import { controllerStatus } from '../inventory/controllers.ts';
 import type { Input } from '../inventory/input.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import type { PodDetail } from '../inventory/model/details.ts';
@@ -16,6 +17,8 @@ export interface ServiceDiff extends Named {
   readonly changes: readonly Change[];
   /** Set with `--live`: the Service has a ready endpoint now, and would have none after the apply. */
   readonly losesAll?: boolean;
+  /** The Service depends on endpointer, and no replica holds its Lease. So even no change is no all-clear. */
+  readonly controllerDown?: true;
 }
 
 export function withReasons(assessment: Assessment<PodDetail>, differences: readonly Difference[]): Change[] {
@@ -34,6 +37,20 @@ export function withReasons(assessment: Assessment<PodDetail>, differences: read
 }
 
 export const hasChanges = ({ changes }: ServiceDiff): boolean => changes.length > 0;
+
+/** Marks the Services whose controller is down. */
+export async function withControllers(
+  { inventory, cluster }: Input,
+  diffs: readonly ServiceDiff[],
+): Promise<ServiceDiff[]> {
+  await cluster?.readControllers(diffs.flatMap((id) => inventory.cluster.service(id) ?? []));
+  return diffs.map((diff) => {
+    const service = inventory.cluster.service(diff);
+    return service && controllerStatus(inventory, service).is === 'down'
+      ? { ...diff, controllerDown: true }
+      : diff;
+  });
+}
 
 /** Compares what is published with what should be. On a cluster, a difference counts only if a second look shows it too. */
 export async function findDrift(input: Input, services: readonly Named[]): Promise<ServiceDiff[]> {

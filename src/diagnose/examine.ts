@@ -10,6 +10,7 @@ import {
   readCauses,
   readForAll,
   readForNamed,
+  readHistory,
   readNearMisses,
 } from '../inventory/reads/explain.ts';
 import { keyOf } from '../model/objects.ts';
@@ -84,7 +85,12 @@ async function readFocus(input: Input, cluster: ClusterReader, targets: readonly
     (link) => isInFocus(link, focus) || keys.has(keyOf(link.call.service)),
   );
   await readCalled(cluster, links, focus.services);
-  await readBackends(cluster, inventory, focusOn(targets, input).services);
+  const { services } = focusOn(targets, input);
+  await Promise.all([
+    readBackends(cluster, inventory, services),
+    readHistory(cluster, targets.length > 0 ? services : []),
+  ]);
+  await cluster.readControllers(services);
 }
 
 function isTroubled({ findings, pods }: ServiceReport): boolean {

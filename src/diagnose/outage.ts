@@ -9,7 +9,7 @@ import { callerTitle, some } from './finding.ts';
 /** Wraps a check, so that its findings become errors if the problem makes requests to the API server fail. */
 export function escalating(check: Check): Check {
   return {
-    code: check.code,
+    ...check,
     *find(subject) {
       for (const problem of check.find(subject)) {
         const blocked = !problem.isGuess && blockedRequests(subject, check === notPublished);

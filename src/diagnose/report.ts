@@ -2,6 +2,7 @@
 import type { Owner, PodDetail } from '../inventory/model/details.ts';
 import { formatRule } from '../inventory/model/network-policy.ts';
 import type { Reference } from '../inventory/model/references.ts';
+import { timestampOf } from '../model/fields.ts';
 import { byName, compareText, type Named, type ServicePort } from '../model/objects.ts';
 import type { ManagedAssessment } from '../plan/assess.ts';
 import { addressIn } from '../plan/backend.ts';
@@ -13,8 +14,8 @@ import type { Finding } from './finding.ts';
 
 export interface BackendReport {
   readonly name: string;
-  /** A backend that only serves is `unready` here, with `serving` set. */
-  readonly state: Exclude<Verdict['state'], 'serving'>;
+  /** A backend that only serves is `unready` here, with `serving` set. `unknown`: only the controller, which is down, could tell. */
+  readonly state: Exclude<Verdict['state'], 'serving'> | 'unknown';
   readonly serving: boolean;
   readonly reason: string;
   readonly addresses: readonly string[];
@@ -44,6 +45,13 @@ export interface AddressReport {
   readonly source: string;
 }
 
+export interface HistoryEntry {
+  readonly time: string;
+  readonly reason: string;
+  readonly message: string;
+  readonly count: number;
+}
+
 export interface ServiceReport extends Named {
   /** How the Service gets its endpoints, in a few words. */
   readonly selection: string;
@@ -55,14 +63,15 @@ export interface ServiceReport extends Named {
   /** Set only for a Service whose endpoints no selector or annotation decides. */
   readonly published: readonly AddressReport[] | undefined;
   readonly policies: readonly { readonly name: string; readonly admits: readonly string[] }[];
+  readonly history: readonly HistoryEntry[];
   readonly findings: readonly Finding[];
 }
 
 export function reportOn(subject: Subject, findings: readonly Finding[]): ServiceReport {
-  const { service, assessment, publication, callers, live, policies } = subject;
+  const { service, assessment, publication, callers, live, policies, causes, unverified } = subject;
   const managed = assessment.action === 'manage' ? assessment : undefined;
   const verdicts = (managed?.verdicts ?? []).toSorted((a, b) => compareText(a.backend.id, b.backend.id));
-  const ready = verdicts.filter(isReady);
+  const ready = verdicts.filter((verdict) => isReady(verdict) && !unverified.has(verdict.backend.id));
   const isAlias = service.type === 'ExternalName';
   const publishedOn = (port: ServicePort): number =>
     new Set(
@@ -95,6 +104,12 @@ export function reportOn(subject: Subject, findings: readonly Finding[]): Servic
     policies: [...new Set(live.flatMap(({ pod }) => policies.isolating(pod)))]
       .sort(byName)
       .map(({ name, rules }) => ({ name, admits: rules.map(formatRule) })),
+    history: causes.historyOf(service).map(({ lastSeen, reason, message, count }) => ({
+      time: timestampOf(lastSeen),
+      reason,
+      message,
+      count,
+    })),
     findings,
   };
 }
@@ -117,18 +132,21 @@ function addressReport({ object, address, ports, ready }: ListedAddress): Addres
 function backendReport(
   verdict: Verdict<PodDetail>,
   { service, families }: ManagedAssessment,
-  { inventory, causes }: Subject,
+  { inventory, causes, unverified }: Subject,
 ): BackendReport {
   const { backend, state } = verdict;
   const { pod, target } = backend;
   const { kind, name } = pod
     ? inventory.owners.topOwnerOf(pod)
     : (target ?? { kind: 'Service', name: service.name });
+  const isKnown = !unverified.has(backend.id);
   return {
     name: backend.id,
-    state: state === 'serving' ? 'unready' : state,
-    serving: isServing(verdict),
-    reason: causes.reasonFor(verdict),
+    state: !isKnown ? 'unknown' : state === 'serving' ? 'unready' : state,
+    serving: isKnown && isServing(verdict),
+    reason: isKnown
+      ? causes.reasonFor(verdict)
+      : `nothing checks it; it was last known to get ${isServing(verdict) ? '' : 'no '}traffic`,
     addresses: families.map((family) => addressIn(backend, family)).filter(Boolean),
     node: backend.nodeName,
     owner: { kind, name },

@@ -1,22 +1,19 @@
 // Runs the checks.
-import { MultiMap } from '../indexes/multimap.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { type Link, Links } from '../inventory/links.ts';
 import type { ServiceDetail } from '../inventory/model/details.ts';
 import { type Reference, referenceKey, serviceReference } from '../inventory/model/references.ts';
-import type { Workload } from '../inventory/model/workload.ts';
 import { groupBy } from '../model/group.ts';
-import { byName, compareText, keyOf } from '../model/objects.ts';
-import { matches } from '../model/selector.ts';
 import { Causes } from './causes.ts';
-import { type Check, type Confirm, PodVerdict, type Subject, type Surroundings } from './check.ts';
+import { type Check, type Confirm } from './check.ts';
 import { CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
 import { bySeverity, type Finding, type Problem } from './finding.ts';
 import { NearMisses } from './near-miss/near-misses.ts';
 import { escalating } from './outage.ts';
 import { Policies } from './policies.ts';
-import { judgedKind, type Publication, publicationOf } from './publication.ts';
+import { judgedKind } from './publication.ts';
 import { reportOn, type ServiceReport } from './report.ts';
+import { subjectOf, workloadsByService } from './subject.ts';
 
 const SERVICE_CHECKS = CHECKS.map((check) => (check.explainsOutage ? escalating(check) : check));
 
@@ -59,9 +56,12 @@ export function runChecks(inventory: Inventory, focus: Focus, confirm: Confirm):
 
   const services = focus.services.map((service) => {
     const subject = subjectOf(service, surroundings, workloadsOf, kind);
+    const checks = SERVICE_CHECKS.filter(
+      ({ trustsProbes }) => !trustsProbes || subject.unverified.size === 0,
+    );
     const findings = [
       ...onManifest(referenceKey(serviceReference(service))),
-      ...run(SERVICE_CHECKS, subject, serviceReference(service), inventory),
+      ...run(checks, subject, serviceReference(service), inventory),
       ...onLinks(subject.callers),
     ];
     return reportOn(subject, findings.sort(bySeverity));
@@ -75,41 +75,6 @@ export function runChecks(inventory: Inventory, focus: Focus, confirm: Confirm):
   );
   const others = [...otherManifests.flatMap(([key]) => onManifest(key)), ...onLinks(otherLinks)];
   return { services, others: others.sort(bySeverity) };
-}
-
-function subjectOf(
-  service: ServiceDetail,
-  surroundings: Surroundings,
-  workloadsOf: MultiMap<string, Workload>,
-  kind: Publication['kind'],
-): Subject {
-  const { inventory, links } = surroundings;
-  const assessment = inventory.assess(service);
-  const isManaged = assessment.action === 'manage';
-  const verdicts = isManaged ? assessment.verdicts : [];
-  const allPods = verdicts
-    .flatMap((verdict) => {
-      const { pod } = verdict.backend;
-      return pod
-        ? new PodVerdict(verdict, pod, { ...inventory.owners.topOwnerOf(pod), namespace: pod.namespace })
-        : [];
-    })
-    .sort((a, b) => compareText(a.pod.name, b.pod.name));
-  const pods = allPods.filter(({ backend }) => backend.tier === 0);
-  return {
-    ...surroundings,
-    service,
-    assessment,
-    pods,
-    live: pods.filter(({ pod }) => !pod.finished),
-    fallbacks: allPods.filter(({ backend }) => backend.tier > 0),
-    hosts: verdicts
-      .filter(({ backend }) => !backend.pod)
-      .sort((a, b) => compareText(a.backend.id, b.backend.id)),
-    workloads: isManaged ? [...workloadsOf.get(keyOf(service))].sort(byName) : [],
-    publication: publicationOf(inventory, service, kind),
-    callers: links.to(service),
-  };
 }
 
 function run<S>(
@@ -140,22 +105,4 @@ function distinct(findings: readonly Finding[]): Finding[] {
     ({ subject, code, message }) => `${referenceKey(subject)} ${code} ${message}`,
   );
   return [...groups.values()].map(([first]) => first);
-}
-
-function workloadsByService(inventory: Inventory): MultiMap<string, Workload> {
-  const byService = new MultiMap<string, Workload>();
-  for (const workload of inventory.workloads()) {
-    if (inventory.owners.hasKnownParent(workload)) continue;
-    const services = inventory.servicesSelecting({
-      namespace: workload.namespace,
-      labels: workload.podLabels,
-    });
-    for (const id of services) {
-      const service = inventory.cluster.service(id);
-      const selector = service && inventory.selectorOf(service);
-      // A workload that only a fallback selects is not one of the Service's own.
-      if (selector && matches(selector, workload.podLabels)) byService.add(keyOf(id), workload);
-    }
-  }
-  return byService;
 }

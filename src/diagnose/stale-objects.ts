@@ -45,6 +45,7 @@ function unwantedAddresses({
   inventory,
   publication,
   causes,
+  unverified,
 }: Subject): (entry: ListedAddress) => string | undefined {
   const verdicts = verdictsById(assessment);
   return ({ object, address, ready }) => {
@@ -57,7 +58,7 @@ function unwantedAddresses({
     const title = titleOfBackend({ id, target: address.target });
     const verdict = verdicts.get(id);
     if (verdict)
-      return verdict.ready && !verdict.backend.exclusion
+      return unverified.has(id) || (verdict.ready && !verdict.backend.exclusion)
         ? undefined
         : `${title} should get no traffic: ${causes.reasonFor(verdict)}`;
     return name && inventory.cluster.pod({ ...object, name })?.standIn

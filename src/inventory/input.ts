@@ -3,6 +3,7 @@ import { sleep, systemClock } from '../runtime/clock.ts';
 import type { Inventory } from './inventory.ts';
 import type { ServiceDetail } from './model/details.ts';
 import type { ClusterReader } from './reads/cluster-reader.ts';
+import { readLenders } from './reads/lenders.ts';
 
 /** Manifests that `--live` lays over the cluster. */
 export interface PendingApply {
@@ -25,6 +26,7 @@ export class Input {
     this.cluster = cluster;
     this.namespace = namespace;
     this.#apply = apply;
+    if (apply) inventory.previews = (id) => cluster?.covers(id.namespace) ?? false;
   }
 
   get isPreview(): boolean {
@@ -47,19 +49,27 @@ export class Input {
 
   async readAll(): Promise<void> {
     await this.cluster?.readKinds();
-    await this.cluster?.addLeases(this.inventory.stores.services.list());
+    await this.#readNamedBy(this.inventory.stores.services.list());
   }
 
   /** With `--live`, turns the inventory into the cluster as it would be after the apply. */
   async applyManifests(): Promise<void> {
     if (!this.#apply) return;
     this.#apply.applyTo(this.inventory);
-    await this.cluster?.addLeases(this.ownServices);
+    await this.#readNamedBy(this.ownServices);
   }
 
   /** Reads the cluster again after a pause. */
   async lookAgain(): Promise<void> {
     await sleep(systemClock, SECOND_LOOK_MS);
     await this.cluster?.readAgain();
+  }
+
+  async #readNamedBy(services: readonly ServiceDetail[]): Promise<void> {
+    if (this.cluster)
+      await Promise.all([
+        this.cluster.addLeases(services),
+        readLenders(this.cluster, this.inventory, services),
+      ]);
   }
 }

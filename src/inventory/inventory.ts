@@ -1,30 +1,25 @@
-import { Cluster } from '../cluster/view/cluster.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
 import { Store } from '../indexes/store.ts';
 import { Annotation } from '../model/keys.ts';
-import { byName, fromKey, type Named, type Service } from '../model/objects.ts';
+import { byName, fromKey, type Named, type Published, type Service } from '../model/objects.ts';
 import type { Selector } from '../model/selector.ts';
 import type { WireObject } from '../model/wire.ts';
 import { assess, type Assessment, needsPolling } from '../plan/assess.ts';
 import { routingOf } from '../plan/claim.ts';
+import { desiredObjects } from '../plan/desired.ts';
 import { optsIn, statedSelector, watchedSelectors } from '../plan/routing.ts';
 import type { Allowances, Settings } from '../plan/settings.ts';
+import type { ControllerLeases } from './controllers.ts';
 import { Gaps } from './gaps.ts';
 import type { Caller, Grant, Monitor } from './model/callers.ts';
-import type {
-  NodeDetail,
-  PersistentVolume,
-  PodDetail,
-  ServiceDetail,
-  VolumeAttachment,
-  VolumeClaim,
-} from './model/details.ts';
+import type { PersistentVolume, PodDetail, VolumeAttachment, VolumeClaim } from './model/details.ts';
 import type { ClusterEvent } from './model/event.ts';
 import type { NetworkPolicy } from './model/network-policy.ts';
 import type { Manifested, Origin } from './model/origin.ts';
 import { type Reference, referenceKey } from './model/references.ts';
 import type { CustomResource, Workload } from './model/workload.ts';
 import { Owners } from './owners.ts';
+import { PredictingCluster } from './predicting-cluster.ts';
 
 export type PlanningFlags = Allowances &
   Pick<Settings, 'maxEndpointsPerSlice'> &
@@ -32,7 +27,7 @@ export type PlanningFlags = Allowances &
 
 /** What the read-only commands know: the controller's view, in more detail, and the kinds around it. */
 export class Inventory {
-  readonly cluster = new Cluster<PodDetail, ServiceDetail, NodeDetail>();
+  readonly cluster: PredictingCluster = new PredictingCluster((id) => this.#predict(id));
   readonly stores = {
     ...this.cluster.stores,
     claims: new Store<VolumeClaim>(),
@@ -53,6 +48,10 @@ export class Inventory {
   /** Whether some Pod in the manifests has a status, as in a dump of a cluster. */
   hasRealPods = false;
   settings: Settings;
+  /** Undefined until a Service that may depend on a controller has been seen on a cluster. */
+  controllers: ControllerLeases | undefined;
+  /** Whether the Service is shown as it would be after an apply, which nothing published reflects yet. */
+  previews: (service: Named) => boolean = () => false;
 
   readonly #workloads = new Map<string, Store<Workload>>();
   readonly #callers = new Map<string, Store<Caller>>();
@@ -67,6 +66,8 @@ export class Inventory {
       stockLabelsEndpoints: true,
       ...flags,
     };
+    this.cluster.hasRead = (what, namespace) =>
+      !this.gaps.hides(what === 'services' ? what : 'endpointslices', namespace);
     this.stores.services.addIndex((before, after) => {
       const service = after ?? before;
       // The empty selector stands for one that is malformed.
@@ -146,5 +147,14 @@ export class Inventory {
   /** The names of the Services that the pod serves, or would serve once it is ready. */
   servicesServedBy(pod: PodDetail): string[] {
     return pod.finished ? [] : this.servicesSelecting(pod).map(({ name }) => name);
+  }
+
+  #predict(id: Named): Published[] | undefined {
+    const isUnpublished =
+      this.offline && this.cluster.slicesOf(id).length === 0 && !this.cluster.endpoints(id);
+    if (!isUnpublished && !this.previews(id)) return undefined;
+    const objects = desiredObjects(this.assess(id));
+    const slices = objects.filter(({ kind }) => kind === 'EndpointSlice');
+    return slices.length > 0 ? slices : objects.length > 0 ? objects : undefined;
   }
 }

@@ -1,4 +1,5 @@
 // `--live`: the cluster as it would be once some manifests are applied.
+import { afterAdmission } from '../inventory/admission.ts';
 import type { PendingApply } from '../inventory/input.ts';
 import { Inventory } from '../inventory/inventory.ts';
 import type { PodDetail, ServiceDetail } from '../inventory/model/details.ts';
@@ -76,7 +77,7 @@ function apply(inventory: Inventory, load: (inventory: Inventory) => Unstarted):
 
 function withAssignments(applied: ServiceDetail, live: ServiceDetail): ServiceDetail {
   return {
-    ...applied,
+    ...afterAdmission(applied, live),
     uid: live.uid,
     created: live.created,
     clusterIP: applied.clusterIP || (applied.type === 'ExternalName' ? '' : live.clusterIP),

@@ -13,6 +13,7 @@ import type {
 } from '../inventory/model/wire-callers.ts';
 import type { WireEvent, WireNetworkPolicy } from '../inventory/model/wire-details.ts';
 import {
+  count,
   flag,
   metadata,
   type Outline,
@@ -107,6 +108,8 @@ export const PATH_SHAPES: Readonly<Record<string, Shape>> = {
     involvedObject: { kind: text, name: text, uid: text },
     lastTimestamp: text,
     eventTime: text,
-    series: { lastObservedTime: text },
+    count,
+    source: { component: text },
+    series: { count, lastObservedTime: text },
   }),
 };

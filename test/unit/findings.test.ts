@@ -21,7 +21,10 @@ test.for(CASES)('%s', async ([, objects, expected, message, further = []]) => {
   );
 });
 
+/** No file can show these. The tests in test/integration raise them on a real API server. */
+const NEED_A_CLUSTER = ['controller-down'];
+
 test.each(FINDING_CODES)('%s has a case and a section in the docs', (code) => {
-  expect(CASES.some(([, , expected]) => expected?.endsWith(` ${code}`))).toBe(true);
+  expect(CASES.some(([, , expected]) => expected?.endsWith(` ${code}`))).toBe(!NEED_A_CLUSTER.includes(code));
   expect(readFileSync('docs/diagnosis.md', 'utf8')).toContain(`### ${code}`);
 });

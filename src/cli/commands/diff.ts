@@ -1,5 +1,12 @@
 import type { Command } from 'commander';
-import { type Change, findDrift, hasChanges, type ServiceDiff } from '../../diagnose/diff.ts';
+import {
+  type Change,
+  findDrift,
+  hasChanges,
+  type ServiceDiff,
+  withControllers,
+} from '../../diagnose/diff.ts';
+import { some } from '../../diagnose/finding.ts';
 import { remember } from '../../diagnose/preview.ts';
 import type { Input } from '../../inventory/input.ts';
 import { KINDS } from '../../inventory/kinds.ts';
@@ -11,7 +18,7 @@ import { plural } from '../../runtime/text.ts';
 import { type Format, outputOption } from '../flags.ts';
 import { addPlanningInputFlags, type InputFlags, openInput } from '../input.ts';
 import { type Cell, columns, print, printData, show, styled } from '../output.ts';
-import { pickServices, remarkOnPolling } from '../remarks.ts';
+import { pickServices, remarkOnPolling, remarkOnUnknownController } from '../remarks.ts';
 
 export function define(command: Command): void {
   command
@@ -28,10 +35,15 @@ async function diff(names: string[], flags: InputFlags & { output: Format }): Pr
   const needs = { required: [services, pods, endpoints, slices], optional: [nodes] };
   const input = await openInput(flags, needs, { standIns: true });
   await input.readAll();
-  const diffs = await (input.isPreview ? effectOfApply(input, names) : drift(input, names));
+  const diffs = await withControllers(
+    input,
+    await (input.isPreview ? effectOfApply(input, names) : drift(input, names)),
+  );
   remarkOnPolling(input, diffs);
+  remarkOnUnknownController(input, diffs);
   const drifting = diffs.filter(hasChanges);
-  if (drifting.length > 0) process.exitCode = 1;
+  const abandoned = diffs.filter(({ controllerDown }) => controllerDown).map(keyOf);
+  if (drifting.length + abandoned.length > 0) process.exitCode = 1;
   if (flags.output !== 'table') return printData({ services: diffs }, flags.output);
 
   for (const service of drifting) {
@@ -44,6 +56,16 @@ async function diff(names: string[], flags: InputFlags & { output: Format }): Pr
   }
   print([
     `${plural(diffs.length, 'Service')} compared, ${drifting.length} ${flags.live ? 'would change' : 'with drift'}.`,
+    ...(abandoned.length > 0
+      ? [
+          show(
+            styled(
+              'red',
+              `No endpointer is alive for ${some(abandoned)}, so nothing that rests on its probes is verified.`,
+            ),
+          ),
+        ]
+      : []),
   ]);
 }
 
@@ -57,9 +79,11 @@ async function drift(input: Input, names: readonly string[]): Promise<ServiceDif
     );
   }
   // In files, a Service that is missing has more likely not been exported than deleted.
+  if (!cluster || names.length > 0) return findDrift(input, named);
+  const all = [...inventory.cluster.serviceKeys()].map(fromKey);
   return findDrift(
     input,
-    cluster && names.length === 0 ? [...inventory.cluster.serviceKeys()].map(fromKey) : named,
+    all.filter(({ namespace }) => cluster.covers(namespace)),
   );
 }
 

@@ -11,7 +11,7 @@ import { details, overview, tally } from '../explain/text.ts';
 import { type Format, labelSelector, outputOption, refuse } from '../flags.ts';
 import { addPlanningInputFlags, type InputFlags, openInput } from '../input.ts';
 import { print, printData, show, styled } from '../output.ts';
-import { remarkOnInput, remarkOnPolling } from '../remarks.ts';
+import { remarkOnInput, remarkOnPolling, remarkOnUnknownController } from '../remarks.ts';
 
 interface Flags extends InputFlags {
   readonly output: Format | 'sarif' | 'github';
@@ -49,9 +49,15 @@ async function explain(words: string[], flags: Flags): Promise<void> {
   const found = await examine(input, targets);
   await remarkOnInput(input, found.misses, input.cluster !== undefined && targets.length === 0);
   remarkOnPolling(input, found.services);
+  const mayBeDown = remarkOnUnknownController(input, found.services);
   const { inventory } = input;
   const counts = ({ code }: Finding): boolean => !flags.ignore?.includes(code);
-  const services = found.services.map((report) => ({ ...report, findings: report.findings.filter(counts) }));
+  const services = found.services.map((report) => ({
+    ...report,
+    // Without a target, only some of the Events have been read.
+    history: targets.length > 0 ? report.history : [],
+    findings: report.findings.filter(counts),
+  }));
   const explanation = { services, others: found.others.filter(counts) };
   const findings = [...services.flatMap((report) => report.findings), ...explanation.others];
   if (findings.some(({ severity }) => severity === 'error' || (flags.strict && severity === 'warning')))
@@ -87,7 +93,7 @@ async function explain(words: string[], flags: Flags): Promise<void> {
     case 'table': {
       if (targets.length === 0)
         return print([...overview(explanation), ...caveatLines, tally(services.length, findings)]);
-      const lines = details(explanation, missing.length > 0 || isUncompared);
+      const lines = details(explanation, missing.length > 0 || isUncompared || mayBeDown);
       if (lines.length > 0) print([...lines, ...caveatLines]);
     }
   }

@@ -13,8 +13,10 @@ const STYLES: Readonly<Record<string, Style>> = {
   note: 'cyan',
   ready: 'green',
   unready: 'yellow',
+  unknown: 'yellow',
   'left-out': 'red',
 };
+const MAX_HISTORY = 20;
 
 /** Each Service's tree, with all findings. `isPartial`: something that bears on the answer could not be read. */
 export function details({ services, others }: Explanation, isPartial: boolean): string[] {
@@ -100,17 +102,36 @@ function treeOf(report: ServiceReport): Tree {
         ? [branch(report.pods.some(({ name }) => name.includes('/')) ? 'backends' : 'pods', podLines(report))]
         : []),
       ...(published ? [branch('published', columns(published))] : []),
+      ...unlessEmpty('history', historyLines(report)),
     ],
   };
 }
 
-function portLines({ ports, managed, findings }: ServiceReport): string[] {
+function historyLines({ history }: ServiceReport): string[] {
+  const rows = history
+    .slice(-MAX_HISTORY)
+    .map(({ time, reason, message, count }) => [
+      styled('dim', time),
+      count > 1 ? `${reason} (${count} times)` : reason,
+      message,
+    ]);
+  const earlier = history.length - rows.length;
+  return [
+    ...(earlier > 0 ? [show(styled('dim', `${earlier} earlier, which -o json lists`))] : []),
+    ...columns(rows),
+  ];
+}
+
+function portLines({ ports, pods, managed, findings }: ServiceReport): string[] {
+  const unknown = pods.filter(({ state }) => state === 'unknown').length;
   const isBehind = findings.some(({ code }) => code === 'not-published');
   return columns(
     ports.map(({ name, port, protocol, targetPort, ready, published }) => [
       name,
       `${port}/${protocol}${managed ? ` → ${targetPort}` : ''}`,
-      managed ? styled(ready > 0 ? 'green' : 'red', `${ready} ready`) : '',
+      managed
+        ? styled(ready > 0 ? 'green' : 'red', `${ready} ready${unknown > 0 ? `, ${unknown} unknown` : ''}`)
+        : '',
       isBehind ? styled('red', `${published} published`) : '',
     ]),
   );

@@ -3,6 +3,7 @@ import { type Check, warned } from '../check.ts';
 export const backendsUnreachable: Check = {
   code: 'backends-unreachable',
   explainsOutage: true,
+  trustsProbes: true,
   find: (subject) =>
     warned(
       subject,

@@ -3,6 +3,7 @@ import { byReason, type Check } from '../check.ts';
 
 export const failingOpen: Check = {
   code: 'failing-open',
+  trustsProbes: true,
   *find(subject) {
     const { pods, fallbacks, hosts } = subject;
     const open = [...pods, ...fallbacks, ...hosts].filter((verdict) => hasReason(verdict, 'failing-open'));

@@ -1,5 +1,6 @@
 import type { Check, LinkCheck, ManifestCheck } from '../check.ts';
 import { backendsUnreachable } from './backends-unreachable.ts';
+import { controllerDown } from './controller-down.ts';
 import { externalName } from './external-name.ts';
 import { failingOpen } from './failing-open.ts';
 import { fallbackUnready } from './fallback-unready.ts';
@@ -36,6 +37,7 @@ import { unpublishableAddress } from './unpublishable-address.ts';
 
 /** Findings of one severity are printed in this order. */
 export const CHECKS: readonly Check[] = [
+  controllerDown,
   invalidAnnotation,
   unpublishableAddress,
   noMatchingPods,

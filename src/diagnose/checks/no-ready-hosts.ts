@@ -2,16 +2,24 @@ import { formatSelector } from '../../model/selector.ts';
 import { BY_A_RULE } from '../../plan/reason.ts';
 import { watchedNodes } from '../../plan/routing.ts';
 import { hasReason, isReady, type Verdict } from '../../plan/verdict.ts';
-import { byReason, type Check, isUnpublishedYet, restsOnPolling, unlessCovered } from '../check.ts';
+import {
+  byReason,
+  type Check,
+  isBorrowed,
+  isUnpublishedYet,
+  restsOnPolling,
+  unlessCovered,
+} from '../check.ts';
 
 const lacksAddress = (verdict: Verdict): boolean =>
-  verdict.backend.exclusion !== undefined && !hasReason(verdict, ...BY_A_RULE);
+  verdict.backend.exclusion !== undefined && !hasReason(verdict, 'listed-by-stock', ...BY_A_RULE);
 
 export const noReadyHosts: Check = {
   code: 'no-ready-hosts',
   explainsOutage: true,
+  trustsProbes: true,
   *find(subject) {
-    const { service, assessment, hosts, pods, causes } = subject;
+    const { service, assessment, hosts, pods, causes, inventory } = subject;
     if (assessment.action !== 'manage') return;
     const { view, routing } = assessment;
     const nodeSelector = watchedNodes(routing);
@@ -24,10 +32,18 @@ export const noReadyHosts: Check = {
     if (!lacksNodes && failing.length === 0) return;
 
     const goesByPublished = restsOnPolling(subject) || (nodeSelector !== undefined && !view.knowsNodes);
-    const isGuess = goesByPublished && isUnpublishedYet(subject);
+    const isOutOfSight = (verdict: Verdict): boolean =>
+      hasReason(verdict, 'lender-unread') ||
+      (inventory.offline && hasReason(verdict, 'lender-missing', 'lender-empty'));
+    const isGuess =
+      (goesByPublished && isUnpublishedYet(subject)) || (!lacksNodes && failing.every(isOutOfSight));
+    const isLent = !lacksNodes && failing.every(isBorrowed);
+    const [some, none] = isLent
+      ? ['Some of the named Services give no endpoint.', 'No backend of the named Services is ready.']
+      : ['Some of the Nodes or addresses give no endpoint.', 'No Node or address is ready.'];
     const cause = goesByPublished && causes.whyUnpublished(service);
     const sentences = [
-      isServed ? 'Some of the Nodes or addresses give no endpoint.' : 'No Node or address is ready.',
+      isServed ? some : none,
       lacksNodes &&
         `No Node ${view.knowsNodes ? 'matches' : 'is published for'} ${formatSelector(nodeSelector)}.`,
       byReason(failing, subject),
@@ -40,7 +56,9 @@ export const noReadyHosts: Check = {
         ? 'Check again on the cluster, once this is applied.'
         : goesByPublished
           ? "Check that endpointer is running, that the operator has allowed this, and that endpointer's pods can resolve and reach the hosts."
-          : 'Correct the annotation, or bring the hosts back.',
+          : isLent
+            ? 'Correct the annotation, or run endpointer explain on the Service that it names.'
+            : 'Correct the annotation, or bring the hosts back.',
       isGuess,
     } as const;
     yield isServed ? problem : unlessCovered(subject, problem);

@@ -15,6 +15,7 @@ import { some, titleOf } from '../finding.ts';
 export const noReadyPods: Check = {
   code: 'no-ready-pods',
   explainsOutage: true,
+  trustsProbes: true,
   *find(subject) {
     const { assessment, pods, live, hosts, workloads } = subject;
     const [first] = live.length > 0 ? live : pods;

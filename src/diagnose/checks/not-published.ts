@@ -32,14 +32,16 @@ function missingFrom({ service, publication, confirm }: Subject): (wanted: reado
 
 function* unpublishedBackends(
   subject: Subject,
-  { verdicts, families, annotated }: ManagedAssessment<PodDetail>,
+  { verdicts, families, annotated, routing }: ManagedAssessment<PodDetail>,
 ): Iterable<Problem> {
-  const { service, inventory, publication, causes } = subject;
+  const { service, inventory, publication, causes, unverified } = subject;
   const isEndpoints = publication.kind === 'Endpoints';
   if (isEndpoints && publication.listed[0]?.object.annotations.has(Annotation.overCapacity)) return;
   const missing = missingFrom(subject);
   const lacking = verdicts.flatMap(({ state, backend }) => {
-    if (state !== 'ready' || backend.pod?.standIn) return [];
+    if (state !== 'ready' || unverified.has(backend.id) || backend.pod?.standIn) return [];
+    // What is added to a selector is never in the Endpoints.
+    if (isEndpoints && routing.adds && !backend.bySpec) return [];
     // An Endpoints holds only the addresses of the Service's first family.
     const ips = (isEndpoints ? [families[0]] : families)
       .map((family) => addressIn(backend, family))
@@ -49,9 +51,10 @@ function* unpublishedBackends(
   });
   if (lacking.length === 0) return;
   const cause = causes.whyUnpublished(service);
-  const controller = annotated
-    ? `endpointer is running and watches namespace ${service.namespace}`
-    : "kube-controller-manager's endpoint controllers are running, or endpointer with --scope all";
+  const controller =
+    annotated || (routing.adds && !verdicts.some((one) => one.backend.bySpec && one.ready))
+      ? `endpointer is running and watches namespace ${service.namespace}`
+      : "kube-controller-manager's endpoint controllers are running, or endpointer with --scope all";
   const unexplained = inventory.gaps.hides('events')
     ? 'Events, which may say why, could not be read'
     : 'No controller seems to be updating this Service';

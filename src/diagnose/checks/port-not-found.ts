@@ -2,7 +2,15 @@ import { isCallTo } from '../../inventory/links.ts';
 import type { ServicePort } from '../../model/objects.ts';
 import { servesPort } from '../../plan/ports.ts';
 import { isReady } from '../../plan/verdict.ts';
-import { type Check, declaredPorts, isTransient, ownersOf, podNames, type PodVerdict } from '../check.ts';
+import {
+  type Check,
+  declaredPorts,
+  isBorrowed,
+  isTransient,
+  ownersOf,
+  podNames,
+  type PodVerdict,
+} from '../check.ts';
 import { callerTitle, type Problem, some, titleOf } from '../finding.ts';
 import { misnamesPort, strangersIn } from '../strangers.ts';
 
@@ -16,7 +24,16 @@ export const portNotFound: Check = {
     const lasting = live.filter((verdict) => !isTransient(verdict) && !strangers.has(verdict));
     const pods = lasting.length > 0 ? lasting : live;
     for (const port of service.ports) {
-      if (hosts.length > 0 && typeof port.targetPort === 'string') {
+      const lent = hosts.filter(({ backend }) => backend.loan);
+      if (lent.length > 0 && ![...live, ...lent].some(({ backend }) => servesPort(backend.ports, port))) {
+        yield {
+          severity:
+            hosts.some(isReady) && !callers.some(({ call }) => isCallTo(call, port)) ? 'warning' : 'error',
+          message: `None of the named Services publishes a ${port.protocol} port ${port.name ? `named "${port.name}"` : 'without a name'}, so port ${port.port} leads nowhere.`,
+          fix: 'Give the port the same name and protocol in both Services.',
+        };
+      }
+      if (!hosts.every(isBorrowed) && typeof port.targetPort === 'string') {
         yield {
           severity: live.some(({ backend }) => servesPort(backend.ports, port)) ? 'warning' : 'error',
           message: `Port ${port.port} has the targetPort "${port.targetPort}", but Nodes and addresses have no named ports.`,

@@ -3,6 +3,7 @@ import { type Check, warned } from '../check.ts';
 export const severalPrimaries: Check = {
   code: 'several-primaries',
   explainsOutage: true,
+  trustsProbes: true,
   find: (subject) =>
     warned(
       subject,

@@ -163,7 +163,9 @@ export type WireEvent = Extend<
     involvedObject: Loose<{ kind: string; name: string; uid: string }>;
     lastTimestamp: string;
     eventTime: string;
-    series: Loose<{ lastObservedTime: string }>;
+    count: number;
+    series: Loose<{ lastObservedTime: string; count: number }>;
+    source: Loose<{ component: string }>;
   }
 >;
 

@@ -12,6 +12,7 @@ import { OTHER_NAMESPACES } from '../gaps.ts';
 import type { Inventory } from '../inventory.ts';
 import { type InventoryKind, KINDS, ROUTING_KINDS } from '../kinds.ts';
 import { type MissingNamespace, missingNamespace } from '../names.ts';
+import { readControllers } from './controllers.ts';
 
 export interface Needs {
   /** The command fails if it cannot read one of these kinds. */
@@ -76,6 +77,10 @@ export class ClusterReader {
     for (const id of services.flatMap((service) => namedBy(service, 'leases', settings)))
       if (!stores.leases.get(id))
         await this.#noteGap({ resource: LEASES }, undefined, () => this.#readLease(id));
+  }
+
+  readControllers(services: readonly Service[]): Promise<void> {
+    return readControllers(this.#connection, this.#inventory, services, this.namespaces ? this.scopes : []);
   }
 
   /** Reads more objects. What the caller may not see is recorded as a gap, unless the kind is required. */

@@ -1,6 +1,6 @@
 // What `explain` reads of a cluster, beyond the first lists. On a large one, most of it is never needed.
 import { namespacesOf, onlyNamed } from '../../kube/resource.ts';
-import { Label } from '../../model/keys.ts';
+import { Label, OUR_WRITER } from '../../model/keys.ts';
 import { fromKey, keyOf, type Named, type Service } from '../../model/objects.ts';
 import { addressesOf, podOf } from '../../model/published.ts';
 import { formatSelector } from '../../model/selector.ts';
@@ -14,6 +14,7 @@ import type { ServiceDetail } from '../model/details.ts';
 import { aliasedService } from '../model/service-dns.ts';
 import { EVENTS, GRANTS, POLICIES } from '../path-kinds.ts';
 import type { ClusterReader } from './cluster-reader.ts';
+import { readLenders } from './lenders.ts';
 
 const { pods, services: servicesKind, slices, endpoints } = KINDS;
 const { replicaSets } = WORKLOAD_KINDS;
@@ -113,6 +114,7 @@ export async function readBackends(
     ...(services.length > MAX_NARROW_READS ? readWhole(services) : services.flatMap(readNarrowly)),
     ...surrounding.map((kind) => reader.add(kind, foreign)),
     reader.addLeases(services),
+    readLenders(reader, inventory, services),
   ]);
 
   // Pods that are published but not selected must be read too, or they would count as deleted.
@@ -120,6 +122,7 @@ export async function readBackends(
     [...cluster.slicesOf(service), cluster.endpoints(service)]
       .flatMap((object) => (object ? addressesOf(object) : []))
       .flatMap((address) => podOf(address) ?? [])
+      .filter(({ isForeign }) => !isForeign)
       .map(({ name }) => ({ namespace: service.namespace, name }))
       .filter((id) => isDnsName(id.name) && !cluster.pod(id)),
   );
@@ -134,10 +137,24 @@ export async function readBackends(
 export async function readCauses(reader: ClusterReader, services: readonly Named[]): Promise<void> {
   const scopes = namespacesOf(services);
   const places = reader.namespaces === undefined && scopes.length > MAX_NARROW_READS ? [{}] : scopes;
+  // Our Normal Events show which of our warnings are obsolete.
+  const wanted = ['type=Warning', `type=Normal,source=${OUR_WRITER}`];
   await reader.add(
     EVENTS,
-    places.map((scope) => ({ ...scope, fieldSelector: 'type=Warning' })),
+    places.flatMap((scope) => wanted.map((fieldSelector) => ({ ...scope, fieldSelector }))),
   );
+}
+
+export async function readHistory(reader: ClusterReader, services: readonly Named[]): Promise<void> {
+  const ofServices = 'involvedObject.kind=Service';
+  const scopes =
+    services.length > MAX_NARROW_READS
+      ? namespacesOf(services).map((scope) => ({ ...scope, fieldSelector: ofServices }))
+      : services.map(({ namespace, name }) => ({
+          namespace,
+          fieldSelector: `${ofServices},involvedObject.name=${name}`,
+        }));
+  await reader.add(EVENTS, scopes);
 }
 
 /** Reads what a selector that matches nothing may have meant: more pods of its namespace, and its matches elsewhere. */

@@ -1,9 +1,17 @@
 // A case is a title, an input for `explain`, the finding that it must give with a pattern for its message, and a list
 // of all its further errors and warnings. A case without a finding must give none at all, not even a note.
+import { BORROWING_CASES } from './borrowing.ts';
 import { CALLER_CASES } from './callers.ts';
 import { POD_CASES } from './pods.ts';
 import { PUBLISHED_CASES } from './published.ts';
 import { ROUTING_CASES } from './routing.ts';
 import { SELECTOR_CASES } from './selectors.ts';
 
-export const CASES = [...POD_CASES, ...SELECTOR_CASES, ...PUBLISHED_CASES, ...CALLER_CASES, ...ROUTING_CASES];
+export const CASES = [
+  ...POD_CASES,
+  ...SELECTOR_CASES,
+  ...PUBLISHED_CASES,
+  ...CALLER_CASES,
+  ...ROUTING_CASES,
+  ...BORROWING_CASES,
+];
