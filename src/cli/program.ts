@@ -15,6 +15,7 @@ const COMMANDS = new Map<string, () => Promise<{ define(command: Command): void 
   ['pods', () => import('./commands/pods.ts')],
   ['node', () => import('./commands/node.ts')],
   ['release', () => import('./commands/release.ts')],
+  ['uninstall-check', () => import('./commands/uninstall-check.ts')],
   ['version', () => import('./commands/version.ts')],
   ['completion', () => import('./commands/completion.ts')],
 ]);

@@ -1,13 +1,11 @@
-import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { serviceKeysOf } from '../../cluster/view/cluster.ts';
-import { emptyAndDelete, ourObjects } from '../../controller/release.ts';
+import { emptyAndDelete, ourObjects } from '../../controller/leaving/release.ts';
 import { missingNamespace } from '../../inventory/names.ts';
 import { suggestion } from '../../inventory/spelling.ts';
 import { Manager } from '../../model/keys.ts';
 import { fromKey, type Published } from '../../model/objects.ts';
 import { addressesOf } from '../../model/published.ts';
-import { UserError } from '../../runtime/errors.ts';
 import { plural } from '../../runtime/text.ts';
 import {
   addConnectionFlags,
@@ -17,19 +15,28 @@ import {
   type NamespaceFlags,
   serviceName,
 } from '../connect.ts';
+import { agrees } from '../consent.ts';
 import { type Format, outputOption } from '../flags.ts';
 import { print, printData, remark, table } from '../output.ts';
 import { remarkOnMissingNamespace } from '../remarks.ts';
+import { restore } from '../restore.ts';
 
 interface Flags extends ConnectionFlags, NamespaceFlags {
+  readonly restore?: boolean;
   readonly yes?: boolean;
   readonly output: Format;
 }
 
 export function define(command: Command): void {
   command
-    .description(`delete the objects labelled ${Manager.ours}, once the controller has been removed`)
+    .description(
+      `give Services back to stock, or delete the objects labelled ${Manager.ours} once the controller is gone`,
+    )
     .argument('[service...]', 'NAME or svc/NAME; default: all')
+    .option(
+      '--restore',
+      'give each Service a spec.selector, if one says the same as its annotations; no request is lost',
+    )
     .option('-y, --yes', 'do not ask')
     .addOption(outputOption());
   addConnectionFlags(addNamespaceFlags(command, "the context's")).action(release);
@@ -38,6 +45,7 @@ export function define(command: Command): void {
 async function release(args: string[], flags: Flags): Promise<void> {
   const names = args.map(serviceName);
   const { connection, namespace } = connect(flags);
+  if (flags.restore) return restore(connection, { ...flags, namespace, names });
   const { api } = connection;
   const all = await ourObjects(api, namespace);
   const servicesOf = (object: Published): string[] => serviceKeysOf(object).map((key) => fromKey(key).name);
@@ -61,22 +69,14 @@ async function release(args: string[], flags: Flags): Promise<void> {
   if (flags.output === 'table') print(table(['KIND', 'NAMESPACE', 'NAME', 'ADDRESSES'], rows));
   if (
     !flags.yes &&
-    !(await agrees(`Delete ${plural(objects.length, 'object')}? Traffic to their Services stops. [y/N] `))
+    !(await agrees(
+      `Delete ${plural(objects.length, 'object')}? Traffic to their Services stops.`,
+      'nothing was deleted',
+    ))
   ) {
     process.exitCode = 1;
     return remark('Nothing was deleted.');
   }
   for (const object of objects) await emptyAndDelete(api, object);
   remark(`Deleted ${plural(objects.length, 'object')}.`);
-}
-
-async function agrees(question: string): Promise<boolean> {
-  process.stderr.write(question);
-  const lines = createInterface({ input: process.stdin });
-  for await (const line of lines) {
-    lines.close();
-    return /^y(?:es)?$/i.test(line.trim());
-  }
-  process.stderr.write('\n');
-  throw new UserError('nothing was deleted, as no answer came; pass --yes to go on without one');
 }

@@ -1,11 +1,11 @@
 // `endpointer release`: removes what a controller that is no longer installed has published.
-import { ENDPOINTS, SLICES } from '../cluster/resources.ts';
-import type { Api } from '../kube/client/api.ts';
-import type { Resource } from '../kube/resource.ts';
-import { Label, Manager } from '../model/keys.ts';
-import { byName, type Published } from '../model/objects.ts';
-import { toWire, withoutAddresses } from '../model/published.ts';
-import { mustBeEmptied } from '../plan/write.ts';
+import { ENDPOINTS, SLICES } from '../../cluster/resources.ts';
+import type { Api } from '../../kube/client/api.ts';
+import type { Resource } from '../../kube/resource.ts';
+import { Label, Manager } from '../../model/keys.ts';
+import { byName, type Published } from '../../model/objects.ts';
+import { toWire, withoutAddresses } from '../../model/published.ts';
+import { mustBeEmptied } from '../../plan/write.ts';
 
 /** Lists the objects with our label, in every namespace unless one is given. */
 export async function ourObjects(api: Api, namespace: string | undefined): Promise<Published[]> {
