@@ -40,6 +40,11 @@ allowAddresses: []
 allowSecrets: []
 # The IP and port of the server that resolves the names in endpointer.dev/addresses. Default: cluster DNS.
 dnsServer: ''
+# One policy refuses misspelt keys and silenced rules, and one moves spec.selector out of a rule's way.
+# auto: each that the cluster serves, unless the chart makes only Roles.
+admissionPolicies: auto
+# helm uninstall stops while Services depend on the controller.
+uninstallGuard: true
 logLevel: info
 # Further flags of `endpointer run`.
 extraArgs: []

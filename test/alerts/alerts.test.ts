@@ -49,9 +49,37 @@ function unitTest({ alert, labels, annotations }) {
   };
 }
 
+/** A series about a Service has that Service's namespace. The alert names the Service, and does not fire twice. */
+function serviceTest({ alert, labels, annotations }, reason, minutes, named) {
+  const service = { namespace: 'shop', service: 'web' };
+  const exp_alerts = [{ exp_labels: { ...labels, ...service, ...named }, exp_annotations: annotations }];
+  return {
+    interval: '1m',
+    input_series: [
+      seriesOf('endpointer_service_degraded', { ...service, reason }, '0+0x9 1+0x9'),
+      seriesOf('endpointer_service_degraded', { ...service, reason, job: 'other' }, '1+0x9 0+0x9'),
+      seriesOf(
+        'endpointer_degraded_services',
+        { namespace: 'default', reason: 'InvalidAnnotation' },
+        `0+0x9 ${named ? 1 : 0}+0x9`,
+      ),
+    ],
+    alert_rule_test: [
+      { alertname: alert, eval_time: `${9 + minutes}m`, exp_alerts: [] },
+      { alertname: alert, eval_time: `${10 + minutes}m`, exp_alerts },
+    ],
+  };
+}
+
+function testsOf(rule) {
+  if (rule.alert === 'EndpointerNoReadyBackend') return [serviceTest(rule, 'NoReadyBackend', 2)];
+  if (rule.alert !== 'EndpointerServiceDegraded') return [unitTest(rule)];
+  return [unitTest(rule), serviceTest(rule, 'InvalidAnnotation', 5, { reason: 'InvalidAnnotation' })];
+}
+
 test('each case has an alert', () => {
   const alerts = Object.values(INSTALLS).flatMap(([{ rules }]) => rules.map(({ alert }) => alert));
-  expect(new Set(alerts)).toEqual(new Set(Object.keys(CASES)));
+  expect(new Set(alerts)).toEqual(new Set([...Object.keys(CASES), 'EndpointerNoReadyBackend']));
 });
 
 test.for(Object.keys(INSTALLS))(
@@ -60,7 +88,7 @@ test.for(Object.keys(INSTALLS))(
     const groups = INSTALLS[name];
     const [rules, tests] = ['rules', 'tests'].map((kind) => join(folder, `${name}-${kind}.json`));
     writeFileSync(rules, JSON.stringify({ groups }));
-    writeFileSync(tests, JSON.stringify({ rule_files: [rules], tests: groups[0].rules.map(unitTest) }));
+    writeFileSync(tests, JSON.stringify({ rule_files: [rules], tests: groups[0].rules.flatMap(testsOf) }));
     for (const args of [
       ['check', 'rules', rules],
       ['test', 'rules', tests],

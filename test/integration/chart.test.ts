@@ -11,12 +11,23 @@ import { CHART, podOf, REPLACE_STOCK, render, set } from '../support/chart.ts';
 import { useLab } from '../support/lab.ts';
 
 const MONITORING = ['serviceMonitor', 'prometheusRule', 'dashboard'].map((key) => `monitoring.${key}=true`);
+/** A policy would judge the Services of the other tests too. test/long/admission.test.ts has a control plane of its own. */
+const NO_POLICIES = 'admissionPolicies=false';
 const lab = useLab();
 
 const helm = async (name, ...args) =>
   succeed(await program(name), [...args, `--kubeconfig=${lab.plane.kubeconfig}`]);
 const install = (box, ...values) =>
-  helm('helm', 'upgrade', '--install', 'endpointer', CHART, '-n', box.namespace, ...set(values));
+  helm(
+    'helm',
+    'upgrade',
+    '--install',
+    'endpointer',
+    CHART,
+    '-n',
+    box.namespace,
+    ...set([NO_POLICIES, ...values]),
+  );
 const podIn = async (box) => podOf([await box.kube.get('Deployment', box.namespace, 'endpointer')]);
 const rights = (objects) =>
   objects

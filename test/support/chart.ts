@@ -3,6 +3,7 @@ import { succeed } from '../../hack/lab/process.ts';
 import { program } from '../../hack/programs.ts';
 
 export const CHART = 'charts/endpointer';
+export const SHOP_CHART = 'test/support/shop-chart';
 export const REPLACE_STOCK = ['scope=all', 'stockControllersAreOff=true'];
 
 export const set = (values) => values.map((value) => `--set=${value}`);

@@ -41,8 +41,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "endpointer.serviceAccountName" . | quote }}
-      enableServiceLinks: false
+      {{- include "endpointer.podFields" . | nindent 6 }}
       {{- if $hostNetwork }}
       hostNetwork: true
       {{- end }}
@@ -54,13 +53,9 @@ spec:
       {{- with .Values.priorityClassName | default (and $replacesStock "system-cluster-critical") }}
       priorityClassName: {{ . }}
       {{- end }}
-      securityContext:
-        {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
-        {{- include "endpointer.overlay" (list $restricted .Values.podSecurityContext) | nindent 8 }}
       containers:
         - name: endpointer
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "endpointer.containerFields" . | nindent 10 }}
           args:
             - run
             - --scope={{ .Values.scope }}
@@ -98,20 +93,6 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          env:
-            - name: POD_NAME
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.name
-            {{- if .Values.apiServer.host }}
-            - name: KUBERNETES_SERVICE_HOST
-              value: {{ quote .Values.apiServer.host }}
-            - name: KUBERNETES_SERVICE_PORT
-              value: {{ quote .Values.apiServer.port }}
-            {{- end }}
-            {{- with .Values.extraEnv }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
           ports:
             - name: http
               containerPort: {{ .Values.port }}
@@ -127,11 +108,6 @@ spec:
               port: http
             periodSeconds: 3
             timeoutSeconds: 3
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            {{- $restricted = dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
-            {{- include "endpointer.overlay" (list $restricted .Values.securityContext) | nindent 12 }}
       topologySpreadConstraints:
         {{- $ours := dict "labelSelector" (dict "matchLabels" (include "endpointer.selectorLabels" . | fromYaml)) }}
         {{- $overNodes := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" }}
@@ -150,10 +126,8 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       {{- end }}
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "affinity" }}
-      {{- with get $.Values $field }}
-      {{ $field }}:
+      {{- with .Values.affinity }}
+      affinity:
         {{- toYaml . | nindent 8 }}
-      {{- end }}
       {{- end }}
 {{- end }}

@@ -21,9 +21,12 @@ spec:
       {{- include "endpointer.selectorLabels" . | nindent 6 }}
   endpoints:
     - port: http
+      # Otherwise the labels namespace and service would name endpointer, and not the Service that a series is about.
+      honorLabels: true
 {{- end }}
 {{- if .Values.monitoring.prometheusRule }}
 {{- $ours := printf "{job=%q,namespace=%q}" (include "endpointer.name" .) .Release.Namespace }}
+{{- $job := printf "job=%q" (include "endpointer.name" .) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -60,12 +63,20 @@ spec:
           for: 5m
           labels: {severity: warning}
           annotations: {summary: "Another controller writes the same objects."}
+        - alert: EndpointerNoReadyBackend
+          expr: max by (namespace, service) (endpointer_service_degraded{ {{- $job }},reason="NoReadyBackend"}) > 0
+          for: 2m
+          labels: {severity: critical}
+          annotations: {summary: "The Service has no ready backend. Run endpointer explain on it."}
         {{- end }}
         - alert: EndpointerServiceDegraded
-          expr: max by (reason) (endpointer_degraded_services{{ $ours }}) > 0
+          # The second part covers the Services that have not opted in, which have no series of their own.
+          expr: >-
+            max by (namespace, service, reason) (endpointer_service_degraded{ {{- $job }},reason!="NoReadyBackend"}) > 0
+            or on (reason) max by (reason) (endpointer_degraded_services{{ $ours }}) > 0
           for: 5m
           labels: {severity: warning}
-          annotations: {summary: "A Service has a lasting problem. The Warning Event with this reason names the Service."}
+          annotations: {summary: "A Service has a lasting problem. Run endpointer explain on it, or read the Warning Events with this reason."}
         - alert: EndpointerNamespaceFailing
           expr: max(endpointer_failing_namespaces{{ $ours }}) > 0
           for: 2m
