@@ -107,6 +107,17 @@ function catalogue(env: Env) {
         member: `${prometheus}/promtool`,
       },
     },
+    traefik: {
+      file: 'traefik',
+      version: '3.7.1',
+      conda: 'traefik',
+      accepts: [['version'], ' 3.7.'],
+      release: {
+        url: github('traefik/traefik', '3.7.1', `traefik_v3.7.1_linux_${arch}.tar.gz`),
+        checksums: github('traefik/traefik', '3.7.1', 'traefik_v3.7.1_checksums.txt'),
+        member: 'traefik',
+      },
+    },
     // Only the offline end-to-end run needs it.
     coredns: { file: 'coredns', version: '1.8.4', conda: 'coredns' },
     // Only the database tests need it. Debian has MariaDB, but not MySQL.

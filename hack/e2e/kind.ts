@@ -1,10 +1,24 @@
 import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { run, succeed } from '../lab/process.ts';
 
 export const IMAGE = 'localhost/endpointer:e2e';
+
+export const TRAEFIK_IMAGE = 'localhost/traefik:e2e';
+
+/** Traefik needs a dynamic loader. It is built on our image, whose layers the Node has anyway. */
+export async function buildTraefikImage(traefik: string) {
+  const context = mkdtempSync(join(tmpdir(), 'endpointer-'));
+  try {
+    cpSync(realpathSync(traefik), join(context, 'traefik'));
+    const input = `FROM ${IMAGE}\nCOPY traefik /\nENTRYPOINT ["/traefik"]\n`;
+    await succeed('docker', ['build', `--tag=${TRAEFIK_IMAGE}`, '--file=-', context], { input });
+  } finally {
+    rmSync(context, { recursive: true });
+  }
+}
 
 /** The real Dockerfile, on its own base or on another. */
 export async function buildImage(base: string | undefined) {

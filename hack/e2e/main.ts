@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { buildImageWith, imageWith, SYSTEM_NAMES, systemWith } from '../databases/systems.ts';
 import { cleanUpOnSignals, run } from '../lab/process.ts';
 import { program } from '../programs.ts';
-import { buildImage, KindCluster } from './kind.ts';
+import { buildImage, buildTraefikImage, KindCluster, TRAEFIK_IMAGE } from './kind.ts';
 import { startEngine } from './offline/engine.ts';
 import { gatherIngredients } from './offline/ingredients.ts';
 import { isSealed, runSealed } from './offline/seal.ts';
@@ -14,6 +14,7 @@ const CLUSTER_CONFIGS: Record<string, string> = {
   'with-stock': 'hack/e2e/kind.yaml',
   'without-stock': 'hack/e2e/kind-without-stock.yaml',
   routing: 'hack/e2e/kind.yaml',
+  adoption: 'hack/e2e/kind-with-policies.yaml',
   'broken-traffic': 'hack/e2e/kind.yaml',
   databases: 'hack/e2e/kind.yaml',
   'beside-haproxy': 'hack/e2e/kind.yaml',
@@ -21,6 +22,7 @@ const CLUSTER_CONFIGS: Record<string, string> = {
 /** This suite is a benchmark, and runs only if it is named. */
 const BENCHMARK = 'beside-haproxy';
 const needsDatabases = (suite: string) => ['databases', BENCHMARK].includes(suite);
+const needsTraefik = (suite: string) => suite === 'adoption';
 
 function readArguments() {
   const { values, positionals } = parseArgs({
@@ -42,6 +44,7 @@ async function passes(suite: string, nodeImage: string | undefined) {
   try {
     await cluster.create(CLUSTER_CONFIGS[suite], nodeImage);
     if (needsDatabases(suite)) await cluster.load(imageWith('redis'));
+    if (needsTraefik(suite)) await cluster.load(TRAEFIK_IMAGE);
     const { code } = await run(
       'node_modules/.bin/vitest',
       ['run', '--project=e2e', '--bail=1', '--reporter=verbose', `test/e2e/${suite}.test.ts`],
@@ -57,6 +60,7 @@ async function passes(suite: string, nodeImage: string | undefined) {
 async function main() {
   const { offline, suites } = readArguments();
   for (const tool of ['kind', 'kubectl', 'helm'] as const) await program(tool);
+  const traefik = suites.some(needsTraefik) && (await program('traefik'));
   const ingredients = offline ? await gatherIngredients() : undefined;
   const systems = suites.some(needsDatabases) ? SYSTEM_NAMES : [];
   for (const name of offline ? systems : []) await systemWith(name);
@@ -64,6 +68,7 @@ async function main() {
   cleanUpOnSignals();
   const images = ingredients && (await startEngine(ingredients));
   await buildImage(images?.base);
+  if (traefik) await buildTraefikImage(traefik);
   for (const name of systems) await buildImageWith(name, offline);
   for (const suite of suites) if (!(await passes(suite, images?.node))) return 1;
   return 0;

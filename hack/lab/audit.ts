@@ -1,5 +1,6 @@
 // Compares what is published after an annotated history with what its Services ask for.
 import { HAND_WRITTEN_IP } from './annotated-history.ts';
+import { isBorrower } from './borrowing-history.ts';
 import type { Client, Json } from './client.ts';
 import {
   asksForRoles,
@@ -74,6 +75,8 @@ export async function audit(
   const faults: string[] = [];
   for (const name of new Set([...services.keys(), ...objects.map(serviceOf)])) {
     const service = services.get(name);
+    // `auditBorrowers` judges these while they exist.
+    if (service && isBorrower(name)) continue;
     const intent = intentOf(service);
     const own = objectsOf(name);
     const members = await membersOf(kube, outside, namespace, intent);

@@ -3,6 +3,8 @@ import { deepStrictEqual, ok } from 'node:assert';
 import { Account, READ, READ_LEASES, WRITE } from './account.ts';
 import { AnnotatedHistory, NETWORK } from './annotated-history.ts';
 import { audit } from './audit.ts';
+import { auditBorrowers } from './borrowing-audit.ts';
+import { BorrowingHistory } from './borrowing-history.ts';
 import { Chaos } from './chaos.ts';
 import { ControlPlane } from './control-plane.ts';
 import { STOCK_CONTROLLERS } from './plane-access.ts';
@@ -44,7 +46,9 @@ export class Trial {
   #outside!: Outside;
   /** `plain` has ordinary Services, and `passing` is deleted again and again. */
   #tenants!: Record<'plain' | 'tenant' | 'passing' | 'bystander', Tenant>;
-  #histories!: (History | AnnotatedHistory)[];
+  #histories!: (History | AnnotatedHistory | BorrowingHistory)[];
+  /** The situations that the audit of the borrowers has met. */
+  readonly #borrowings = new Set<string>();
   #guards!: Guard[];
   #sentinels = 0;
 
@@ -74,6 +78,8 @@ export class Trial {
     trial.#histories = [
       new AnnotatedHistory(kube, new Random(seed + 1), 'tenant', outside),
       new AnnotatedHistory(kube, new Random(seed + 2), 'passing', outside),
+      new BorrowingHistory(kube, new Random(seed + 5), 'tenant', 'passing'),
+      new BorrowingHistory(kube, new Random(seed + 6), 'passing', 'tenant'),
       ...(scope === 'all' ? [new History(kube, new Random(seed + 3), 'plain')] : []),
     ];
     trial.#guards = [
@@ -171,6 +177,12 @@ export class Trial {
         sentinels.some((entry) => entry.includes(' covered pod')),
       'the fallback never changed',
     );
+    deepStrictEqual([...this.#borrowings].sort(), [
+      'a fallback Service in use',
+      'a refusal',
+      'an addition beside a selector',
+      'consent',
+    ]);
     const { dialled } = this.#outside.hosts;
     ok(dialled.size > 0 && !dialled.has(FORBIDDEN_IP), 'nothing was probed, or a forbidden address was');
     if (this.#scope === 'all') await compareWithStock(this.plane, 'plain');
@@ -222,6 +234,7 @@ export class Trial {
       async () => {
         for (const name of namespaces) {
           const faults = await audit(this.plane.kube, this.#outside, name, this.#scope, isAtRest);
+          if (isAtRest) faults.push(...(await auditBorrowers(this.plane.kube, name, this.#borrowings)));
           ok(faults.length === 0, `${when}, in namespace ${name}:\n${faults.join('\n')}`);
         }
       },

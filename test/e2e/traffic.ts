@@ -44,7 +44,7 @@ export async function resolves(name, expected) {
 }
 
 /** Runs `work` while a client repeats `ask`. Returns the answers, less those that repeat the one before. */
-async function during(work, setUp) {
+export async function during(work, setUp) {
   const script = `${setUp}
     let on = true; const answers = []; let count = 0;
     process.stdin.on('end', () => (on = false)).resume();

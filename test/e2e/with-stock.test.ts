@@ -220,10 +220,10 @@ test('the documented steps lead back to stock, and lose no request', async () =>
   await noDrift();
 });
 
-test('an upgrade and an uninstall leave traffic flowing, and release ends it', async () => {
+test('an upgrade and a forced uninstall leave traffic flowing, and release ends it', async () => {
   await withoutLoss('shop', async () => {
     await install('logLevel=debug');
-    await helm('uninstall', 'endpointer');
+    await helm('uninstall', 'endpointer', '--no-hooks');
     await kubectl('wait', '--for=delete', '--timeout=2m', 'pods', '--all', SYSTEM);
   });
   await reaches('shop', await namesOf(SHOP));
