@@ -67,6 +67,17 @@ test('each loss of the last ready backend is an Event and a log line', async () 
   await stop();
 });
 
+test('beside a selector, a fallback is announced while the last pod still terminates', async () => {
+  const { api, after, events, stop } = await setUp(undefined);
+  const ours = { selector: null, fallback: 'app=sorry' };
+  await after(() => api.put(objects.service('ns', 'web', { ours, spec: { selector: { app: 'web' } } })));
+  const terminate = (pod) =>
+    api.put({ ...pod, metadata: { ...pod.metadata, deletionTimestamp: '2026-01-01T00:00:00Z' } });
+  await after(() => api.objects('Pod').slice(0, 2).forEach(terminate));
+  expect(events().slice(1)).toEqual([expect.stringMatching(/^FallbackChanged: Fallback 1 gets/)]);
+  await stop();
+});
+
 test('a change of routing is an Event that never quotes the probe options', async () => {
   const { api, service, after, events, stop } = await setUp(undefined);
   await after(() => service({}));

@@ -64,18 +64,22 @@ function publishedTraffic({ published, verdicts }: ManagedAssessment): Traffic {
     target: one.target,
     entries: published.namesOfAddress(one),
   }));
-  const tier = verdicts.find(({ backend }) => serving.has(backend.id))?.backend.tier;
+  const tier = tierAmong(verdicts.filter(({ backend }) => serving.has(backend.id)));
   return { active: onlyHostAmong(hosts), tier, isFailingOpen: false };
 }
 
 function plannedTraffic({ verdicts, routing }: ManagedAssessment, published: Traffic): Traffic {
   const serving = verdicts.filter(isServing);
-  const backend = serving[0]?.backend;
   return {
     active: isExclusive(routing) ? onlyHostAmong(serving.map((verdict) => verdict.backend)) : undefined,
-    tier: backend?.tier ?? published.tier,
+    tier: tierAmong(serving) ?? published.tier,
     isFailingOpen: serving.some(({ backend }) => backend.failsOpen),
   };
+}
+
+/** Beside a selector, stock's terminating pods still count as serving while a fallback has the traffic. */
+function tierAmong(serving: readonly Verdict[]): number | undefined {
+  return (serving.find(({ backend }) => !backend.bySpec) ?? serving[0])?.backend.tier;
 }
 
 function onlyHostAmong(hosts: readonly Host[]): Host | undefined {
