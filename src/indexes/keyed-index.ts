@@ -6,7 +6,7 @@ export type KeyedIndex<T> = Pick<MultiMap<string, T>, 'get' | 'keys' | 'size'>;
 
 /** Keeps a store's objects under the keys that each one yields: pods by Node, slices by Service, and so on. */
 export function indexBy<T extends Meta>(
-  store: Store<T>,
+  store: Pick<Store<T>, 'addIndex'>,
   keysOf: (object: T) => Iterable<string>,
 ): KeyedIndex<T> {
   const index = new MultiMap<string, T>();

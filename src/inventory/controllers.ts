@@ -50,7 +50,7 @@ export function controllerStatus(inventory: Inventory, service: Service): Contro
     ...cluster.stores.slices.list(service.namespace),
     ...cluster.stores.endpoints.list(service.namespace),
   ];
-  const hasRun = published.some((object) => managerOf(object) === 'ours');
+  const hasRun = published.some((object) => managerOf(object) === 'ours' || object.writer === OUR_WRITER);
   return hasRun || !controllers.isComplete ? { is: 'unknown' } : { is: 'down', lease };
 }
 

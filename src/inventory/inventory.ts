@@ -1,3 +1,4 @@
+import { Followers } from '../cluster/view/followers.ts';
 import { SelectorCache } from '../indexes/selector-cache.ts';
 import { Store } from '../indexes/store.ts';
 import { Annotation } from '../model/keys.ts';
@@ -57,6 +58,7 @@ export class Inventory {
   readonly #callers = new Map<string, Store<Caller>>();
   readonly #ignoredCodes = new Map<string, readonly string[]>();
   readonly #selectors = new SelectorCache();
+  readonly #followers: Followers;
 
   constructor(flags: PlanningFlags) {
     this.settings = {
@@ -66,6 +68,7 @@ export class Inventory {
       stockLabelsEndpoints: true,
       ...flags,
     };
+    this.#followers = new Followers(this.cluster.stores, this.settings);
     this.cluster.hasRead = (what, namespace) =>
       !this.gaps.hides(what === 'services' ? what : 'endpointslices', namespace);
     this.stores.services.addIndex((before, after) => {
@@ -144,9 +147,11 @@ export class Inventory {
     return this.#selectors.selecting(pod).map(fromKey).sort(byName);
   }
 
-  /** The names of the Services that the pod serves, or would serve once it is ready. */
-  servicesServedBy(pod: PodDetail): string[] {
-    return pod.finished ? [] : this.servicesSelecting(pod).map(({ name }) => name);
+  /** The other Services that may have the pod too, because they depend on one that selects it. */
+  servicesFollowing(pod: PodDetail): Named[] {
+    if (this.#followers.isEmpty) return [];
+    const selecting = this.#selectors.selecting(pod);
+    return [...this.#followers.behind(selecting)].filter((key) => !selecting.includes(key)).map(fromKey);
   }
 
   #predict(id: Named): Published[] | undefined {

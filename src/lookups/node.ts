@@ -26,7 +26,9 @@ export interface NodeReport {
 export function reportNode(inventory: Inventory, name: string): NodeReport {
   const pods = [...inventory.cluster.podsByNode.get(name)].sort(byName);
   const services = new Map(
-    pods.flatMap((pod) => inventory.servicesSelecting(pod)).map((id) => [keyOf(id), id]),
+    pods
+      .flatMap((pod) => [...inventory.servicesSelecting(pod), ...inventory.servicesFollowing(pod)])
+      .map((id) => [keyOf(id), id]),
   );
   const edges = edgesOf(inventory, name);
   return {
@@ -44,7 +46,8 @@ export function reportNode(inventory: Inventory, name: string): NodeReport {
 function drainEffect(inventory: Inventory, id: Named, nodeName: string): DrainEffect[] {
   const assessment = inventory.assess(id);
   if (assessment.action !== 'manage') return [];
-  const isHere = ({ backend }: Verdict): boolean => backend.pod?.nodeName === nodeName;
+  const isHere = ({ backend }: Verdict): boolean =>
+    backend.target?.kind === 'Pod' && backend.nodeName === nodeName;
   // The pods of a Node that has been deleted still show which Services it served.
   const here = assessment.verdicts.filter(
     (verdict) => isHere(verdict) && (verdict.state !== 'left-out' || hasReason(verdict, 'node-missing')),

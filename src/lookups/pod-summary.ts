@@ -27,10 +27,13 @@ export type Summarise = (pod: PodDetail) => PodSummary;
 /** The returned function caches each Service's assessment, so it must be used for only one answer. */
 export function podSummariser(inventory: Inventory): Summarise {
   const assessed = new Map<string, ReturnType<typeof verdictsById>>();
-  const trafficFrom = (id: Named, pod: PodDetail): Traffic => {
+  const verdictOn = (pod: PodDetail, id: Named): Verdict<PodDetail> | undefined => {
     const verdicts = assessed.get(keyOf(id)) ?? verdictsById(inventory.assess(id));
     assessed.set(keyOf(id), verdicts);
-    const verdict = verdicts.get(pod.name);
+    return verdicts.get(pod.name);
+  };
+  const trafficFrom = (id: Named, pod: PodDetail): Traffic => {
+    const verdict = verdictOn(pod, id);
     if (!verdict)
       return { service: id.name, state: 'left-out', reason: 'the Service has no selector that applies' };
     const state = isStandby(verdict) ? 'standby' : verdict.state;
@@ -39,7 +42,12 @@ export function podSummariser(inventory: Inventory): Summarise {
   return (pod) => {
     const { kind, name, inferred } = inventory.owners.topOwnerOf(pod);
     const running = pod.terminating ? 'terminating' : pod.ready ? 'ready' : 'unready';
-    const services = inventory.servicesServedBy(pod);
+    const borrowers = inventory
+      .servicesFollowing(pod)
+      .filter((id) => verdictOn(pod, id)?.backend.pod === pod);
+    const services = pod.finished
+      ? []
+      : [...inventory.servicesSelecting(pod), ...borrowers].map(({ name }) => name).sort();
     return {
       namespace: pod.namespace,
       name: pod.name,

@@ -105,9 +105,11 @@ function projectTarget(
 }
 
 /** The target as the Services of this namespace refer to it. */
-export function seenFrom(home: string, { kind, namespace, name, uid }: TargetRef): TargetRef {
+export function seenFrom(home: string, target: TargetRef): TargetRef {
+  const { kind, namespace, name, uid } = target;
   const isForeign = kind === 'Pod' && namespace !== home && namespace !== '' && home !== '';
-  return isForeign ? { kind, namespace, name, uid, isForeign } : { kind, namespace, name, uid };
+  if (isForeign) return { kind, namespace, name, uid, isForeign };
+  return target.isForeign ? { kind, namespace, name, uid } : target;
 }
 
 function projectAddress({ ip, hostname, nodeName, targetRef }: WireAddress, object: WireFullObject): Address {

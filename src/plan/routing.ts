@@ -36,6 +36,7 @@ export function optsIn(service: Service): boolean {
 }
 
 export function routingKeysOf({ annotations }: Service): string[] {
+  if (annotations.size === 0) return [];
   return Object.values(RoutingKey).filter((key) => annotations.has(key));
 }
 

@@ -68,6 +68,24 @@ test.concurrent(
   },
 );
 
+test.concurrent('the lookups know the Services that borrow a pod', async (context) => {
+  const box = await lab.sandbox(context);
+  await box.node();
+  await box.pod('a', { node: box.namespace });
+  await box.service('web');
+  await box.service('second', { ours: { selector: null, services: 'web', active: 'sticky' } });
+  await lead(box);
+  await box.publishes(['a'], 'second');
+  const [pods, node] = await Promise.all([
+    run(box, 'pods', 'svc/second', '-o', 'json'),
+    run(box, 'node', box.namespace, '-o', 'json'),
+  ]);
+  expect(pods.json.pods).toMatchObject([{ name: 'a', services: ['second', 'web'] }]);
+  expect(node.json.services).toMatchObject(
+    ['second', 'web'].map((name) => ({ name, ready: 1, readyElsewhere: 0 })),
+  );
+});
+
 test.concurrent(
   'explain and diff say that the controller is down, and trust none of its probes or Events',
   async (context) => {

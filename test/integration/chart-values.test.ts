@@ -130,3 +130,40 @@ test.concurrent.for([
 ])('%s is refused', async ([value, cause]) => {
   await expect(render(value)).rejects.toThrow(new RegExp(`Error: .*${cause}`, 's'));
 });
+
+const SERVES = (version) => [
+  `--api-versions=v1/Service,admissionregistration.k8s.io/${version}/MutatingAdmissionPolicy`,
+];
+const ROLES_ONLY = ['namespaces={a}', 'watchNodes=false'];
+
+test.concurrent.for([
+  [[], [], 'Validating v1'],
+  [[], ['--kube-version=1.29.0'], ''],
+  [[], SERVES('v1beta1'), 'Mutating v1beta1, Validating v1'],
+  [[], SERVES('v1'), 'Mutating v1, Validating v1'],
+  [ROLES_ONLY, SERVES('v1'), ''],
+  [[...ROLES_ONLY, 'admissionPolicies=true'], ['--api-versions=v1/Service'], 'Validating v1'],
+  [['admissionPolicies=true'], ['--kube-version=1.34.0'], 'Mutating v1beta1, Validating v1'],
+  [['admissionPolicies=false'], SERVES('v1'), ''],
+  [['admissionPolicies=true', 'dryRun=true'], SERVES('v1'), ''],
+])('with %j on a cluster of %j, the admission policies are %j', async ([values, flags, expected]) => {
+  const policies = (await renderWith('helm', CHART, values, flags)).filter(({ kind }) =>
+    kind.endsWith('AdmissionPolicy'),
+  );
+  const titles = policies.map(
+    ({ kind, apiVersion }) => `${kind.replace('AdmissionPolicy', '')} ${apiVersion.split('/')[1]}`,
+  );
+  expect(titles.sort().join(', ')).toBe(expected);
+});
+
+test.concurrent.for([
+  [
+    ['namespaces={a,b}'],
+    [['--scope=annotated', '--helm-release=default/endpointer', '--namespace=a', '--namespace=b']],
+  ],
+  [['uninstallGuard=false'], []],
+  [['dryRun=true'], []],
+])('with %j, the uninstall guard gets %j', async ([values, expected]) => {
+  const jobs = ofKind(await render(...values), 'Job');
+  expect(jobs.map(({ spec }) => spec.template.spec.containers[0].args.slice(1))).toEqual(expected);
+});

@@ -54,7 +54,15 @@ test.concurrent.for([
   async ([name, valuesFor], context) => {
     const box = await lab.sandbox(context);
     await helm(name, 'lint', '--strict', CHART, ...set([...valuesFor(box), ...MONITORING]));
-    await helm(name, 'install', 'endpointer', CHART, '-n', box.namespace, ...set(valuesFor(box)));
+    await helm(
+      name,
+      'install',
+      'endpointer',
+      CHART,
+      '-n',
+      box.namespace,
+      ...set([NO_POLICIES, ...valuesFor(box)]),
+    );
     const spec = await podIn(box);
     await box.kube.patch(
       { kind: 'Namespace', metadata: { name: box.namespace } },
@@ -245,7 +253,7 @@ test.for(['helm', 'helm3'])(
       '-n',
       box.namespace,
       '--reuse-values',
-      ...set(REPLACE_STOCK),
+      ...set([...REPLACE_STOCK, `namespaces={${box.namespace}}`]),
     );
     expect(await podIn(box)).toMatchObject({
       serviceAccountName: 'endpointer',
@@ -254,7 +262,7 @@ test.for(['helm', 'helm3'])(
       topologySpreadConstraints: [{ topologyKey: 'kubernetes.io/hostname' }],
     });
     expect(await helm(name, 'get', 'manifest', 'endpointer', '-n', box.namespace)).toMatch(
-      /^kind: ServiceAccount$.*^kind: FlowSchema$/ms,
+      /^kind: ServiceAccount$.*^kind: FlowSchema$.*^kind: ValidatingAdmissionPolicy$/ms,
     );
   },
 );

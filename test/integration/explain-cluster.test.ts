@@ -321,8 +321,10 @@ test.concurrent('a named Service costs only its own pods', async (context) => {
   await Promise.all(range(3).map((n) => box.pod(`other-${n}`, { labels: { app: 'other' } })));
   expect((await explain(box, 'web')).findings).toEqual([]);
   const lists = box.proxy.calls.slice(before).filter(({ resource }) => /^(pods|events)$/.test(resource));
-  expect(lists.map(({ resource, query }) => `${resource} ${query.get('labelSelector')}`)).toEqual([
+  const selectorOf = (query) => query.get('labelSelector') ?? query.get('fieldSelector');
+  expect(lists.map(({ resource, query }) => `${resource} ${selectorOf(query)}`)).toEqual([
     'pods app=web',
+    'events involvedObject.kind=Service,involvedObject.name=web',
   ]);
 });
 

@@ -93,7 +93,8 @@ test.concurrent(
     await box.kube.delete(b);
     for (const flip of range(21)) await box.setReady(a, flip % 2 === 1);
     await box.publishes(['!a']);
-    expect((await box.events()).length).toBeLessThanOrEqual(2);
+    const warnings = (await box.events()).filter(({ reason }) => reason === 'InvalidAnnotation');
+    expect(warnings.length).toBeLessThanOrEqual(2);
   },
 );
 

@@ -96,6 +96,10 @@ describe.for(readdirSync('test/releases'))('release %s', { concurrent: true }, (
     expectAll(offered.metrics, await offeredMetrics(controller));
 
     await controller.stop();
+    // The recorded exit codes are those for a controller that is alive, but behind.
+    await kube.patch(await kube.get('Lease', NAMESPACE, 'endpointer'), {
+      spec: { leaseDurationSeconds: 3600 },
+    });
     await disturbScene(kube);
     expectAll(offered.json, await offeredJson('.', proxy.kubeconfig, COMMANDS));
   });

@@ -64,8 +64,9 @@ test.concurrent(
     await box.publishes([]);
     const selectors = box.proxy.calls
       .filter(({ resource, name }) => resource === 'leases' && !name)
-      .map(({ query }) => query.get('fieldSelector'));
-    expect(new Set(selectors)).toEqual(new Set(['metadata.name=lock']));
+      .map(({ query }) => query.get('fieldSelector') ?? query.get('labelSelector'));
+    // The second is how the read-only commands look for the controller's own Lease.
+    expect(new Set(selectors)).toEqual(new Set(['metadata.name=lock', 'endpointer.dev/scope']));
     await box.annotate(service, 'active', null);
     await box.publishes(['a', 'b']);
   },

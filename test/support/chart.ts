@@ -8,7 +8,7 @@ export const REPLACE_STOCK = ['scope=all', 'stockControllersAreOff=true'];
 
 export const set = (values) => values.map((value) => `--set=${value}`);
 
-export async function renderWith(helm, chart, values) {
+export async function renderWith(helm, chart, values, flags = []) {
   const args = [
     'template',
     'endpointer',
@@ -16,6 +16,7 @@ export async function renderWith(helm, chart, values) {
     '--kubeconfig=/dev/null',
     '--namespace=default',
     ...set(values),
+    ...flags,
   ];
   return loadAll(await succeed(await program(helm), args)).filter(Boolean);
 }

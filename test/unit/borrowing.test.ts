@@ -101,6 +101,16 @@ describe('another namespace', () => {
     );
   });
 
+  test('nor is one that a hand-written Endpoints names without a namespace', () => {
+    const scene = foreign({ services: 'infra/db' }).define('infra/db', { 'share-with': '*' }).run('db-1');
+    const addresses = [{ ip: '192.0.2.1', targetRef: { kind: 'Pod', name: 'db-1' } }];
+    const subsets = [{ addresses, ports: [{ name: 'http', port: 5432 }] }];
+    scene.cluster.stores.endpoints.put(
+      projectEndpoints({ metadata: { namespace: 'infra', name: 'db' }, subsets }),
+    );
+    expect(scene.at()).toBe('Pod/infra/db-1');
+  });
+
   test('consent is not passed along a chain', () => {
     const scene = foreign({ services: 'other/relay' }, 'other').define('other/relay', {
       services: 'infra/page',

@@ -1,4 +1,5 @@
 import { indexBy, type KeyedIndex } from '../../indexes/keyed-index.ts';
+import type { Store } from '../../indexes/store.ts';
 import { Annotation } from '../../model/keys.ts';
 import { keyOf, type Published, type Service } from '../../model/objects.ts';
 import { borrowedIn, directLenders } from '../../plan/borrowing/record.ts';
@@ -6,6 +7,10 @@ import { namedBy } from '../../plan/claim.ts';
 import { managerOf } from '../../plan/metadata.ts';
 import type { Settings } from '../../plan/settings.ts';
 import { type Cluster, serviceKeysOf } from './cluster.ts';
+
+type Stores = Pick<Cluster['stores'], 'endpoints' | 'slices'> & {
+  services: Pick<Store<Service>, 'addIndex'>;
+};
 
 /**
  * Which Services depend on which others. A Service follows those that its annotations name, and also those that its
@@ -15,7 +20,7 @@ export class Followers {
   readonly #naming: KeyedIndex<Service>;
   readonly #recording: readonly KeyedIndex<Published>[];
 
-  constructor({ services, endpoints, slices }: Cluster['stores'], settings: Settings) {
+  constructor({ services, endpoints, slices }: Stores, settings: Settings) {
     this.#naming = indexBy(services, (service) => namedBy(service, 'services', settings).map(keyOf));
     this.#recording = [indexBy(endpoints, recordedLenders), indexBy(slices, recordedLenders)];
   }

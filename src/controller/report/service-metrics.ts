@@ -74,8 +74,7 @@ export class ServiceMetrics {
 
   assessed(key: string, assessment: Assessment): void {
     const { service, warnings } = assessment;
-    const isNamed =
-      service !== undefined && service.annotations.size > 0 && routingKeysOf(service).length > 0;
+    const isNamed = service !== undefined && routingKeysOf(service).length > 0;
     if (!isNamed && warnings.length === 0) return void this.#summaries.delete(key);
     const verdicts = isOptedIn(assessment) ? assessment.verdicts : undefined;
     const reasons = new Set<string>(warnings.map(({ reason }) => reason));

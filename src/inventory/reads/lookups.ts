@@ -12,6 +12,7 @@ import type { Inventory } from '../inventory.ts';
 import { KINDS, OWNER_KINDS, REFERRING_PODS } from '../kinds.ts';
 import type { PodDetail } from '../model/details.ts';
 import type { ClusterReader } from './cluster-reader.ts';
+import { readLenders } from './lenders.ts';
 
 /** With more namespaces than this, one list of them all is quicker. */
 const MAX_NAMESPACES = 10;
@@ -90,7 +91,7 @@ async function readAround(
 ): Promise<void> {
   const { cluster, settings } = inventory;
   const selecting = pods
-    .flatMap((pod) => inventory.servicesSelecting(pod))
+    .flatMap((pod) => [...inventory.servicesSelecting(pod), ...inventory.servicesFollowing(pod)])
     .flatMap((id) => cluster.service(id) ?? []);
   const services = withFollowed(selecting, cluster, settings);
   const selectors = services.flatMap((service) => watchedSelectors(routingOf(service, settings)));
@@ -105,6 +106,7 @@ async function readAround(
     // Only the verdicts of a Service that opts in can depend on what is published.
     ...[KINDS.endpoints, KINDS.slices].map((kind) => reader.add(kind, placesOf(services.filter(optsIn)))),
     reader.addLeases(services),
+    readLenders(reader, inventory, services),
     ...OWNER_KINDS.map((kind) => reader.add(kind, placesOf(pods.filter(({ controller }) => controller)))),
   ]);
 }

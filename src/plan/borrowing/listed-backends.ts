@@ -4,10 +4,12 @@ import { canonicalIp, firstOf } from '../../model/ip.ts';
 import {
   type Address,
   compareText,
+  type Named,
   type Pod,
   type Port,
   type Published,
   type ServicePort,
+  type TargetRef,
 } from '../../model/objects.ts';
 import { identityOf, seenFrom } from '../../model/published.ts';
 import { type Backend, hostBackend, isRunning } from '../backend.ts';
@@ -36,18 +38,17 @@ interface Terms {
 export function listingsIn(objects: readonly Published[], terms: Terms, { service }: RuleContext): Listing[] {
   // The objects are sorted, so that the result does not depend on the order in which they were read.
   const sorted = objects.toSorted((a, b) => compareText(a.name, b.name));
-  return sorted.flatMap(listedAddresses).flatMap(({ address, ports, ready, endpoint }) => {
+  return sorted.flatMap(listedAddresses).flatMap(({ object, address, ports, ready, endpoint }) => {
     const ip = canonicalIp(address.ip);
     if (!ip) return [];
-    const { hostname, nodeName, target } = address;
-    const isKnownKind = target?.kind === 'Pod' || target?.kind === 'Node';
+    const { hostname, nodeName } = address;
     const { serving = false, terminating = false, zone = '' } = endpoint ?? {};
     return {
       address: {
         ip,
         hostname,
         nodeName,
-        target: isKnownKind ? seenFrom(service.namespace, target) : undefined,
+        target: targetOf(address, object, service),
       },
       lenders: terms.lendersOf(address.ip),
       zone,
@@ -61,6 +62,12 @@ export function listingsIn(objects: readonly Published[], terms: Terms, { servic
       openPorts: ports.map(({ port }) => port),
     };
   });
+}
+
+/** A pod that is named without a namespace is in that of the object, and must not be taken for one of the borrower's. */
+function targetOf({ target }: Address, object: Named, borrower: Named): TargetRef | undefined {
+  if (target?.kind !== 'Pod') return target?.kind === 'Node' ? target : undefined;
+  return seenFrom(borrower.namespace, { ...target, namespace: target.namespace || object.namespace });
 }
 
 /** Where the listings of one backend disagree, those that give it the most traffic count. */
