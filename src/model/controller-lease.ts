@@ -13,6 +13,7 @@ export interface ControllerLease extends Lease {
   readonly replacesStock: boolean;
   /** Undefined stands for all namespaces. */
   readonly namespaces: readonly string[] | undefined;
+  /** In whole seconds, like the times of the Events that it is compared with. */
   readonly acquired: number;
 }
 
@@ -29,6 +30,6 @@ export function projectControllerLease(lease: WireLease): ControllerLease {
     ...projectLease(lease),
     replacesStock: lease.metadata?.labels?.[SCOPE_LABEL] === 'all',
     namespaces: namespaces === ALL ? undefined : namespaces.split(','),
-    acquired: secondsOf(lease.spec?.acquireTime),
+    acquired: Math.floor(secondsOf(lease.spec?.acquireTime)),
   };
 }

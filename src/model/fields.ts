@@ -70,7 +70,7 @@ export function milliOf(quantity: WireQuantity): number {
   return Math.round(Number(amount) * (MILLI_PER_UNIT.get(unit) ?? 0)) || 0;
 }
 
-/** The API's form of a time in seconds since the epoch. */
+/** The API's form of a time in seconds since the epoch. It has whole seconds only. */
 export function timestampOf(seconds: number): string {
-  return new Date(seconds * 1000).toISOString().replace('.000', '');
+  return new Date(Math.floor(seconds) * 1000).toISOString().replace('.000', '');
 }

@@ -128,6 +128,16 @@ test.concurrent(
   },
 );
 
+test.concurrent('an Event that a new leader sends at once is quoted', async (context) => {
+  const box = await lab.sandbox(context);
+  const spec = { ports: [{ name: 'http', port: 80, targetPort: 8080 }] };
+  await box.service('web', { ours: { selector: null, addresses: '10.9.0.1' }, spec });
+  await lead(box);
+  await box.warned('InvalidAnnotation');
+  const { message } = (await explained(box)).findings.find(({ code }) => code === 'not-published');
+  expect(message).toContain('may not publish addresses');
+});
+
 test.concurrent('an Event from before a change of routing is not quoted', async (context) => {
   const box = await lab.sandbox(context);
   const web = await box.service('web', { ours: { selector: 'app in (' } });
