@@ -3,7 +3,6 @@ import type { ControllerLease } from '../model/controller-lease.ts';
 import { timestampOf } from '../model/fields.ts';
 import { OUR_WRITER } from '../model/keys.ts';
 import { keyOf, type Published, type Service } from '../model/objects.ts';
-import { managerOf } from '../plan/metadata.ts';
 import { optsIn } from '../plan/routing.ts';
 import type { Inventory } from './inventory.ts';
 
@@ -11,10 +10,12 @@ export interface KnownLease extends ControllerLease {
   readonly isHeld: boolean;
 }
 
-/** The marked Leases. `isComplete` is false if some namespace could not be searched for them. */
 export interface ControllerLeases {
   readonly leases: readonly KnownLease[];
+  /** False if some namespace could not be searched for Leases. */
   readonly isComplete: boolean;
+  /** The namespaces in which an endpointer has published something, and so has run, with a Lease or without. */
+  readonly publishedIn: ReadonlySet<string>;
 }
 
 export type ControllerStatus =
@@ -34,7 +35,7 @@ export function mayDependOnUs({ cluster }: Inventory, service: Service): boolean
 }
 
 export function controllerStatus(inventory: Inventory, service: Service): ControllerStatus {
-  const { controllers, cluster } = inventory;
+  const { controllers } = inventory;
   if (!controllers || !mayDependOnUs(inventory, service)) return { is: 'not-needed' };
   const serving = controllers.leases
     .filter(
@@ -46,11 +47,7 @@ export function controllerStatus(inventory: Inventory, service: Service): Contro
   if (lease?.isHeld) return { is: 'alive', lease };
   if (!optsIn(service)) return lease ? { is: 'down', lease } : { is: 'not-needed' };
   if (lease) return { is: 'down', lease };
-  const published = [
-    ...cluster.stores.slices.list(service.namespace),
-    ...cluster.stores.endpoints.list(service.namespace),
-  ];
-  const hasRun = published.some((object) => managerOf(object) === 'ours' || object.writer === OUR_WRITER);
+  const hasRun = controllers.publishedIn.has(service.namespace);
   return hasRun || !controllers.isComplete ? { is: 'unknown' } : { is: 'down', lease };
 }
 

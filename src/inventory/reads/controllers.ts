@@ -3,7 +3,9 @@ import type { Connection } from '../../kube/connection.ts';
 import { ignoreForbidden } from '../../kube/errors.ts';
 import { LEASES, type Scope } from '../../kube/resource.ts';
 import { type ControllerLease, projectControllerLease, SCOPE_LABEL } from '../../model/controller-lease.ts';
+import { OUR_WRITER } from '../../model/keys.ts';
 import { keyOf, type Service } from '../../model/objects.ts';
+import { managerOf } from '../../plan/metadata.ts';
 import { sleep } from '../../runtime/clock.ts';
 import { controllerStatus, mayDependOnUs } from '../controllers.ts';
 import type { Inventory } from '../inventory.ts';
@@ -31,6 +33,11 @@ export async function readControllers(
     );
     return (await listing.catch(ignoreForbidden)) === undefined ? undefined : leases;
   };
+  const { slices, endpoints } = inventory.stores;
+  const ours = [...slices.list(), ...endpoints.list()].filter(
+    (object) => managerOf(object) === 'ours' || object.writer === OUR_WRITER,
+  );
+  const publishedIn = new Set(ours.map(({ namespace }) => namespace));
   const firstRenewals = new Map<string, number>();
   // A Lease that is renewed while we look is held, even if its holder's clock makes it seem expired.
   const isHeld = (lease: ControllerLease): boolean => {
@@ -49,6 +56,7 @@ export async function readControllers(
     inventory.controllers = {
       leases: found.map((lease) => ({ ...lease, isHeld: isHeld(lease) })),
       isComplete: all !== undefined,
+      publishedIn,
     };
     if (look === LOOKS || !dependents.some(mayRecover)) return;
     await sleep(clock, PAUSE_MS);

@@ -2,10 +2,10 @@ import { RoutingKey } from '../../model/keys.ts';
 import type { Pod } from '../../model/objects.ts';
 import type { Backend } from '../backend.ts';
 import { borrow, borrowAsRecorded } from '../borrowing/borrow.ts';
+import { type FallbackEntry, parseFallbackEntry } from '../fallback-entry.ts';
 import type { EnlistedBackend, Rule, RuleContext, Tiers } from '../phases.ts';
 import { PodSelection, publishedPods } from '../sources/pods.ts';
 import { canTakeOver, isAvailable, isServing, Verdict } from '../verdict.ts';
-import { type FallbackEntry, parseFallbackEntry } from '../fallback-entry.ts';
 
 const MAX_FALLBACKS = 8;
 const key = RoutingKey.fallback;
