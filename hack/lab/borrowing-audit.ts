@@ -38,14 +38,19 @@ export async function auditBorrowers(kube: Client, namespace: string, seen: Set<
     if (!service.spec.selector) continue;
 
     const ours = slices.filter((slice) => managerOf(slice) === 'endpointer.dev');
-    const stocks = [
+    const endpoints = await kube.get('Endpoints', namespace, name);
+    for (const object of [
       ...slices.filter((slice) => !ours.includes(slice)),
-      (await kube.get('Endpoints', namespace, name)) ?? {},
-    ].flatMap(listedIn);
-    if (ours.flatMap(listedIn).some(({ ip }) => stocks.some((other) => other.ip === ip)))
-      fault('lists an address twice');
-    if (stocks.some((address) => !selected.includes(idOf(address))))
-      fault("has an addition in stock's objects");
+      ...(endpoints ? [endpoints] : []),
+    ]) {
+      const [listed, title] = [
+        listedIn(object),
+        `${object.kind} ${object.metadata.name} (${managerOf(object)})`,
+      ];
+      if (ours.flatMap(listedIn).some(({ ip }) => listed.some((other) => other.ip === ip)))
+        fault(`repeats an address of ${title}`);
+      if (listed.some((address) => !selected.includes(idOf(address)))) fault(`has an addition in ${title}`);
+    }
     if (ours.flatMap(routedIn).length > 0) seen.add('an addition beside a selector');
   }
   return faults;

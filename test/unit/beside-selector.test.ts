@@ -116,6 +116,14 @@ describe('while stock lags', () => {
     expect(scene.stock().settle().listed()).toBe('web-1');
   });
 
+  test('the Endpoints that we wrote before the selector returned loses the additions', () => {
+    const scene = sceneOf({ selector: 'app=web', addresses: '10.9.0.1' }).define('web', {
+      app: 'web',
+      addresses: '10.9.0.1',
+    });
+    expect(inEndpoints(scene.settle())).toEqual(['web-1']);
+  });
+
   test("none of stock's objects is written", () => {
     const scene = sceneOf({ app: 'web', addresses: '10.9.0.1' }).remove('web-1').run('web-2');
     expect(scene.writes()).toEqual([]);

@@ -13,7 +13,7 @@ import {
   stampedAnnotations,
   withInjected,
 } from '../metadata.ts';
-import { isBesideStock, sharesOf, writesKind } from '../shares.ts';
+import { isBesideStock, sharesOf, stockShare, writesKind } from '../shares.ts';
 import { stateAnnotator } from '../state-annotations.ts';
 import { upkeepOf } from '../upkeep.ts';
 import { leftoverWrite, type Plan, planOf, removal, type Write, writeOf } from '../write.ts';
@@ -47,7 +47,10 @@ export function endpointsUpkeep(assessment: Assessment, mayPromote: boolean): Wr
   const published = assessment.view.endpoints(assessment.id);
   if (!published || !isInOurCare(published, assessment)) return [];
   const isCurrent = writesKind(assessment, 'Endpoints');
-  return upkeepOf(assessment, [published], mayPromote).map((kept) =>
+  // An Endpoints from before the selector returned can hold additions, which belong only in our slices.
+  const share =
+    assessment.action === 'manage' && assessment.routing.adds ? stockShare(assessment) : assessment;
+  return upkeepOf(share, [published], mayPromote).map((kept) =>
     (isCurrent ? writeOf : leftoverWrite)('update', kept),
   );
 }
