@@ -51,6 +51,7 @@ while (progress() < 1) {
 }
 
 await trial.rest();
+await trial.endPolling();
 // An object that someone else changed or deleted holds a timer for a minute, so only a quiet leader shows a leak.
 await sleep(75_000);
 const atEnd = await sampleLeader();

@@ -154,6 +154,16 @@ export class Trial {
     }, 15_000);
   }
 
+  /** Deletes the Services that may have the controller probe or resolve, as each of their queries holds a timer. */
+  async endPolling() {
+    const { kube } = this.plane;
+    for (const namespace of ['tenant', 'passing']) {
+      const services = await kube.list('Service', namespace);
+      for (const one of services.filter(({ metadata }) => /^(active|svc)-/.test(metadata.name)))
+        await kube.delete(one);
+    }
+  }
+
   /** Stops the replicas, and throws unless the guards saw all and stock agrees. */
   async finish() {
     await this.chaos.stop();
