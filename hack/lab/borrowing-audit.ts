@@ -4,13 +4,15 @@ import { isBorrower } from './borrowing-history.ts';
 import type { Client, Json } from './client.ts';
 
 interface Offer {
-  /** The UID of a pod or Node, or else an IP. */
+  /** The namespace and name of a pod or Node, or else an IP. */
   id: string;
+  uid?: string;
   ip: string;
   ready: boolean;
 }
 
-const idOf = ({ ip, targetRef }: Json): string => targetRef?.uid ?? ip;
+const idOf = ({ ip, targetRef }: Json): string =>
+  targetRef ? `${targetRef.namespace ?? ''}/${targetRef.name}` : ip;
 const annotationOf = (service: Json, key: string): string | undefined =>
   service?.metadata.annotations?.[`endpointer.dev/${key}`];
 const slicesOf = (kube: Client, namespace: string, name: string) =>
@@ -62,16 +64,19 @@ async function wantedOf(kube: Client, service: Json, seen: Set<string>) {
   const selector = pairs?.join() ?? annotationOf(service, 'spec-selector');
   const pods = (selector ? await kube.list('Pod', namespace, selector) : []).map(
     ({ metadata, status }): Offer => ({
-      id: metadata.uid,
+      id: `${namespace}/${metadata.name}`,
       ip: status.podIP,
       ready: status.conditions?.[0].status === 'True' && !metadata.deletionTimestamp,
     }),
   );
+  const uids = new Set((await kube.list('Pod', namespace)).map(({ metadata }) => metadata.uid));
   const lent = async (lenders: string[]) => {
     const offers = (
       await Promise.all(lenders.map((lender) => offersOf(kube, namespace, lender, seen)))
     ).flat();
-    return offers.filter(({ ready }) => ready);
+    const present = offers.filter(({ uid }) => uids.has(uid));
+    const isSuperseded = ({ id, uid }: Offer) => present.some((one) => one.id === id && one.uid !== uid);
+    return offers.filter((offer) => offer.ready && !isSuperseded(offer));
   };
   const address = annotationOf(service, 'addresses');
   const added = [
@@ -96,5 +101,7 @@ async function offersOf(kube: Client, home: string, lender: string, seen: Set<st
   if (!service || !consents) return [];
   const slices = await slicesOf(kube, namespace, name);
   const objects = slices.length > 0 ? slices : [(await kube.get('Endpoints', namespace, name)) ?? {}];
-  return objects.flatMap(routedIn).map((route) => ({ id: idOf(route), ip: route.ip, ready: route.ready }));
+  return objects
+    .flatMap(routedIn)
+    .map((route) => ({ id: idOf(route), uid: route.targetRef?.uid, ip: route.ip, ready: route.ready }));
 }

@@ -51,6 +51,22 @@ describe('services', () => {
     );
   });
 
+  test.each(['old,web', 'web,old'])("with %s, a pod's earlier namesake does not hide it", (services) => {
+    const scene = new LendingScene()
+      .define('old', { app: 'web' })
+      .define('web', { app: 'web' })
+      .run('web-1')
+      .rest();
+    // Stock abandons the slices of a Service that has lost its selector.
+    const [abandoned] = scene.cluster.slicesOf({ namespace: 'ns', name: 'old' });
+    scene.define('old').define('both', { services });
+    scene.run('web-1', { ips: ['10.0.0.9'], metadata: { uid: 'recreated' } }).stock();
+    scene.cluster.stores.slices.put(abandoned);
+    scene.sync();
+    const [{ endpoints }] = scene.cluster.slicesOf({ namespace: 'ns', name: 'both' });
+    expect(endpoints.map(({ ip }) => ip)).toEqual(['10.0.0.9']);
+  });
+
   test('the rules apply to the pods of a Service in the same namespace', () => {
     const scene = local({ services: 'api', active: 'pod/api-2' }).run('api-2');
     expect(scene.at()).toBe('api-2');

@@ -77,7 +77,10 @@ export function backendsFrom<P extends Pod>(
 ): Backend<P>[] {
   const merit = ({ ports, isHealthy, terminating }: Listing): number =>
     (ports.length > 0 ? 4 : 0) + (isHealthy ? 2 : 0) + (terminating ? 0 : 1);
-  return [...groupBy(listings, ({ address }) => identityOf(address))].map(([id, all]) => {
+  return [...groupBy(listings, ({ address }) => identityOf(address))].map(([id, listed]) => {
+    // An abandoned slice can still list an earlier pod of the same name, which must not hide the present one.
+    const present = listed.filter(({ address }) => localPodOf(address, context));
+    const all = present.length > 0 ? present : listed;
     const best = all.reduce((a, b) => (merit(b) > merit(a) ? b : a));
     const equals = all.filter(
       (one) => merit(one) === merit(best) && one.address.target?.uid === best.address.target?.uid,
