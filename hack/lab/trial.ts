@@ -70,11 +70,7 @@ export class Trial {
     ) as never;
     for (const tenant of Object.values(trial.#tenants)) await tenant.create();
     if (scope === 'all') await account.grant(undefined, READ);
-    // Stock leaves the slices of its deleted Services to the garbage collector.
-    const beside = [...STOCK_CONTROLLERS, 'garbage-collector-controller'];
-    trial.#stock = await plane.startStock({
-      controllers: ['endpointslice-mirroring-controller', ...(scope === 'all' ? [] : beside)],
-    });
+    await trial.#startStock();
     trial.#histories = [
       new AnnotatedHistory(kube, new Random(seed + 1), 'tenant', outside),
       new AnnotatedHistory(kube, new Random(seed + 2), 'passing', outside),
@@ -205,11 +201,27 @@ export class Trial {
     this.#outside.close();
   }
 
+  async #startStock() {
+    // Stock leaves the slices of its deleted Services to the garbage collector.
+    const beside = [...STOCK_CONTROLLERS, 'garbage-collector-controller'];
+    this.#stock = await this.plane.startStock({
+      controllers: ['endpointslice-mirroring-controller', ...(this.#scope === 'all' ? [] : beside)],
+    });
+  }
+
   async #begin(trouble: (typeof TROUBLES)[number]): Promise<() => Promise<unknown>> {
     const { tenant, passing } = this.#tenants;
     if (trouble === 'label') return tenant.labellingWebhook();
     if (trouble === 'hang' || trouble === 'reject') return tenant.webhook(() => trouble);
-    if (trouble === 'quota') return tenant.quota();
+    if (trouble === 'quota') {
+      const lift = await tenant.quota();
+      // Stock backs off for up to 1,000 s and gives up after 15 failures. Only a restart makes it try again at once.
+      return async () => {
+        await lift();
+        await this.#stock.stop();
+        await this.#startStock();
+      };
+    }
     if (trouble === 'finalizers') return tenant.finalizers(this.#random);
     if (trouble === 'terminating') return passing.terminate();
     const end = await tenant.revoke({ leases: READ_LEASES, reads: READ, writes: WRITE }[trouble]);
