@@ -100,7 +100,9 @@ export class Chaos {
           (await leader.metric('endpointer_watch_failing_seconds')) ===
           0;
       return (await isCalm()) && (await sleep(1500), await isCalm());
-    }, 60_000);
+    }, 60_000).catch(async (cause) => {
+      throw new Error(`the leader does not come to rest: ${await this.#unrest()}`, { cause });
+    });
     const dead = this.replicas.find(({ hasExited }) => hasExited);
     if (dead) throw new Error(`a replica has died:\n${dead.stderr.slice(-3000)}`);
   }
@@ -109,6 +111,19 @@ export class Chaos {
     await Promise.all(this.replicas.map((replica) => replica.stop()));
     for (const proxy of this.proxies) proxy.close();
     await this.#second.stop();
+  }
+
+  async #unrest() {
+    const [leader, { calls }] = [this.replicas[this.#leader], this.proxies[this.#leader]];
+    const names = ['oldest_unsynced_seconds', 'watch_failing_seconds', 'failing_services'];
+    const values = await Promise.all(
+      names.map(async (name) => `${name} ${await leader.metric(`endpointer_${name}`)}`),
+    );
+    const requests = calls
+      .filter(({ resource }) => resource !== 'leases')
+      .slice(-30)
+      .map(({ verb, path, status }) => `${verb} ${path} ${status ?? 'unanswered'}`);
+    return [`leading ${leader.isLeading}`, ...values, ...requests].join('\n');
   }
 
   get #leader() {

@@ -37,8 +37,9 @@ export class Controller extends Process {
   }
 
   get isLeading() {
-    const changes = this.logs.filter(({ message }) => /^(leading|lost the Lease|giving up)/.test(message));
-    return !this.hasExited && changes.at(-1)?.message === 'leading';
+    const lastLogged = (start: string) => this.stderr.lastIndexOf(`"message":"${start}`);
+    const ended = Math.max(lastLogged('lost the Lease'), lastLogged('giving up'));
+    return !this.hasExited && lastLogged('leading"') > ended;
   }
 
   /** Waits for a log line. */

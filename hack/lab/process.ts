@@ -27,10 +27,7 @@ export class Process {
     running.add(this.child);
     this.child.stdin?.on('error', () => undefined);
     this.child.stdout?.setEncoding('utf8').on('data', (text) => (this.stdout += text));
-    this.child.stderr?.setEncoding('utf8').on('data', (text) => {
-      this.stderr =
-        this.stderr.length > 4_000_000 ? this.stderr.slice(-1_000_000) + text : this.stderr + text;
-    });
+    this.child.stderr?.setEncoding('utf8').on('data', (text) => (this.stderr += text));
     this.exited = once(this.child, 'close')
       .then(([code]) => code)
       .finally(() => running.delete(this.child));
