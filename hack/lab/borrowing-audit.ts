@@ -4,15 +4,16 @@ import { isBorrower } from './borrowing-history.ts';
 import type { Client, Json } from './client.ts';
 
 interface Offer {
-  /** The namespace and name of a pod or Node, or else an IP. */
+  /** The UID of a pod or Node, or else an IP. */
   id: string;
-  uid?: string;
+  /** A pod's namespace and name, which a later pod can have too. */
+  name?: string;
   ip: string;
   ready: boolean;
 }
 
-const idOf = ({ ip, targetRef }: Json): string =>
-  targetRef ? `${targetRef.namespace ?? ''}/${targetRef.name}` : ip;
+const idOf = ({ ip, targetRef }: Json): string => targetRef?.uid ?? ip;
+const nameOf = ({ namespace, name }: Json): string => `${namespace}/${name}`;
 const annotationOf = (service: Json, key: string): string | undefined =>
   service?.metadata.annotations?.[`endpointer.dev/${key}`];
 const slicesOf = (kube: Client, namespace: string, name: string) =>
@@ -45,10 +46,8 @@ export async function auditBorrowers(kube: Client, namespace: string, seen: Set<
       ...slices.filter((slice) => !ours.includes(slice)),
       ...(endpoints ? [endpoints] : []),
     ]) {
-      const [listed, title] = [
-        listedIn(object),
-        `${object.kind} ${object.metadata.name} (${managerOf(object)})`,
-      ];
+      const listed = listedIn(object);
+      const title = `${object.kind} ${object.metadata.name} (${managerOf(object)})`;
       if (ours.flatMap(listedIn).some(({ ip }) => listed.some((other) => other.ip === ip)))
         fault(`repeats an address of ${title}`);
       if (listed.some((address) => !selected.includes(idOf(address)))) fault(`has an addition in ${title}`);
@@ -64,7 +63,8 @@ async function wantedOf(kube: Client, service: Json, seen: Set<string>) {
   const selector = pairs?.join() ?? annotationOf(service, 'spec-selector');
   const pods = (selector ? await kube.list('Pod', namespace, selector) : []).map(
     ({ metadata, status }): Offer => ({
-      id: `${namespace}/${metadata.name}`,
+      id: metadata.uid,
+      name: nameOf(metadata),
       ip: status.podIP,
       ready: status.conditions?.[0].status === 'True' && !metadata.deletionTimestamp,
     }),
@@ -74,8 +74,8 @@ async function wantedOf(kube: Client, service: Json, seen: Set<string>) {
     const offers = (
       await Promise.all(lenders.map((lender) => offersOf(kube, namespace, lender, seen)))
     ).flat();
-    const present = offers.filter(({ uid }) => uids.has(uid));
-    const isSuperseded = ({ id, uid }: Offer) => present.some((one) => one.id === id && one.uid !== uid);
+    const present = [...pods, ...offers.filter(({ id }) => uids.has(id))];
+    const isSuperseded = ({ id, name }: Offer) => present.some((one) => one.name === name && one.id !== id);
     return offers.filter((offer) => offer.ready && !isSuperseded(offer));
   };
   const address = annotationOf(service, 'addresses');
@@ -101,7 +101,10 @@ async function offersOf(kube: Client, home: string, lender: string, seen: Set<st
   if (!service || !consents) return [];
   const slices = await slicesOf(kube, namespace, name);
   const objects = slices.length > 0 ? slices : [(await kube.get('Endpoints', namespace, name)) ?? {}];
-  return objects
-    .flatMap(routedIn)
-    .map((route) => ({ id: idOf(route), uid: route.targetRef?.uid, ip: route.ip, ready: route.ready }));
+  return objects.flatMap(routedIn).map((route) => ({
+    id: idOf(route),
+    name: route.targetRef && nameOf(route.targetRef),
+    ip: route.ip,
+    ready: route.ready,
+  }));
 }

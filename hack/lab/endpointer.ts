@@ -39,7 +39,7 @@ export class Controller extends Process {
   get isLeading() {
     const lastLogged = (start: string) => this.stderr.lastIndexOf(`"message":"${start}`);
     const ended = Math.max(lastLogged('lost the Lease'), lastLogged('giving up'));
-    return !this.hasExited && lastLogged('leading"') > ended;
+    return !this.hasExited && lastLogged('leading') > ended;
   }
 
   /** Waits for a log line. */

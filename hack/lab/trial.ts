@@ -150,7 +150,7 @@ export class Trial {
     }, 15_000);
   }
 
-  /** Deletes the Services that may have the controller probe or resolve, as each of their queries holds a timer. */
+  /** Deletes the Services that may use probes or DNS names, because each probe and each name holds a timer. */
   async endPolling() {
     const { kube } = this.plane;
     for (const namespace of ['tenant', 'passing']) {
@@ -215,7 +215,7 @@ export class Trial {
     if (trouble === 'hang' || trouble === 'reject') return tenant.webhook(() => trouble);
     if (trouble === 'quota') {
       const lift = await tenant.quota();
-      // Stock backs off for up to 1,000 s and gives up after 15 failures. Only a restart makes it try again at once.
+      // Stock backs off for up to 1,000 s and gives up after 15 failures, so stock is restarted to retry at once.
       return async () => {
         await lift();
         await this.#stock.stop();

@@ -78,7 +78,7 @@ export function backendsFrom<P extends Pod>(
   const merit = ({ ports, isHealthy, terminating }: Listing): number =>
     (ports.length > 0 ? 4 : 0) + (isHealthy ? 2 : 0) + (terminating ? 0 : 1);
   return [...groupBy(listings, ({ address }) => identityOf(address))].map(([id, listed]) => {
-    // An abandoned slice can still list an earlier pod of the same name, which must not hide the present one.
+    // An abandoned slice can still list a deleted pod. That listing must not hide a new pod of the same name.
     const present = listed.filter(({ address }) => localPodOf(address, context));
     const all = present.length > 0 ? present : listed;
     const best = all.reduce((a, b) => (merit(b) > merit(a) ? b : a));
