@@ -22,7 +22,7 @@ const CLUSTER_CONFIGS: Record<string, string> = {
 /** This suite is a benchmark, and runs only if it is named. */
 const BENCHMARK = 'beside-haproxy';
 const needsDatabases = (suite: string) => ['databases', BENCHMARK].includes(suite);
-const needsTraefik = (suite: string) => suite === 'adoption';
+const needsTraefik = (suite: string) => ['adoption', 'broken-traffic'].includes(suite);
 
 function readArguments() {
   const { values, positionals } = parseArgs({

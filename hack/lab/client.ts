@@ -13,10 +13,13 @@ const GROUPS: Record<string, string> = {
   Lease: 'coordination.k8s.io/v1',
   Deployment: 'apps/v1',
   ReplicaSet: 'apps/v1',
+  DaemonSet: 'apps/v1',
   Job: 'batch/v1',
   VolumeAttachment: 'storage.k8s.io/v1',
   Ingress: 'networking.k8s.io/v1',
+  IngressClass: 'networking.k8s.io/v1',
   NetworkPolicy: 'networking.k8s.io/v1',
+  Gateway: 'gateway.networking.k8s.io/v1',
   HTTPRoute: 'gateway.networking.k8s.io/v1',
   ReferenceGrant: 'gateway.networking.k8s.io/v1beta1',
   ServiceMonitor: 'monitoring.coreos.com/v1',
@@ -29,6 +32,7 @@ const GROUPS: Record<string, string> = {
 const IRREGULAR_PLURALS: Record<string, string> = {
   Endpoints: 'endpoints',
   Ingress: 'ingresses',
+  IngressClass: 'ingressclasses',
   NetworkPolicy: 'networkpolicies',
 };
 

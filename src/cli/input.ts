@@ -30,6 +30,7 @@ export interface InputFlags extends ConnectionFlags, NamespaceFlags, PlannerFlag
   readonly filename?: readonly string[];
   readonly recursive?: boolean;
   readonly kustomize?: string;
+  readonly enableHelm?: boolean;
   readonly live?: boolean;
 }
 
@@ -42,7 +43,8 @@ export function addInputFlags(command: Command, defaultNamespace = "the context'
       repeatable(path),
     )
     .option('-R, --recursive', 'with -f, read subfolders too')
-    .option('-k, --kustomize <folder>', 'read what `kubectl kustomize` makes of the folder', path);
+    .option('-k, --kustomize <folder>', 'read what `kubectl kustomize` makes of the folder', path)
+    .option('--enable-helm', 'with -k, let the kustomization render Helm charts');
   addNamespaceFlags(command, `${defaultNamespace}; with -f, the namespace of objects that name none`);
   return addPlannerFlags(addConnectionFlags(command), '; without this flag, all count as allowed');
 }
@@ -70,6 +72,7 @@ export async function openInput(flags: InputFlags, needs: Needs, options: OpenOp
   const hasManifests = flags.filename !== undefined || flags.kustomize !== undefined;
   if (flags.live && !hasManifests)
     throw new UserError('--live needs manifests to lay over the cluster: add -f or -k');
+  if (flags.enableHelm && flags.kustomize === undefined) throw new UserError('--enable-helm needs -k');
   const inventory = new Inventory(planningFlags(flags));
   if (hasManifests && !flags.live) {
     await loadManifests(inventory, {
@@ -109,10 +112,10 @@ function planningFlags(flags: InputFlags): PlanningFlags {
 }
 
 function readOptions(flags: InputFlags, { optional: kinds }: Needs, namespace = 'default'): ReadOptions {
-  const { filename: paths = [], recursive = false, kustomize } = flags;
+  const { filename: paths = [], recursive = false, kustomize, enableHelm } = flags;
   const showShare = (file: string, share: number): void =>
     showProgress(() => `Reading ${file}: ${Math.floor(share * 100)}%`);
   const onProgress = process.stderr.isTTY ? showShare : undefined;
   const onSkip = (file: string): void => remark(`Skipped ${file}: it holds no Kubernetes object.`);
-  return { paths, recursive, kustomize, namespace, kinds, onSkip, onProgress };
+  return { paths, recursive, kustomize, enableHelm, namespace, kinds, onSkip, onProgress };
 }

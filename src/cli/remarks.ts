@@ -1,5 +1,5 @@
 // What the read-only commands say on standard error about an answer that is partial or empty.
-import { some } from '../diagnose/finding.ts';
+import { fullTitleOf, some } from '../diagnose/finding.ts';
 import { controllerStatus } from '../inventory/controllers.ts';
 import type { Input } from '../inventory/input.ts';
 import { KINDS } from '../inventory/kinds.ts';
@@ -31,6 +31,7 @@ export async function remarkOnInput(
   if (forbidden.length > 0)
     remark(`Partial answer: you are forbidden to read ${forbidden.join(', ')}.${zones}`);
   if (failed.length > 0) remark(`Partial answer: the API server failed to list ${failed.join(', ')}.`);
+  for (const sentence of input.unchecked) remark(`Partial answer: ${sentence}`);
   if (missing) return;
   for (const miss of misses) remark(miss);
   if (needsService && input.ownServices.length === 0) remark(`There is no Service in ${input.place}.`);
@@ -53,7 +54,9 @@ export function remarkOnUnknownController({ inventory }: Input, ids: readonly Na
   if (unknown.length === 0) return false;
   const cause = inventory.controllers?.isComplete
     ? 'no Lease of it was found'
-    : 'you are forbidden to list Leases in all namespaces';
+    : inventory.offline
+      ? 'the input may lack its Lease'
+      : 'you are forbidden to list Leases in all namespaces';
   remark(`Partial answer: it is not known whether endpointer is alive for ${some(unknown)}, as ${cause}.`);
   return true;
 }
@@ -69,5 +72,10 @@ export async function pickServices(input: Input, args: readonly string[]): Promi
     misses.map((name) => noSuch('Service', name, input.place, known)),
     wanted.size === 0,
   );
+  for (const manifest of input.isPreview ? input.inventory.manifests.values() : [])
+    for (const { cause } of manifest.refusals.filter(({ isUncertain }) => !isUncertain)) {
+      remark(`The API server would refuse ${fullTitleOf(manifest)}: ${cause}.`);
+      process.exitCode = 1;
+    }
   return wanted.size > 0 ? all.filter(({ name }) => wanted.has(name)) : all;
 }

@@ -75,6 +75,14 @@ export class Causes {
     return this.#latest('Service', service, isAboutBalancer);
   }
 
+  /** A Warning counts until the same controller reports something normal about the Ingress. */
+  whyNotServed(ingress: Meta): string | undefined {
+    const events = this.#events.get(referenceKey({ ...ingress, kind: 'Ingress' })) ?? [];
+    const isOutdated = ({ component, lastSeen }: ClusterEvent): boolean =>
+      events.some((other) => !other.isWarning && other.component === component && other.lastSeen > lastSeen);
+    return this.#latest('Ingress', ingress, (event) => !isOutdated(event));
+  }
+
   /** The Events of the Service and of earlier ones of its name, oldest first. */
   historyOf({ namespace, name }: Meta): ClusterEvent[] {
     return this.#events.get(referenceKey({ kind: 'Service', namespace, name }))?.toReversed() ?? [];

@@ -1,6 +1,6 @@
 // What a check of `explain` is, and what it is given.
 import type { ControllerStatus } from '../inventory/controllers.ts';
-import type { Inventory } from '../inventory/inventory.ts';
+import type { Caller, Inventory } from '../inventory/inventory.ts';
 import type { Link, Links } from '../inventory/links.ts';
 import type { PodDetail, ServiceDetail } from '../inventory/model/details.ts';
 import type { Manifested } from '../inventory/model/origin.ts';
@@ -73,6 +73,7 @@ export interface Check<S = Subject> {
 }
 
 export type LinkCheck = Check<Surroundings & { readonly link: Link }>;
+export type CallerCheck = Check<Surroundings & { readonly caller: Caller }>;
 export type ManifestCheck = Check<Manifested>;
 
 export function podNames(pods: readonly PodVerdict[]): string {
@@ -138,6 +139,16 @@ export function isTransient({ pod }: PodVerdict): boolean {
   return runsToCompletion(pod);
 }
 
+/** Whether the pods are made up from a custom resource, whose operator may give them further ports. */
+export function mayGetMorePorts({ live, workloads }: Subject): boolean {
+  return live.some(({ pod }) => pod.standIn) && workloads.some(({ isPartial }) => isPartial);
+}
+
+/** Whether the inventory shows for certain which pods and Services the Service's namespace has. */
+export function isRealCluster({ inventory, service }: Subject): boolean {
+  return !inventory.offline || inventory.holdsAll('services', service.namespace);
+}
+
 export function isIdleByDesign({ workloads }: Subject): boolean {
   return workloads.length > 0 && workloads.every((workload) => workload.replicas === 0 || isBatch(workload));
 }
@@ -152,7 +163,7 @@ export function warned(
   return assessment.warnings
     .filter((warning) => warning.reason === reason)
     .map(({ message, missingLender }) =>
-      missingLender && inventory.offline
+      missingLender && inventory.offline && !inventory.holdsAll('services', missingLender.namespace)
         ? { severity: 'note', message, fix: 'Nothing, if the cluster has that Service. The input does not.' }
         : { severity, message, fix },
     );

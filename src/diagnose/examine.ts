@@ -2,7 +2,7 @@
 import type { Input } from '../inventory/input.ts';
 import { KINDS, WORKLOAD_KINDS } from '../inventory/kinds.ts';
 import { Links } from '../inventory/links.ts';
-import { PATH_KINDS } from '../inventory/path-kinds.ts';
+import { GATEWAYS, PATH_KINDS } from '../inventory/path-kinds.ts';
 import type { ClusterReader, Needs } from '../inventory/reads/cluster-reader.ts';
 import {
   readBackends,
@@ -13,12 +13,12 @@ import {
   readHistory,
   readNearMisses,
 } from '../inventory/reads/explain.ts';
-import { keyOf } from '../model/objects.ts';
+import { readForUrls, readFrontDoor } from '../inventory/reads/front-door.ts';
 import type { Confirm } from './check.ts';
 import { focusOn } from './focus.ts';
 import { touchedBy, withdrawAbandoned } from './preview.ts';
 import type { ServiceReport } from './report.ts';
-import { type Explanation, isInFocus, runChecks } from './run-checks.ts';
+import { callersInFocus, type Explanation, linksInFocus, runChecks } from './run-checks.ts';
 import type { Target } from './targets.ts';
 
 export interface Examination extends Explanation {
@@ -45,6 +45,15 @@ export async function examine(input: Input, targets: readonly Target[]): Promise
   const isNarrow = present.length > 0 && present.every(({ is }) => is !== 'workload');
   const names = present.flatMap((target) => (target.is === 'service' ? target.name : []));
   await (isNarrow ? readForNamed(cluster, inventory, names) : readForAll(cluster));
+  const urls = targets.filter((target) => target.is === 'url');
+  if (urls.length > 0)
+    await readForUrls(
+      cluster,
+      inventory,
+      urls.flatMap(({ service }) => service ?? []),
+    );
+  if (targets.some((target) => target.is === 'caller' && target.kind === GATEWAYS))
+    await cluster.add(GATEWAYS, cluster.scopes);
   await readFocus(input, cluster, present);
 
   // 2. Check. Each difference from what is published is only a suspicion, as a controller may be at work on it.
@@ -80,14 +89,12 @@ export async function examine(input: Input, targets: readonly Target[]): Promise
 async function readFocus(input: Input, cluster: ClusterReader, targets: readonly Target[]): Promise<void> {
   const { inventory } = input;
   const focus = focusOn(targets, input);
-  const keys = new Set(focus.services.map(keyOf));
-  const links = new Links(inventory).all.filter(
-    (link) => isInFocus(link, focus) || keys.has(keyOf(link.call.service)),
-  );
+  const links = linksInFocus(new Links(inventory), focus);
   await readCalled(cluster, links, focus.services);
   const { services } = focusOn(targets, input);
   await Promise.all([
     readBackends(cluster, inventory, services),
+    readFrontDoor(cluster, inventory, callersInFocus(links, focus, inventory)),
     readHistory(cluster, targets.length > 0 ? services : []),
   ]);
   await cluster.readControllers(services);

@@ -1,14 +1,18 @@
 // Finds the Services that the arguments of `explain` lead to.
+import { type RuleMatch, rulesFor } from '../inventory/front-door/url.ts';
 import type { Input } from '../inventory/input.ts';
 import type { Inventory } from '../inventory/inventory.ts';
+import { isTypeOf } from '../inventory/kinds.ts';
 import { Links } from '../inventory/links.ts';
+import type { Call } from '../inventory/model/callers.ts';
 import type { ServiceDetail } from '../inventory/model/details.ts';
 import { type Reference, referenceKey } from '../inventory/model/references.ts';
-import { noSuch } from '../inventory/spelling.ts';
+import { noSuch, suggestion } from '../inventory/spelling.ts';
 import { ownedPods, workloadsNamed } from '../inventory/type-and-name.ts';
-import { byName, type Named } from '../model/objects.ts';
+import { byName, keyOf, type Named } from '../model/objects.ts';
 import { formatSelector, matches } from '../model/selector.ts';
 import { UserError } from '../runtime/errors.ts';
+import { fullTitleOf, some } from './finding.ts';
 import { NearMisses } from './near-miss/near-misses.ts';
 import type { Focus } from './run-checks.ts';
 import type { Target } from './targets.ts';
@@ -37,6 +41,8 @@ export function focusOn(targets: readonly Target[], input: Input): TargetFocus {
     switch (target.is) {
       case 'service':
         return named(target, input);
+      case 'url':
+        return serving(target, input);
       case 'caller':
         return calledBy(target, input);
       case 'workload':
@@ -51,6 +57,7 @@ export function focusOn(targets: readonly Target[], input: Input): TargetFocus {
   return {
     services: [...new Set(parts.flatMap(({ services }) => services))].sort(byName),
     includes: (object) => parts.some((part) => part.includes(object)),
+    calls: new Set(parts.flatMap(({ calls = [] }) => [...calls])),
     misses: parts.flatMap(({ misses }) => misses),
   };
 }
@@ -79,13 +86,56 @@ function calledBy({ kind: callers, name }: TargetOf<'caller'>, input: Input): Ta
     const place = clusterScoped && input.cluster ? 'the cluster' : input.place;
     return found([], () => noSuch(kind, name, place, namesOf(known)));
   }
+  const attached = inventory
+    .callers()
+    .filter((one) => one.is === 'route' && one.parents.some((parent) => keys.has(referenceKey(parent))));
+  for (const route of attached) keys.add(referenceKey(route));
   const includes = (object: Reference): boolean => keys.has(referenceKey(object));
-  const links = new Links(inventory).all.filter(({ caller }) => includes(caller));
-  // A Service whose pods could not be read is left out, because it would seem to have none.
-  const services = links.flatMap(({ service }) =>
-    service && !inventory.gaps.hides('pods', service.namespace) ? service : [],
+  const calls = new Links(inventory).all.flatMap(({ caller, call }) => (includes(caller) ? call : []));
+  const misses = calls.length === 0 ? [`${kind} ${name} calls no Service.`] : [];
+  return { services: calledServices(calls, inventory), includes, misses };
+}
+
+/** A Service whose pods could not be read is left out, because it would seem to have none. */
+function calledServices(
+  calls: readonly Pick<Call, 'service'>[],
+  { cluster, gaps }: Inventory,
+): ServiceDetail[] {
+  return calls.flatMap(({ service }) =>
+    gaps.hides('pods', service.namespace) ? [] : (cluster.service(service) ?? []),
   );
-  return { services, includes, misses: links.length === 0 ? [`${kind} ${name} calls no Service.`] : [] };
+}
+
+function serving(target: TargetOf<'url'>, { inventory, cluster }: Input): TargetFocus {
+  const { host, path, service } = target;
+  const dialled = calledServices(service ? [{ service }] : [], inventory);
+  if (dialled.length > 0) return found(dialled, () => '');
+  const { matching, ofHost } = rulesFor(target, inventory);
+  const calls = matching.flatMap(({ rule }) => rule.calls);
+  const titles = (rules: readonly RuleMatch[]): string =>
+    some(rules.map(({ caller }) => fullTitleOf(caller)));
+  const miss = (): string => {
+    if (matching.length > 0)
+      return `${titles(matching)} takes ${host}${path}, and calls no Service: it redirects, or its backend is of another kind.`;
+    const paths = some(
+      ofHost.flatMap(({ rule }) => rule.paths.map(({ value }) => value)),
+      8,
+    );
+    if (ofHost.length > 0)
+      return `${titles(ofHost)} serves ${host}, but no path matches ${path}. The paths are: ${paths}.`;
+    const hosts = inventory
+      .callers()
+      .flatMap((one) => (one.is === 'api-server' ? [] : one.rules.flatMap((rule) => rule.hosts)));
+    const inside =
+      service && host.split('.').length === 2 ? `, and there is no Service ${keyOf(service)}` : '';
+    return `No Ingress or route in ${cluster ? 'the cluster' : 'the input'} serves ${host}${inside}.${suggestion(host, hosts)}`;
+  };
+  return {
+    services: calledServices(calls, inventory),
+    includes: () => false,
+    calls: new Set(calls),
+    misses: calls.length > 0 ? [] : [miss()],
+  };
 }
 
 function selecting(target: TargetOf<'workload'>, input: Input): TargetFocus {
@@ -96,7 +146,13 @@ function selecting(target: TargetOf<'workload'>, input: Input): TargetFocus {
     ...workloadsNamed(inventory, target, namespace).map((one) => ({ ...one, labels: one.podLabels })),
     ...ownedPods(inventory, target, namespace),
   ];
-  if (selectable.length === 0) return found([], () => `There is no ${title} in ${input.place}.`);
+  const isKnownType = target.kind !== undefined || isTypeOf('Pod', target.type);
+  if (selectable.length === 0)
+    return found([], () =>
+      isKnownType
+        ? `There is no ${title} in ${input.place}.`
+        : `The kind "${target.type}" is not supported, except as an owner of pods, and no pod in ${input.place} belongs to ${title}. Name the Service that it calls.`,
+    );
   const ids = [
     ...selectable.flatMap((one) => inventory.servicesSelecting(one)),
     ...meantFor(target.name, selectable, inventory),

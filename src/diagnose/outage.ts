@@ -25,12 +25,17 @@ function blockedRequests(subject: Subject, isPublicationWrong: boolean): string 
     (link) => link.call.blocks && !isAnswered(link, subject, isPublicationWrong),
   );
   if (failing.length === 0) return undefined;
-  const effects = failing.map((link) => `${link.call.blocks}, through ${callerTitle(link)}`);
+  const effects = failing.map((link) => `${link.call.blocks}, through ${callerTitle(link)}${statusOf(link)}`);
   return `That blocks ${some(effects, 3, '; and ')}.`;
 }
 
+function statusOf({ caller }: Link): string {
+  const availability = caller.is === 'api-server' ? caller.availability : undefined;
+  return availability?.isAvailable === false ? `, whose status says ${availability.text}` : '';
+}
+
 function isAnswered(
-  { call }: Link,
+  { caller, call }: Link,
   { service, assessment, publication }: Subject,
   isPublicationWrong: boolean,
 ): boolean {
@@ -38,7 +43,13 @@ function isAnswered(
   const ports = called.length > 0 ? called : service.ports;
   const answers = (entry: ListedAddress): boolean =>
     entry.ready && ports.some((port) => servesPort(entry, port));
-  if (isPublicationWrong) return publication.listed.some(answers);
+  // Before Kubernetes 1.34, the API server judges an APIService by the Endpoints.
+  const endpoints =
+    caller.kind === 'APIService' ? publication.objects.filter(({ kind }) => kind === 'Endpoints') : [];
+  if (isPublicationWrong)
+    return (
+      publication.listed.some(answers) && endpoints.every((object) => listedAddresses(object).some(answers))
+    );
   if (assessment.action !== 'manage') return publication.objects.flatMap(listedAddresses).some(answers);
   return assessment.verdicts.some(
     ({ state, backend }) => state === 'ready' && ports.some((port) => servesPort(backend.ports, port)),

@@ -1,17 +1,20 @@
 // Runs the checks.
-import type { Inventory } from '../inventory/inventory.ts';
+import type { Caller, Inventory } from '../inventory/inventory.ts';
 import { type Link, Links } from '../inventory/links.ts';
+import type { Call } from '../inventory/model/callers.ts';
 import type { ServiceDetail } from '../inventory/model/details.ts';
 import { type Reference, referenceKey, serviceReference } from '../inventory/model/references.ts';
 import { groupBy } from '../model/group.ts';
+import { keyOf } from '../model/objects.ts';
 import { Causes } from './causes.ts';
 import { type Check, type Confirm } from './check.ts';
-import { CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
+import { CALLER_CHECKS, CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
+import { unavailableApi } from './checks/unroutable-backend.ts';
 import { bySeverity, type Finding, type Problem } from './finding.ts';
 import { NearMisses } from './near-miss/near-misses.ts';
 import { escalating } from './outage.ts';
 import { Policies } from './policies.ts';
-import { judgedKind } from './publication.ts';
+import { visibleKindsOf } from './publication.ts';
 import { reportOn, type ServiceReport } from './report.ts';
 import { subjectOf, workloadsByService } from './subject.ts';
 
@@ -22,6 +25,8 @@ export interface Focus {
   readonly services: readonly ServiceDetail[];
   /** Whether findings count on this object, which is none of those Services, and on calls from it or to it. */
   includes(object: Reference): boolean;
+  /** The calls that a URL leads to. The other calls of their callers are not in focus. */
+  readonly calls?: ReadonlySet<Call>;
 }
 
 export interface Explanation {
@@ -30,10 +35,29 @@ export interface Explanation {
   readonly others: readonly Finding[];
 }
 
-export function isInFocus({ caller, call }: Link, focus: Focus): boolean {
+function isInFocus({ caller, call }: Link, focus: Focus): boolean {
   return (
-    focus.includes(caller) || (call.service.name !== '' && focus.includes(serviceReference(call.service)))
+    focus.includes(caller) ||
+    focus.calls?.has(call) ||
+    (call.service.name !== '' && focus.includes(serviceReference(call.service)))
   );
+}
+
+/** The links that the user has asked about, and those that lead to a Service in focus. */
+export function linksInFocus({ all }: Links, focus: Focus): Link[] {
+  const keys = new Set(focus.services.map(keyOf));
+  return all.filter((link) => isInFocus(link, focus) || keys.has(keyOf(link.call.service)));
+}
+
+/** The callers of these links, and those in focus that call no Service, such as a route that only redirects. */
+export function callersInFocus(links: readonly Link[], focus: Focus, inventory: Inventory): Caller[] {
+  const calling = new Set(links.map(({ caller }) => caller));
+  return inventory.callers().filter((caller) => calling.has(caller) || focus.includes(caller));
+}
+
+/** A finding on a caller or a workload can appear under several Services. It is the same object each time. */
+export function allFindings({ services, others }: Explanation): Finding[] {
+  return [...new Set([...services.flatMap(({ findings }) => findings), ...others])];
 }
 
 export function runChecks(inventory: Inventory, focus: Focus, confirm: Confirm): Explanation {
@@ -45,36 +69,46 @@ export function runChecks(inventory: Inventory, focus: Focus, confirm: Confirm):
     causes: new Causes(inventory),
     nearMisses: new NearMisses(inventory),
   };
+  const links = linksInFocus(surroundings.links, focus);
   const workloadsOf = workloadsByService(inventory);
-  const kind = judgedKind(inventory);
-  const onLinks = (links: readonly Link[]): Finding[] =>
-    distinct(links.flatMap((link) => run(LINK_CHECKS, { ...surroundings, link }, link.caller, inventory)));
-  const onManifest = (key: string): Finding[] => {
-    const manifest = inventory.manifests.get(key);
-    return manifest ? run(MANIFEST_CHECKS, manifest, manifest, inventory) : [];
-  };
+  const visibleKinds = visibleKindsOf(inventory);
+  const onLinks = (some: readonly Link[]): Finding[] =>
+    distinct(some.flatMap((link) => run(LINK_CHECKS, { ...surroundings, link }, link.caller, inventory)));
+  const callers = callersInFocus(links, focus, inventory);
+  const manifests = [...inventory.manifests.values()];
+  const byObject = groupBy(
+    [
+      ...manifests.flatMap((manifest) => run(MANIFEST_CHECKS, manifest, manifest, inventory)),
+      ...callers.flatMap((caller) => run(CALLER_CHECKS, { ...surroundings, caller }, caller, inventory)),
+    ],
+    ({ subject }) => referenceKey(subject),
+  );
+  const onObjects = (objects: readonly Reference[]): Finding[] =>
+    [...new Set(objects.map(referenceKey))].flatMap((key) => byObject.get(key) ?? []);
 
   const services = focus.services.map((service) => {
-    const subject = subjectOf(service, surroundings, workloadsOf, kind);
+    const subject = subjectOf(service, surroundings, workloadsOf, visibleKinds);
     const checks = SERVICE_CHECKS.filter(
       ({ trustsProbes }) => !trustsProbes || subject.unverified.size === 0,
     );
+    const own = serviceReference(service);
     const findings = [
-      ...onManifest(referenceKey(serviceReference(service))),
-      ...run(checks, subject, serviceReference(service), inventory),
+      ...onObjects([own, ...subject.workloads]),
+      ...run(checks, subject, own, inventory),
       ...onLinks(subject.callers),
+      ...onObjects(subject.callers.map(({ caller }) => caller)),
     ];
+    if (!findings.some(({ severity }) => severity === 'error'))
+      findings.push(...run([unavailableApi], subject, own, inventory));
     return reportOn(subject, findings.sort(bySeverity));
   });
-  const reported = new Set(focus.services.map((service) => referenceKey(serviceReference(service))));
-  const otherLinks = surroundings.links.all.filter(
-    (link) => isInFocus(link, focus) && !reported.has(referenceKey(serviceReference(link.call.service))),
-  );
-  const otherManifests = [...inventory.manifests].filter(
-    ([key, object]) => !reported.has(key) && focus.includes(object),
-  );
-  const others = [...otherManifests.flatMap(([key]) => onManifest(key)), ...onLinks(otherLinks)];
-  return { services, others: others.sort(bySeverity) };
+  const reported = new Set(services.flatMap(({ findings }) => findings));
+  const keys = new Set(focus.services.map(keyOf));
+  const others = [
+    ...onObjects([...manifests.filter((object) => focus.includes(object)), ...callers]),
+    ...onLinks(links.filter(({ call }) => !keys.has(keyOf(call.service)))),
+  ];
+  return { services, others: others.filter((finding) => !reported.has(finding)).sort(bySeverity) };
 }
 
 function run<S>(

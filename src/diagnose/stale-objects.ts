@@ -52,13 +52,19 @@ function unwantedAddresses({
     const name = podOf(address)?.name;
     const isControllers =
       managerOf(object) !== 'other' || (object.kind === 'Endpoints' && name !== undefined);
-    if (assessment.action !== 'manage' || object.kind !== publication.kind || !isControllers || !ready)
+    if (
+      assessment.action !== 'manage' ||
+      !publication.kinds.includes(object.kind) ||
+      !isControllers ||
+      !ready
+    )
       return;
     const id = identityOf(address);
     const title = titleOfBackend({ id, target: address.target });
     const verdict = verdicts.get(id);
     if (verdict)
-      return unverified.has(id) || (verdict.ready && !verdict.backend.exclusion)
+      return unverified.has(id) ||
+        (verdict.ready && (object.kind === 'Endpoints' ? verdict.inEndpoints : verdict.inSlices))
         ? undefined
         : `${title} should get no traffic: ${causes.reasonFor(verdict)}`;
     return name && inventory.cluster.pod({ ...object, name })?.standIn

@@ -9,13 +9,13 @@ import { matches } from '../model/selector.ts';
 import { traitsOf } from '../plan/routing.ts';
 import type { Verdict } from '../plan/verdict.ts';
 import { PodVerdict, type Subject, type Surroundings } from './check.ts';
-import { type Publication, publicationOf } from './publication.ts';
+import { publicationOf, type VisibleKinds } from './publication.ts';
 
 export function subjectOf(
   service: ServiceDetail,
   surroundings: Surroundings,
   workloadsOf: MultiMap<string, Workload>,
-  kind: Publication['kind'],
+  visibleKinds: VisibleKinds,
 ): Subject {
   const { inventory, links } = surroundings;
   const assessment = inventory.assess(service);
@@ -48,7 +48,7 @@ export function subjectOf(
     fallbacks: verdicts.filter(({ backend }) => backend.tier > 0),
     hosts: own.filter(({ backend }) => !backend.pod || backend.loan),
     workloads: isManaged ? [...workloadsOf.get(keyOf(service))].sort(byName) : [],
-    publication: publicationOf(inventory, service, kind),
+    publication: publicationOf(inventory, service, visibleKinds(service.namespace)),
     callers: links.to(service),
   };
 }

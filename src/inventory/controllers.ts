@@ -3,6 +3,7 @@ import type { ControllerLease } from '../model/controller-lease.ts';
 import { timestampOf } from '../model/fields.ts';
 import { OUR_WRITER } from '../model/keys.ts';
 import { keyOf, type Published, type Service } from '../model/objects.ts';
+import { managerOf } from '../plan/metadata.ts';
 import { optsIn } from '../plan/routing.ts';
 import type { Inventory } from './inventory.ts';
 
@@ -25,6 +26,13 @@ export type ControllerStatus =
   /** No Lease was found. The controller may run without leader election, or its Lease may be out of sight. */
   | { readonly is: 'unknown' }
   | { readonly is: 'not-needed' };
+
+export function namespacesPublishedIn({ stores }: Inventory): Set<string> {
+  const ours = [...stores.slices.list(), ...stores.endpoints.list()].filter(
+    (object) => managerOf(object) === 'ours' || object.writer === OUR_WRITER,
+  );
+  return new Set(ours.map(({ namespace }) => namespace));
+}
 
 /** A Service without our annotations depends on us only if we have taken stock's place. */
 export function mayDependOnUs({ cluster }: Inventory, service: Service): boolean {

@@ -1,5 +1,6 @@
 import { byName } from '../model/objects.ts';
 import { sleep, systemClock } from '../runtime/clock.ts';
+import { DryRun } from './apply/dry-run.ts';
 import type { Inventory } from './inventory.ts';
 import type { ServiceDetail } from './model/details.ts';
 import type { ClusterReader } from './reads/cluster-reader.ts';
@@ -7,7 +8,8 @@ import { readLenders } from './reads/lenders.ts';
 
 /** Manifests that `--live` lays over the cluster. */
 export interface PendingApply {
-  applyTo(inventory: Inventory): void;
+  /** Returns a sentence for each reason that kept the API server from checking some manifests. */
+  applyTo(inventory: Inventory, dryRun: DryRun): Promise<string[]>;
 }
 
 /** The time that a working controller gets to catch up with a change. */
@@ -19,6 +21,8 @@ export class Input {
   readonly cluster: ClusterReader | undefined;
   /** Where a name without a namespace is looked for. Undefined stands for every namespace. */
   readonly namespace: string | undefined;
+  /** With `--live`: the sentences that say which manifests the API server has not checked, and why. */
+  unchecked: readonly string[] = [];
   readonly #apply: PendingApply | undefined;
 
   constructor(inventory: Inventory, cluster?: ClusterReader, namespace?: string, apply?: PendingApply) {
@@ -54,8 +58,8 @@ export class Input {
 
   /** With `--live`, turns the inventory into the cluster as it would be after the apply. */
   async applyManifests(): Promise<void> {
-    if (!this.#apply) return;
-    this.#apply.applyTo(this.inventory);
+    if (!this.#apply || !this.cluster) return;
+    this.unchecked = await this.#apply.applyTo(this.inventory, new DryRun(this.cluster.connection.api));
     await this.#readNamedBy(this.ownServices);
   }
 

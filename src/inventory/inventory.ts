@@ -3,7 +3,7 @@ import { SelectorCache } from '../indexes/selector-cache.ts';
 import { Store } from '../indexes/store.ts';
 import { Annotation } from '../model/keys.ts';
 import { byName, fromKey, type Named, type Published, type Service } from '../model/objects.ts';
-import type { Selector } from '../model/selector.ts';
+import { matches, type Selector } from '../model/selector.ts';
 import type { WireObject } from '../model/wire.ts';
 import { assess, type Assessment, needsPolling } from '../plan/assess.ts';
 import { routingOf } from '../plan/claim.ts';
@@ -11,20 +11,36 @@ import { desiredObjects } from '../plan/desired.ts';
 import { optsIn, statedSelector, watchedSelectors } from '../plan/routing.ts';
 import type { Allowances, Settings } from '../plan/settings.ts';
 import type { ControllerLeases } from './controllers.ts';
+import { Dump } from './dump.ts';
 import { Gaps } from './gaps.ts';
-import type { Caller, Grant, Monitor } from './model/callers.ts';
-import type { PersistentVolume, PodDetail, VolumeAttachment, VolumeClaim } from './model/details.ts';
+import type { ApiCaller } from './model/api-callers.ts';
+import type {
+  NamespaceDetail,
+  PersistentVolume,
+  PodDetail,
+  ServiceDetail,
+  VolumeAttachment,
+  VolumeClaim,
+} from './model/details.ts';
 import type { ClusterEvent } from './model/event.ts';
+import type { Gateway, Grant } from './model/gateway.ts';
+import type { Ingress, IngressClass } from './model/ingress.ts';
+import type { Monitor } from './model/monitor.ts';
 import type { NetworkPolicy } from './model/network-policy.ts';
 import type { Manifested, Origin } from './model/origin.ts';
 import { type Reference, referenceKey } from './model/references.ts';
+import type { Route } from './model/route.ts';
 import type { CustomResource, Workload } from './model/workload.ts';
 import { Owners } from './owners.ts';
 import { PredictingCluster } from './predicting-cluster.ts';
 
+export type Caller = Ingress | Route | ApiCaller;
+
 export type PlanningFlags = Allowances &
   Pick<Settings, 'maxEndpointsPerSlice'> &
   Partial<Pick<Settings, 'maintainsEndpoints' | 'maintainsSlices'>>;
+
+const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
 
 /** What the read-only commands know: the controller's view, in more detail, and the kinds around it. */
 export class Inventory {
@@ -35,6 +51,9 @@ export class Inventory {
     volumes: new Store<PersistentVolume>(),
     attachments: new Store<VolumeAttachment>(),
     monitors: new Store<Monitor>(),
+    gateways: new Store<Gateway>(),
+    ingressClasses: new Store<IngressClass>(),
+    namespaces: new Store<NamespaceDetail>(),
     grants: new Store<Grant>(),
     policies: new Store<NetworkPolicy>(),
     events: new Store<ClusterEvent>(),
@@ -46,6 +65,9 @@ export class Inventory {
   /** Custom resources are known only from manifests. */
   readonly customResources: CustomResource[] = [];
   offline = false;
+  readonly dump = new Dump();
+  /** With `--live`, the Services as they were before the apply, by `keyOf`. */
+  readonly beforeApply = new Map<string, ServiceDetail>();
   /** Whether some Pod in the manifests has a status, as in a dump of a cluster. */
   hasRealPods = false;
   settings: Settings;
@@ -102,6 +124,19 @@ export class Inventory {
     return [...this.#callers.values()].flatMap((store) => store.list());
   }
 
+  /** Whether an object of this kind that the inventory lacks does not exist. Manifests never show that; a dump can. */
+  holdsAll(plural: string, namespace = ''): boolean {
+    return this.offline ? this.dump.holdsAll(plural, namespace) : !this.gaps.hides(plural, namespace);
+  }
+
+  /** Undefined if the answer depends on labels of the namespace that could not be seen. */
+  selectsNamespace(selector: Selector, name: string): boolean | undefined {
+    const known = this.stores.namespaces.get({ namespace: '', name });
+    const decidable = known ? selector : selector.filter(({ key }) => key === NAMESPACE_NAME_LABEL);
+    if (!matches(decidable, new Map(known?.labels).set(NAMESPACE_NAME_LABEL, name))) return false;
+    return decidable.length === selector.length ? true : undefined;
+  }
+
   /** The annotation may stand on any kind, so it is kept here and not in each projection. */
   noteIgnoredCodes(kind: string, { metadata }: WireObject): void {
     const codes = metadata?.annotations?.[Annotation.ignore]?.split(/[\s,]+/);
@@ -156,7 +191,10 @@ export class Inventory {
 
   #predict(id: Named): Published[] | undefined {
     const isUnpublished =
-      this.offline && this.cluster.slicesOf(id).length === 0 && !this.cluster.endpoints(id);
+      this.offline &&
+      !this.holdsAll('endpointslices', id.namespace) &&
+      this.cluster.slicesOf(id).length === 0 &&
+      !this.cluster.endpoints(id);
     if (!isUnpublished && !this.previews(id)) return undefined;
     const objects = desiredObjects(this.assess(id));
     const slices = objects.filter(({ kind }) => kind === 'EndpointSlice');

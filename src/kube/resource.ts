@@ -37,12 +37,18 @@ export const LEASES: Resource<Lease> = {
   project: projectLease,
 };
 
+/** The version is encoded, because a manifest can hold any text there. */
+export function rootOf(apiVersion: string): string {
+  return apiVersion === 'v1'
+    ? '/api/v1'
+    : `/apis/${apiVersion.split('/', 2).map(encodeURIComponent).join('/')}`;
+}
+
 export function pathOf(
   { apiVersion, plural, clusterScoped }: Resource<unknown>,
   namespace?: string,
   name?: string,
 ): string {
-  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
   const scope = namespace && !clusterScoped ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `${root}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
+  return `${rootOf(apiVersion)}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
 }

@@ -1,8 +1,9 @@
 // Reads the pod templates and labels of a custom resource, whose schema is unknown.
+import { isMapping } from '../inventory/model/mapping.ts';
 import type { WireTemplate } from '../inventory/model/wire-details.ts';
 import { labelsOf } from '../model/fields.ts';
 import type { Labels } from '../model/objects.ts';
-import { isMapping, type Manifest } from './documents.ts';
+import type { Manifest } from './documents.ts';
 import { fitsShape } from './shape.ts';
 import { WORKLOAD_SHAPE } from './shapes.ts';
 
@@ -14,6 +15,12 @@ export function customWorkload(object: Manifest['object']): Manifest['object'] |
   const replicas = typeof spec['replicas'] === 'number' ? spec['replicas'] : undefined;
   const workload = { ...object, spec: { replicas, template }, status: undefined };
   return fitsShape(workload, WORKLOAD_SHAPE) ? workload : undefined;
+}
+
+/** Only a kind that is shaped like a Deployment, such as Argo's Rollout, makes its pods from the template alone. */
+export function hasPartialTemplate(object: Manifest['object']): boolean {
+  const { spec } = object as { spec?: unknown };
+  return !(isMapping(spec) && isMapping(spec['selector']) && isMapping(spec['template']));
 }
 
 function findTemplate(value: unknown, depth: number): WireTemplate | undefined {

@@ -1,3 +1,4 @@
+import { isMapping, type Mapping } from '../inventory/model/mapping.ts';
 import type { Origin } from '../inventory/model/origin.ts';
 import type { WireFullObject } from '../model/wire.ts';
 import type { InputFile } from './files.ts';
@@ -16,11 +17,6 @@ export interface Manifest {
 }
 
 type Fail = Manifest['fail'];
-type Mapping = Record<string, unknown>;
-
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** Every object in a file, with the items of each List. Undefined for a file in a folder that holds something else. */
 export function manifestsOf(input: InputFile, onProgress?: (share: number) => void): Manifest[] | undefined {

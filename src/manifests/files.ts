@@ -18,6 +18,7 @@ export interface Inputs {
   readonly recursive: boolean;
   /** The folder of `-k`. */
   readonly kustomize?: string | undefined;
+  readonly enableHelm?: boolean | undefined;
 }
 
 export interface InputFile {
@@ -29,7 +30,12 @@ export interface InputFile {
   readonly template?: string | undefined;
 }
 
-export async function* readInputs({ paths, recursive, kustomize }: Inputs): AsyncGenerator<InputFile> {
+export async function* readInputs({
+  paths,
+  recursive,
+  kustomize,
+  enableHelm,
+}: Inputs): AsyncGenerator<InputFile> {
   let files: string[] = [];
   for (const path of new Set(paths))
     files = files.concat(path === '-' ? path : await expand(path, recursive));
@@ -54,13 +60,16 @@ export async function* readInputs({ paths, recursive, kustomize }: Inputs): Asyn
     // The text is UTF-8 unless a byte order mark says otherwise. PowerShell's `>` writes UTF-16.
     yield { name, source, text: legacyHookDecode(Buffer.concat(chunks.splice(0))) };
   }
-  if (kustomize !== undefined) yield await kustomized(kustomize, MAX_INPUT_BYTES - total);
+  if (kustomize !== undefined)
+    yield await kustomized(kustomize, enableHelm ? ['--enable-helm'] : [], MAX_INPUT_BYTES - total);
 }
 
-async function kustomized(folder: string, maxBuffer: number): Promise<InputFile> {
+async function kustomized(folder: string, flags: readonly string[], maxBuffer: number): Promise<InputFile> {
   const name = `kubectl kustomize ${folder}`;
   try {
-    const { stdout } = await promisify(execFile)('kubectl', ['kustomize', '--', folder], { maxBuffer });
+    const { stdout } = await promisify(execFile)('kubectl', ['kustomize', ...flags, '--', folder], {
+      maxBuffer,
+    });
     const template = KUSTOMIZATION_FILES.map((file) => join(folder, file)).find(existsSync);
     return { name, source: 'generated', text: stdout, template };
   } catch (error) {

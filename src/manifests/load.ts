@@ -3,13 +3,16 @@ import { type InventoryKind, KINDS, WORKLOAD_KINDS } from '../inventory/kinds.ts
 import { referenceKey } from '../inventory/model/references.ts';
 import type { WirePodDetail } from '../inventory/model/wire-details.ts';
 import { projectWorkload } from '../inventory/model/workload.ts';
+import { metaOf } from '../model/fields.ts';
 import { Annotation } from '../model/keys.ts';
-import { keyOf, type Lease } from '../model/objects.ts';
-import { projectLease } from '../model/project.ts';
+import { keyOf } from '../model/objects.ts';
+import type { WireLease } from '../model/wire.ts';
 import { UserError } from '../runtime/errors.ts';
-import { customWorkload, labelSetsIn } from './custom-resources.ts';
+import { customWorkload, hasPartialTemplate, labelSetsIn } from './custom-resources.ts';
 import { type Manifest, manifestsOf } from './documents.ts';
 import { type Inputs, readInputs } from './files.ts';
+import { invalidNamesIn } from './invalid-names.ts';
+import { DumpedLeases } from './leases.ts';
 import { misspellingsIn } from './misspellings.ts';
 import { PATH_SHAPES } from './path-shapes.ts';
 import { checkShape } from './shape.ts';
@@ -41,6 +44,7 @@ export async function loadManifests(
   inventory.offline = true;
   inventory.hasRealPods = inventory.stores.pods.list().length > loader.unstarted.pods.length;
   inventory.cluster.knowsNodes = inventory.stores.nodes.list().length > 0;
+  inventory.controllers = loader.leases.controllersOf(inventory);
   if (options.standIns) addStandIns(inventory, loader.unstarted);
 }
 
@@ -78,6 +82,7 @@ function isHelmTest({ object: { metadata } }: Manifest): boolean {
 /** Checks manifests, and puts their projections into an inventory. */
 export class ManifestLoader {
   readonly unstarted: Unstarted = { pods: [], workloads: new Map() };
+  readonly leases = new DumpedLeases();
   readonly #inventory: Inventory;
   readonly #kinds: readonly InventoryKind[];
 
@@ -114,21 +119,31 @@ export class ManifestLoader {
     }
   }
 
+  /** Records why the API server would refuse the manifest. The object stays as it is on the cluster. */
+  addRefused(manifest: Manifest, defaultNamespace: string, cause: string): void {
+    const { kind } = manifest.object;
+    const isClusterScoped = this.#kinds.some(
+      ({ resource }) => resource.kind === kind && resource.clusterScoped,
+    );
+    this.#record(manifest, identified(manifest, isClusterScoped ? undefined : defaultNamespace), [{ cause }]);
+  }
+
   #addKnown(
     manifest: Manifest,
     kind: InventoryKind | undefined,
     object: Manifest['object'] & WirePodDetail,
   ): void {
     const inventory = this.#inventory;
-    this.#record(manifest, object, kind === KINDS.services);
-    if (!kind) return addLease(inventory, projectLease(object as object));
+    this.#record(manifest, object);
+    inventory.dump.note(kind?.resource.plural ?? 'leases', metaOf(object));
+    if (!kind) return this.leases.add(inventory, object as WireLease);
     kind.store(inventory).put(kind.resource.project(object));
     if (kind === KINDS.pods && Object.keys(object.status ?? {}).length === 0)
       this.unstarted.pods.push(object);
   }
 
-  #addWorkload(manifest: Manifest, wire: Manifest['object']): void {
-    const workload = projectWorkload(wire.kind, wire);
+  #addWorkload(manifest: Manifest, wire: Manifest['object'], isPartial = false): void {
+    const workload = { ...projectWorkload(wire.kind, wire), isPartial };
     // Knative's workload is called Service, and must not take the place of the real one.
     if (wire.kind !== 'Service') this.#record(manifest, wire);
     this.#inventory.workloadsOf(wire.kind).put(workload);
@@ -139,12 +154,16 @@ export class ManifestLoader {
     const { kind, apiVersion, metadata } = manifest.object;
     const workload = customWorkload(manifest.object);
     if (workload)
-      this.#addWorkload(manifest, identified({ ...manifest, object: workload }, defaultNamespace));
+      this.#addWorkload(
+        manifest,
+        identified({ ...manifest, object: workload }, defaultNamespace),
+        hasPartialTemplate(manifest.object),
+      );
     // An object of an unknown kind has not been validated, so any field may be of any type.
     const [name, namespace] = [metadata?.name, metadata?.namespace || defaultNamespace];
     if (typeof name !== 'string' || typeof namespace !== 'string') return;
-    if (!workload && manifest.secondKindLine)
-      this.#record(manifest, { kind, apiVersion, metadata: { namespace, name } });
+    if (!workload && manifest.secondKindLine && kind !== 'Service')
+      this.#record(manifest, { kind, apiVersion, metadata: { namespace, name } }, []);
     if (isCustomGroup(groupOf(apiVersion)))
       this.#inventory.customResources.push({
         kind,
@@ -154,15 +173,20 @@ export class ManifestLoader {
       });
   }
 
-  #record({ origin, secondKindLine }: Manifest, object: Manifest['object'], isService = false): void {
+  #record(
+    { origin, secondKindLine }: Manifest,
+    object: Manifest['object'],
+    refusals = invalidNamesIn(object),
+  ): void {
     const { kind, metadata } = object;
     const reference = { kind, namespace: metadata?.namespace ?? '', name: metadata?.name ?? '' };
-    const misspellings = isService ? misspellingsIn(object) : [];
+    const misspellings = kind === 'Service' ? misspellingsIn(object) : [];
     this.#inventory.manifests.set(referenceKey(reference), {
       ...reference,
       origin,
       secondKindLine,
       misspellings,
+      refusals,
     });
     this.#inventory.noteIgnoredCodes(kind, object);
   }
@@ -185,15 +209,6 @@ function refuseMisspeltKind({ object: { apiVersion, kind }, fail }: Manifest): v
     [kind === resource.kind ? 'apiVersion' : 'kind'],
     `expected kind ${resource.kind} in apiVersion ${resource.apiVersion}`,
   );
-}
-
-function addLease(inventory: Inventory, { namespace, name, holder }: Lease): void {
-  // A dump's age is unknown, so its Leases never count as expired.
-  inventory.stores.leases.put({
-    namespace,
-    name,
-    ...(holder ? { status: 'held', holder } : { status: 'released' }),
-  });
 }
 
 /** Fills in the object's name and namespace. A later manifest of the same object always replaces an earlier one. */

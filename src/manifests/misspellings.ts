@@ -1,8 +1,8 @@
 // The API server drops or refuses a field that it does not know. Only fields that resemble a real one are reported here,
 // because a later Kubernetes may have added the others.
 import { distance } from 'fastest-levenshtein';
+import { isMapping } from '../inventory/model/mapping.ts';
 import type { Misspelling } from '../inventory/model/origin.ts';
-import { isMapping } from './documents.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 

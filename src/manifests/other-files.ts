@@ -1,10 +1,9 @@
 // Recognises files that are not manifests. They are skipped, or refused with the command that renders them.
 import { basename, dirname } from 'node:path';
+import type { Mapping } from '../inventory/model/mapping.ts';
 import { UserError } from '../runtime/errors.ts';
 import { type InputFile, KUSTOMIZATION_FILES } from './files.ts';
 import type { Path } from './yaml.ts';
-
-type Mapping = Readonly<Record<string, unknown>>;
 
 /** A document with two of these fields is taken as an object. If it lacks the third, it is refused and not skipped. */
 const IDENTIFYING_FIELDS = ['apiVersion', 'kind', 'metadata'];

@@ -1,14 +1,17 @@
 // `--live`: the cluster as it would be once some manifests are applied.
-import { afterAdmission } from '../inventory/admission.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { afterAdmission } from '../inventory/apply/admission.ts';
+import type { Prediction } from '../inventory/apply/dry-run.ts';
 import type { PendingApply } from '../inventory/input.ts';
 import { Inventory } from '../inventory/inventory.ts';
 import type { PodDetail, ServiceDetail } from '../inventory/model/details.ts';
-import { referenceKey } from '../inventory/model/references.ts';
+import { referenceKey, serviceReference } from '../inventory/model/references.ts';
 import type { Workload } from '../inventory/model/workload.ts';
+import { metaOf } from '../model/fields.ts';
 import { groupBy } from '../model/group.ts';
-import { compareText } from '../model/objects.ts';
+import { compareText, keyOf } from '../model/objects.ts';
 import { ManifestLoader, type PlacedManifest, readManifests, type ReadOptions } from './load.ts';
-import { StandIns, type Unstarted, type WorkloadManifest } from './stand-ins.ts';
+import { StandIns, type WorkloadManifest } from './stand-ins.ts';
 import { isSameTemplate } from './templates.ts';
 
 export interface Overlay extends PendingApply {
@@ -16,37 +19,73 @@ export interface Overlay extends PendingApply {
   readonly namespaces: readonly string[];
 }
 
+interface PredictedManifest extends PlacedManifest {
+  readonly prediction: Prediction;
+}
+
 export async function readOverlay({ settings }: Inventory, options: ReadOptions): Promise<Overlay> {
   const manifests: PlacedManifest[] = [];
   for await (const manifest of readManifests(options)) manifests.push(manifest);
-  const load = (inventory: Inventory): Unstarted => {
-    const loader = new ManifestLoader(inventory, options.kinds);
-    for (const { manifest, namespace } of manifests) loader.add(manifest, namespace);
-    return loader.unstarted;
-  };
   // Loading the manifests on their own refuses bad input before the cluster is read.
   const alone = new Inventory(settings);
-  load(alone);
+  const checker = new ManifestLoader(alone, options.kinds);
+  for (const { manifest, namespace } of manifests) checker.add(manifest, namespace);
   const called = alone
     .callers()
     .flatMap(({ namespace, calls }) => (namespace ? [] : calls.map(({ service }) => service)));
   const namespaces = new Set([...alone.manifests.values(), ...called].map(({ namespace }) => namespace));
-  return { namespaces: [...namespaces].filter(Boolean), applyTo: (inventory) => apply(inventory, load) };
+  return {
+    namespaces: [...namespaces].filter(Boolean),
+    async applyTo(inventory, dryRun) {
+      const predicted = await Promise.all(
+        manifests.map(async (placed) => ({
+          ...placed,
+          prediction: await dryRun.predict(placed.manifest.object, placed.namespace),
+        })),
+      );
+      apply(inventory, new ManifestLoader(inventory, options.kinds), predicted);
+      return uncheckedAmong(predicted);
+    },
+  };
 }
 
-/** Each manifest replaces its object, except for what the server assigns and what `kubectl apply` leaves alone. */
-function apply(inventory: Inventory, load: (inventory: Inventory) => Unstarted): void {
+function uncheckedAmong(manifests: readonly PredictedManifest[]): string[] {
+  const unchecked = manifests.flatMap(({ manifest: { object }, prediction }) =>
+    prediction.is === 'unknown' && prediction.because
+      ? { because: prediction.because, kind: object.kind }
+      : [],
+  );
+  return [...groupBy(unchecked, ({ because }) => because)].map(([because, group]) => {
+    const kinds = [...new Set(group.map(({ kind }) => kind))].sort().join(', ');
+    return `The API server has not checked the manifests of ${kinds}, because ${because}. They count as accepted, without defaults or admission, and as removing whatever they omit.`;
+  });
+}
+
+/** Puts what the API server would store in place of each object. Where it could not be asked, the manifest stands in. */
+function apply(inventory: Inventory, loader: ManifestLoader, manifests: readonly PredictedManifest[]): void {
   const { pods, services } = inventory.stores;
   const [livePods, liveServices] = [pods.list(), services.list()];
   const liveWorkloads = new Map(inventory.workloads().map((workload) => [referenceKey(workload), workload]));
   const podsByOwner = groupBy(livePods, (pod) =>
     referenceKey({ ...inventory.owners.topOwnerOf(pod), namespace: pod.namespace }),
   );
-  const unstarted = load(inventory);
+  const answered = new Set<string>();
+  for (const { manifest, namespace, prediction } of manifests) {
+    if (prediction.is === 'refused') loader.addRefused(manifest, namespace, prediction.cause);
+    else if (prediction.is === 'unknown') loader.add(manifest, namespace);
+    else {
+      const { object } = prediction;
+      loader.add({ ...manifest, object }, namespace);
+      answered.add(referenceKey({ ...metaOf(object), kind: object.kind }));
+    }
+  }
+  const { unstarted } = loader;
 
   for (const live of liveServices) {
     const applied = services.get(live);
-    if (applied && applied !== live) services.put(withAssignments(applied, live));
+    if (!applied || applied === live) continue;
+    inventory.beforeApply.set(keyOf(live), live);
+    if (!answered.has(referenceKey(serviceReference(live)))) services.put(withAssignments(applied, live));
   }
   // An apply can change only the labels of a running pod.
   const running = new Set<string>();
@@ -66,7 +105,8 @@ function apply(inventory: Inventory, load: (inventory: Inventory) => Unstarted):
     const key = referenceKey(manifest.workload);
     const [live, owned] = [liveWorkloads.get(key), podsByOwner.get(key) ?? []];
     if (live) {
-      update(inventory, standIns, manifest, live, owned);
+      const isSame = answered.has(key) ? isDeepStrictEqual : isSameTemplate;
+      update(inventory, standIns, manifest, live, owned, isSame(manifest.workload.template, live.template));
       continue;
     }
     // Workloads of custom kinds are not read from the cluster, so their templates count as changed.
@@ -93,10 +133,10 @@ function update(
   { workload: applied, wire }: WorkloadManifest,
   live: Workload,
   livePods: readonly PodDetail[],
+  isKept: boolean,
 ): void {
   // Without `replicas`, the manifest leaves the count to an autoscaler.
   const replicas = wire.spec?.replicas == null ? live.replicas : applied.replicas;
-  const isKept = isSameTemplate(applied.template, live.template);
   const workload = { ...applied, uid: live.uid, replicas, failure: isKept ? live.failure : '' };
   inventory.workloadsOf(workload.kind).put(workload);
   if (isKept && replicas === live.replicas) return;

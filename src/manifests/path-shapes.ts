@@ -1,19 +1,24 @@
 // The expected types of the fields that `explain` reads in Ingresses, routes and the other kinds on a request's path.
+import * as z from 'zod/mini';
 import type {
   WireApiService,
   WireBackendRef,
   WireDefinition,
+  WireGateway,
   WireGrant,
   WireIngress,
   WireIngressBackend,
+  WireIngressClass,
   WireMonitor,
   WireRoute,
   WireServiceRef,
   WireWebhooks,
 } from '../inventory/model/wire-callers.ts';
 import type { WireEvent, WireNetworkPolicy } from '../inventory/model/wire-details.ts';
+import type { WireFullObject } from '../model/wire.ts';
 import {
   count,
+  explainedCondition,
   flag,
   metadata,
   type Outline,
@@ -35,13 +40,49 @@ const backend: Outline<WireIngressBackend> = {
 const service: Outline<WireServiceRef> = { namespace: rendered, name: rendered, port: portNumber };
 const backendRef: Outline<WireBackendRef> = { ...service, group: text, kind: text };
 
+const parentRef = { ...backendRef, sectionName: text };
+const filters = [{ requestMirror: { backendRef }, externalAuth: { backendRef } }] as const;
+const generational = { ...metadata, generation: count };
+const conditions = [{ ...explainedCondition, observedGeneration: count }] as const;
+
 const ROUTE = shapeOf<WireRoute>({
-  metadata,
+  metadata: generational,
   spec: {
-    parentRefs: [{ kind: text }],
+    parentRefs: [parentRef],
+    useDefaultGateways: text,
     hostnames: [text],
-    rules: [{ backendRefs: [backendRef], filters: [{ requestMirror: { backendRef } }] }],
+    rules: [
+      {
+        matches: [
+          {
+            path: { type: text, value: text },
+            method: z.unknown(),
+            headers: [{ name: text }],
+            queryParams: [{ name: text }],
+          },
+        ],
+        backendRefs: [{ ...backendRef, filters }],
+        filters,
+      },
+    ],
   },
+  status: { parents: [{ parentRef, conditions }] },
+});
+
+const GATEWAY = shapeOf<WireGateway>({
+  metadata: generational,
+  spec: {
+    listeners: [
+      {
+        name: text,
+        port: portNumber,
+        protocol: text,
+        hostname: text,
+        allowedRoutes: { kinds: [{ kind: text }], namespaces: { from: text, selector } },
+      },
+    ],
+  },
+  status: { conditions, listeners: [{ name: text, conditions }] },
 });
 
 const WEBHOOKS = shapeOf<WireWebhooks>({
@@ -58,17 +99,23 @@ const WEBHOOKS = shapeOf<WireWebhooks>({
 
 export const PATH_SHAPES: Readonly<Record<string, Shape>> = {
   Ingress: shapeOf<WireIngress>({
-    metadata,
+    metadata: generational,
     spec: {
+      ingressClassName: text,
       defaultBackend: backend,
       backend,
-      rules: [{ host: text, http: { paths: [{ path: text, backend }] } }],
+      rules: [{ host: text, http: { paths: [{ path: text, pathType: text, backend }] } }],
     },
+    status: { loadBalancer: { ingress: [{ ip: text, hostname: text }] } },
   }),
+  IngressClass: shapeOf<WireIngressClass>({ metadata, spec: { controller: text } }),
+  Namespace: shapeOf<WireFullObject>({ metadata }),
+  Gateway: GATEWAY,
   HTTPRoute: ROUTE,
   GRPCRoute: ROUTE,
   TLSRoute: ROUTE,
   TCPRoute: ROUTE,
+  UDPRoute: ROUTE,
   ReferenceGrant: shapeOf<WireGrant>({
     metadata,
     spec: {
@@ -82,10 +129,18 @@ export const PATH_SHAPES: Readonly<Record<string, Shape>> = {
     metadata,
     spec: { conversion: { strategy: text, webhook: { clientConfig: { service } } } },
   }),
-  APIService: shapeOf<WireApiService>({ metadata, spec: { group: text, version: text, service } }),
+  APIService: shapeOf<WireApiService>({
+    metadata: generational,
+    spec: { group: text, version: text, service },
+    status: { conditions: [explainedCondition] },
+  }),
   ServiceMonitor: shapeOf<WireMonitor>({
     metadata,
-    spec: { selector, namespaceSelector: { any: flag, matchNames: [text] }, endpoints: [{ port: text }] },
+    spec: {
+      selector,
+      namespaceSelector: { any: flag, matchNames: [text] },
+      endpoints: [{ port: text, targetPort: portOrName }],
+    },
   }),
   NetworkPolicy: shapeOf<WireNetworkPolicy>({
     metadata,

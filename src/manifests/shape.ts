@@ -1,20 +1,22 @@
 // How the fields of a manifest are checked, and the parts that many kinds share.
 import * as z from 'zod/mini';
 import type { WireLabelSelector } from '../inventory/model/wire-details.ts';
-import type { WireFullMeta } from '../model/wire.ts';
+import type { WireCondition, WireFullMeta } from '../model/wire.ts';
 import type { Manifest } from './documents.ts';
 import { UNRENDERED } from './yaml.ts';
 
 export type Shape = z.ZodMiniType;
 
 /** Every field of a wire type: a list as `[item]`, and a scalar or a dictionary as its check. */
-export type Outline<V> = [V] extends [readonly (infer Item)[]]
-  ? readonly [Outline<Item>]
-  : [V] extends [object]
-    ? string extends keyof V
-      ? Shape
-      : { readonly [K in keyof V]-?: Outline<NonNullable<V[K]>> }
-    : z.ZodMiniType<V>;
+export type Outline<V> = [keyof V] extends [never]
+  ? Shape
+  : [V] extends [readonly (infer Item)[]]
+    ? readonly [Outline<Item>]
+    : [V] extends [object]
+      ? string extends keyof V
+        ? Shape
+        : { readonly [K in keyof V]-?: Outline<NonNullable<V[K]>> }
+      : z.ZodMiniType<V>;
 
 export function compile(outline: object): Shape {
   if (outline instanceof z.ZodMiniType) return outline;
@@ -57,6 +59,9 @@ export const metadata: Outline<WireFullMeta> = {
   ],
   managedFields: [{ manager: text, fieldsV1: { raw: text } }],
 };
+
+export const condition: Outline<WireCondition> = { type: text, status: text, lastTransitionTime: text };
+export const explainedCondition = { ...condition, reason: text, message: text };
 
 export const selector: Outline<WireLabelSelector> = {
   matchLabels: labels,

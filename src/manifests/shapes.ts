@@ -17,7 +17,6 @@ import type {
 } from '../inventory/model/wire-details.ts';
 import type {
   WireAddress,
-  WireCondition,
   WireEndpoints,
   WireLease,
   WirePort,
@@ -26,7 +25,9 @@ import type {
 } from '../model/wire.ts';
 import {
   compile,
+  condition,
   count,
+  explainedCondition,
   flag,
   labels,
   metadata,
@@ -73,8 +74,6 @@ const podSpec: Outline<WirePodSpecDetail> = {
   volumes: [z.object({})],
 };
 
-const condition: Outline<WireCondition> = { type: text, status: text, lastTransitionTime: text };
-const explained = { ...condition, reason: text, message: text };
 const terminated = { reason: text, exitCode: z.int() };
 const containerStatus: Outline<WireContainerStatusDetail> = {
   name: text,
@@ -99,7 +98,14 @@ export const WORKLOAD_SHAPE = shapeOf<WireWorkload>({
     template,
     jobTemplate: { spec: { template } },
   },
-  status: { conditions: [explained] },
+  status: {
+    observedGeneration: count,
+    replicas: count,
+    readyReplicas: count,
+    currentNumberScheduled: count,
+    numberReady: count,
+    conditions: [explainedCondition],
+  },
 });
 
 export const SHAPES: Readonly<Record<string, Shape>> = {
@@ -110,7 +116,7 @@ export const SHAPES: Readonly<Record<string, Shape>> = {
       phase: text,
       podIP: text,
       podIPs: [{ ip: text }],
-      conditions: [explained],
+      conditions: [explainedCondition],
       containerStatuses: [containerStatus],
       initContainerStatuses: [containerStatus],
     },

@@ -3,7 +3,7 @@ import type { Inventory } from '../inventory/inventory.ts';
 import { nodeDetail, podDetail, type PodDetail, STAND_IN_NODE } from '../inventory/model/details.ts';
 import { READY } from '../inventory/model/why-unready.ts';
 import type { WirePodDetail, WireWorkload } from '../inventory/model/wire-details.ts';
-import { templateOf, type Workload } from '../inventory/model/workload.ts';
+import { isBatch, templateOf, type Workload } from '../inventory/model/workload.ts';
 import { labelsOf } from '../model/fields.ts';
 import { UserError } from '../runtime/errors.ts';
 
@@ -37,9 +37,23 @@ export function addStandIns(inventory: Inventory, unstarted: Unstarted): void {
   standIns.checkLimit(workloads);
   const made = [
     ...unstarted.pods.map((pod) => standIns.forPod(pod)),
-    ...workloads.flatMap((one) => standIns.forWorkload(one).filter((pod) => !inventory.cluster.pod(pod))),
+    ...workloads.flatMap((one) =>
+      asReported(standIns.forWorkload(one), one).filter((pod) => !inventory.cluster.pod(pod)),
+    ),
   ];
   standIns.start(made);
+}
+
+/** A workload from a cluster has only as many pods as its status says, and only as many of them are ready. */
+function asReported(pods: PodDetail[], { workload, wire: { status } }: WorkloadManifest): PodDetail[] {
+  const isReported = status && (workload.uid || status.observedGeneration || status.conditions?.length);
+  if (!isReported || isBatch(workload)) return pods;
+  const ready = status.readyReplicas ?? status.numberReady ?? 0;
+  const whyUnready = `the status of ${workload.kind} ${workload.name} counts it as not ready; add the pods to the input to see why`;
+  return pods.slice(0, status.replicas ?? status.currentNumberScheduled ?? ready).map((pod, index) => {
+    const containers = pod.containers.map((container) => ({ ...container, ready: false }));
+    return index < ready ? pod : { ...pod, ready: false, containers, whyUnready };
+  });
 }
 
 function hasPods(inventory: Inventory, workload: Workload): boolean {

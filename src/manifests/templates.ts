@@ -1,8 +1,8 @@
 // Whether applying a pod template would replace the pods.
 import { podDetail } from '../inventory/model/details.ts';
+import { isMapping } from '../inventory/model/mapping.ts';
 import type { WireTemplate } from '../inventory/model/wire-details.ts';
 import { milliOf, sameLabels } from '../model/fields.ts';
-import { isMapping } from './documents.ts';
 
 /** `live` may have more fields, as the server fills in defaults. A removed field counts only if it affects endpoints. */
 export function isSameTemplate(applied: WireTemplate | undefined, live: WireTemplate | undefined): boolean {

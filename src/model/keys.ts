@@ -40,6 +40,7 @@ export const Annotation = {
   failingOpen: `${OUR_PREFIX}failing-open`,
   /** On a published object: the last result of each backend that is probed or asked for its role. */
   observed: `${OUR_PREFIX}observed`,
+  lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
   helmHook: 'helm.sh/hook',
   argoHook: 'argocd.argoproj.io/hook',
   topologyMode: 'service.kubernetes.io/topology-mode',

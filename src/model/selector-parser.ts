@@ -25,7 +25,11 @@ export function isDnsName(text: string): boolean {
   return text.length <= 253 && text.split('.').every((label) => DNS_LABEL.test(label));
 }
 
-function isLabelKey(text: string): boolean {
+export function isLabelValue(text: string): boolean {
+  return text === '' || NAME.test(text);
+}
+
+export function isLabelKey(text: string): boolean {
   const slash = text.indexOf('/');
   return NAME.test(text.slice(slash + 1)) && (slash < 0 || isDnsName(text.slice(0, slash)));
 }

@@ -1,9 +1,19 @@
 // Traffic is broken in one way after another. Each time requests must fail, and `explain` must name the cause.
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { service } from '../../hack/lab/objects.ts';
 import { eventually } from '../../hack/lab/process.ts';
 import { endpoints, webhook } from '../support/manifests.ts';
-import { apply, CONTROL_PLANE, endpointer, namesOf, podsOf, rolledOut, workersAreOpen } from './cluster.ts';
+import {
+  apply,
+  CONTROL_PLANE,
+  endpointer,
+  kubectl,
+  namesOf,
+  podsOf,
+  rolledOut,
+  workersAreOpen,
+} from './cluster.ts';
+import { expose, installTraefik, reachesThroughTraefik } from './traefik.ts';
 import { reaches, resolves, toggleReadiness } from './traffic.ts';
 import { backends, CLIENTS } from './workloads.ts';
 
@@ -156,4 +166,79 @@ test("a webhook whose Deployment is scaled to zero fails the API server's own re
       spec: { limits: [] },
     });
   await eventually(() => expect(create()).rejects.toThrow(/failed calling webhook/));
+});
+
+describe('behind Traefik', () => {
+  const urlOf = (way) => `http://web.${way}.test/cart`;
+  const patch = (object, path, value) =>
+    kubectl('patch', object, '--type=json', `--patch=${JSON.stringify([{ op: 'add', path, value }])}`);
+  const LISTENER = {
+    name: 'web',
+    port: 8000,
+    protocol: 'HTTP',
+    allowedRoutes: { namespaces: { from: 'Same' } },
+  };
+  const forTeams = { namespaces: { from: 'Selector', selector: { matchLabels: { team: 'shop' } } } };
+  beforeAll(installTraefik);
+
+  test.each([
+    [
+      'a Gateway that does not exist',
+      'httproute/web',
+      '/spec/parentRefs/0/name',
+      'trafik',
+      /trafik, which does not exist/,
+    ],
+    [
+      'a listener that does not exist',
+      'httproute/web',
+      '/spec/parentRefs/0/sectionName',
+      'https',
+      /no listener named "https"/,
+    ],
+    [
+      'a listener for other hosts',
+      'gateway/traefik',
+      '/spec/listeners/0/hostname',
+      '*.shop.test',
+      /serves \*.shop.test/,
+    ],
+    [
+      'a listener for other namespaces',
+      'gateway/traefik',
+      '/spec/listeners/0/allowedRoutes',
+      forTeams,
+      /with team=shop.*status says: Accepted is False/,
+    ],
+    [
+      'a listener on a port that Traefik lacks',
+      'gateway/traefik',
+      '/spec/listeners/0/port',
+      8001,
+      /Accepted is False/,
+    ],
+    [
+      'a class that does not exist',
+      'ingress/web',
+      '/spec/ingressClassName',
+      'nginx',
+      /"nginx", which does not exist/,
+    ],
+  ])('%s', async (_, object, path, value, message) => {
+    const pods = await namesOf('name=web');
+    await patch('gateway/traefik', '/spec/listeners', [LISTENER]);
+    await expose('web');
+    await reachesThroughTraefik('web', pods);
+    for (const way of ['ingress', 'route'])
+      expect((await endpointer('explain', urlOf(way), '--strict')).code).toBe(0);
+
+    await patch(object, path, value);
+    const isIngress = object.startsWith('ingress');
+    await reachesThroughTraefik('web', isIngress ? ['failed'] : pods, isIngress ? pods : ['failed']);
+    await explains(
+      urlOf(isIngress ? 'ingress' : 'route'),
+      isIngress ? 'ingress-not-served' : 'route-not-accepted',
+      message,
+    );
+  });
 });

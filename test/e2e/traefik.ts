@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import { TRAEFIK_IMAGE } from '../../hack/e2e/kind.ts';
 import { eventually } from '../../hack/lab/process.ts';
+import { ingressClass } from '../support/manifests.ts';
 import { apply, kubectl, podsOf, rolledOut } from './cluster.ts';
 import { during, fromClient } from './traffic.ts';
 
@@ -69,6 +70,7 @@ export async function installTraefik() {
       metadata: { name: 'traefik' },
       spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: podSpec } },
     },
+    ingressClass('traefik', 'traefik.io/ingress-controller'),
     gatewayObject('GatewayClass', 'traefik', { controllerName: 'traefik.io/gateway-controller' }),
     gatewayObject('Gateway', 'traefik', {
       gatewayClassName: 'traefik',
@@ -88,7 +90,7 @@ export function expose(name) {
       apiVersion: 'networking.k8s.io/v1',
       kind: 'Ingress',
       metadata: { name },
-      spec: { rules: [{ host: `${name}.ingress.test`, http: { paths } }] },
+      spec: { ingressClassName: 'traefik', rules: [{ host: `${name}.ingress.test`, http: { paths } }] },
     },
     gatewayObject('HTTPRoute', name, {
       parentRefs: [{ group: GROUP, kind: 'Gateway', name: 'traefik' }],
@@ -118,7 +120,7 @@ async function requestScript(name) {
 }
 
 /** Waits until requests reach these pods and no other, by both ways. `failed` stands for any error. */
-export async function reachesThroughTraefik(name, pods) {
+export async function reachesThroughTraefik(name, pods, podsByRoute = pods) {
   const script = `${await requestScript(name)}
     const answersVia = async (way) => {
       const answers = await Promise.all(Array.from({ length: 20 }, () => via(way)));
@@ -126,7 +128,7 @@ export async function reachesThroughTraefik(name, pods) {
     };
     return { ingress: await answersVia('ingress'), route: await answersVia('route') };`;
   await eventually(
-    async () => expect(await fromClient(script)).toEqual({ ingress: pods, route: pods }),
+    async () => expect(await fromClient(script)).toEqual({ ingress: pods, route: podsByRoute }),
     60_000,
   );
 }

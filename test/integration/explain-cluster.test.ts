@@ -7,9 +7,11 @@ import {
   apiService,
   definition,
   endpoints,
+  gateway,
   grant,
   ignoring,
   ingress,
+  ingressClass,
   kindsOf,
   monitor,
   policy,
@@ -20,10 +22,11 @@ import {
 
 const lab = useOwnLab();
 
-// ReferenceGrant is at an older version, and three kinds of route are not installed.
+// ReferenceGrant is at an older version, and four kinds of route are not installed.
 beforeAll(async () => {
   const { kube } = lab.plane;
   for (const [group, kind, version] of [
+    ['gateway.networking.k8s.io', 'Gateway', 'v1'],
     ['gateway.networking.k8s.io', 'HTTPRoute', 'v1'],
     ['gateway.networking.k8s.io', 'ReferenceGrant', 'v1beta1'],
     ['monitoring.coreos.com', 'ServiceMonitor', 'v1'],
@@ -31,9 +34,17 @@ beforeAll(async () => {
     await kube.create(definition(group, kind, version));
     await eventually(() => kube.list(kind));
   }
+  await kube.create(
+    ingressClass('edge', undefined, {
+      annotations: { 'ingressclass.kubernetes.io/is-default-class': 'true' },
+    }),
+  );
 });
 
 const explain = async (box, ...args) => (await box.cli(['explain', ...args, '-o', 'json'])).json;
+/** No controller serves this cluster's Ingresses and routes, which gives each of them a note. */
+const explainBehindDoor = (box, ...args) =>
+  explain(box, ...args, '--ignore=ingress-not-served,route-not-accepted');
 const finding = (severity, code, message) => ({ severity, code, message: expect.stringMatching(message) });
 
 async function served(context, options) {
@@ -73,7 +84,7 @@ test.concurrent('with no controller, a ready pod is no all-clear', async (contex
   expect(await box.cli(['explain', 'web'])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(
-      /No findings.\nNot installed, so not checked: grpcroutes, tcproutes, tlsroutes.\n$/,
+      /No findings.\nNot installed, so not checked: grpcroutes, tcproutes, tlsroutes, udproutes.\n$/,
     ),
   });
 });
@@ -148,13 +159,14 @@ test.concurrent('callers are found in any namespace, and checked from either end
     ingress(box.namespace, 'shop', 'web'),
     ingress(box.namespace, 'old', 'gone'),
     ignoring('missing-service', ingress(box.namespace, 'known', 'gone')),
+    gateway(edge.namespace),
     route(edge.namespace, 'shop', web),
     monitor(edge.namespace, 'all', { scrape: 'callers' }, 'http', { namespaceSelector: { any: true } }),
     webhook(box.namespace, web),
   ])
     await box.kube.create(caller);
   const refused = finding('error', 'missing-service', /no ReferenceGrant/);
-  const { services, findings } = await explain(box, 'web');
+  const { services, findings } = await explainBehindDoor(box, 'web');
   expect(services[0].callers.map(({ kind }) => kind)).toEqual([
     'HTTPRoute',
     'Ingress',
@@ -162,20 +174,63 @@ test.concurrent('callers are found in any namespace, and checked from either end
     'ValidatingWebhookConfiguration',
   ]);
   expect(findings).toMatchObject([refused]);
-  expect((await explain(edge)).findings).toMatchObject([refused]);
+  expect((await explainBehindDoor(edge)).findings).toMatchObject([refused]);
 
   await box.kube.create(grant(box.namespace, edge.namespace));
-  expect(await explain(edge, 'httproute/shop')).toMatchObject({
+  expect(await explainBehindDoor(edge, 'httproute/shop')).toMatchObject({
     services: [{ name: 'web', pods: [{ state: 'ready' }] }],
     findings: [],
   });
-  expect((await explain(edge, `web.${box.namespace}.svc`)).services).toMatchObject([
+  expect((await explainBehindDoor(edge, `web.${box.namespace}.svc`)).services).toMatchObject([
     { name: 'web', findings: [] },
   ]);
   for (const target of [[], ['ing/old'], ['gone']])
-    expect((await explain(box, ...target)).findings).toMatchObject([
+    expect((await explainBehindDoor(box, ...target)).findings).toMatchObject([
       { ...finding('error', 'missing-service', /does not exist/), subject: { name: 'old' } },
     ]);
+});
+
+test.concurrent('a URL is followed from any namespace, up to its Gateway and its class', async (context) => {
+  const { box } = await served(context);
+  const edge = await lab.sandbox(context);
+  const { kube, namespace } = box;
+  const [byRoute, byIngress] = ['route', 'ingress'].map((way) => `${way}.${namespace}.test`);
+  const alarms = async (host) =>
+    (await explain(edge, `https://${host}/cart`)).findings.filter(({ severity }) => severity !== 'note');
+  const parentRefs = [{ namespace: edge.namespace, name: 'edge' }];
+  await kube.create(route(namespace, 'shop', { name: 'web' }, { parentRefs, hostnames: [byRoute] }));
+  expect(await alarms(byRoute)).toMatchObject([finding('error', 'route-not-accepted', /does not exist/)]);
+  const namespaces = { from: 'Selector', selector: { matchLabels: { team: 'shop' } } };
+  await kube.create(gateway(edge.namespace, { allowedRoutes: { namespaces } }));
+  expect(await alarms(byRoute)).toMatchObject([finding('error', 'route-not-accepted', /team=shop/)]);
+  await kube.patch(await kube.get('Namespace', undefined, namespace), {
+    metadata: { labels: { team: 'shop' } },
+  });
+  expect(await alarms(byRoute)).toEqual([]);
+
+  const manifest = ingress(namespace, 'shop', 'web', 80, { ingressClassName: 'egde' });
+  manifest.spec.rules[0].host = byIngress;
+  const created = await kube.create(manifest);
+  expect(await alarms(byIngress)).toMatchObject([finding('warning', 'ingress-not-served', /"egde"/)]);
+  await kube.patch(created, { spec: { ingressClassName: 'edge' } });
+  expect(await alarms(byIngress)).toEqual([]);
+  await warn(box, created, 'Rejected', 'a bad annotation');
+  expect(await alarms(byIngress)).toMatchObject([
+    finding('warning', 'ingress-not-served', /a bad annotation/),
+  ]);
+});
+
+test.concurrent('Endpoints that are stuck beside right slices are found', async (context) => {
+  const { box, controller } = await served(context);
+  await controller.stop();
+  await box.pod('b');
+  await box.start('--resources=endpointslices');
+  await eventually(async () =>
+    expect(await box.published()).toEqual({ slices: ['a', 'b'], endpoints: ['a'] }),
+  );
+  expect((await explain(box, 'web')).findings).toMatchObject([
+    finding('error', 'not-published', /No Endpoints lists pod b/),
+  ]);
 });
 
 test.concurrent.for([
@@ -308,7 +363,7 @@ test.concurrent('what is forbidden, or fails, narrows the answer and says so', a
       (resource === 'services' && path.includes('/default/') && { status: 403 }) ||
       (resource === 'servicemonitors' && { status: 500 }),
   );
-  expect(await explain(box)).toMatchObject({
+  expect(await explainBehindDoor(box)).toMatchObject({
     findings: [],
     missing: ['servicemonitors', 'services in default'],
   });

@@ -1,7 +1,7 @@
 // What people pipe into `explain`, and what their CI reads from it.
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import sarifSchema from '@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json' with { type: 'json' };
 import Ajv from 'ajv-draft-04';
 import { dump } from 'js-yaml';
@@ -138,6 +138,51 @@ test.concurrent('-k reads what kustomize makes, and -f on a patching overlay poi
   });
 });
 
+test.concurrent('-k --enable-helm renders the charts of a kustomization', async () => {
+  const folder = folderOf({ 'kustomization.yaml': [{ helmCharts: [{ name: 'shop', releaseName: 'r' }] }] });
+  cpSync(dirname(await newChart()), join(folder, 'charts'), { recursive: true });
+  // Kustomize before 5.8 runs only Helm 3.
+  const env = { PATH: [KUBECTL, await program('helm3')].map(dirname).join(delimiter) };
+  expect(await cli(['explain', '-k', folder], { env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--enable-helm'),
+  });
+  expect(await cli(['explain', '-k', folder, '--enable-helm'], { env })).toMatchObject(FINE);
+});
+
+test.concurrent('kubectl get all shows a workload that cannot create its pods', async (context) => {
+  const box = await lab.sandbox(context);
+  const [deployment] = await Promise.all([
+    box.kube.create(workload('web', { app: 'web' }, { namespace: box.namespace })),
+    box.service(),
+  ]);
+  const conditions = [
+    { type: 'ReplicaFailure', status: 'True', reason: 'FailedCreate', message: 'over quota' },
+  ];
+  await box.kube.patch(deployment, { status: { observedGeneration: 1, conditions } });
+  const text = await succeed(KUBECTL, [
+    'get',
+    'all',
+    '-o',
+    'yaml',
+    '-n',
+    box.namespace,
+    `--kubeconfig=${lab.plane.kubeconfig}`,
+  ]);
+  expect(await piped(text)).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/no-matching-pods.*\n.*over quota/),
+  });
+});
+
+test.concurrent('every SARIF result has a file, also for piped input', async () => {
+  const log = (await piped(asList(MISCALLED), '-o', 'sarif')).json;
+  expect(violations(log)).toEqual([]);
+  expect(log.runs[0].results.map(({ locations }) => locations[0].physicalLocation)).toEqual([
+    { artifactLocation: { uri: 'kubernetes/ns/Ingress/shop' }, region: { startLine: 1 } },
+  ]);
+});
+
 test.concurrent("a folder's other files are skipped, each with a line", async () => {
   const folder = folderOf({ 'app.yaml': HEALTHY, 'package.json': '{"name":"shop"}', 'ci.yml': 'jobs: {}\n' });
   const result = await cli(['explain', '-f', folder]);
@@ -203,7 +248,10 @@ test.concurrent('no name can start a workflow command of its own', async () => {
     '-o',
     'github',
   );
-  expect(stdout.match(/^::/gm)).toHaveLength(1);
+  expect(stdout.match(/^::.*?title=[a-z-]+|^::/gm)).toEqual([
+    expect.stringMatching(/apply-refused$/),
+    expect.stringMatching(/title=/),
+  ]);
   expect(stdout).not.toContain('a%0A');
 });
 

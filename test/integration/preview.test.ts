@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { service } from '../../hack/lab/objects.ts';
 import { range } from '../../hack/lab/process.ts';
 import { useLab } from '../support/lab.ts';
-import { asList, ingress, kindsOf, workload } from '../support/manifests.ts';
+import { asList, ignoring, ingress, kindsOf, workload } from '../support/manifests.ts';
 
 const lab = useLab();
 
@@ -22,9 +22,15 @@ async function running(context) {
   );
   for (const name of ['a', 'b']) await box.pod(name, { metadata: ownedBy(replicaSet) });
   await Promise.all([
-    box.service(),
+    box.service('web', {
+      metadata: {
+        annotations: {
+          'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(service(namespace, 'web')),
+        },
+      },
+    }),
     box.service('broken', { spec: { selector: { app: 'none' } } }),
-    kube.create(ingress(namespace, 'shop', 'web')),
+    kube.create(ignoring('ingress-not-served', ingress(namespace, 'shop', 'web'))),
   ]);
   const controller = await box.start();
   await box.publishes(['a', 'b']);
@@ -58,7 +64,8 @@ test.concurrent('applying what is there changes nothing, and writes nothing', as
     stdout: '2 Services compared, 0 would change.\n',
   });
   expect(await findings(web(), deployment())).toEqual([]);
-  expect(new Set(box.proxy.calls.slice(before).map(({ verb }) => verb))).toEqual(new Set(['get', 'list']));
+  const writes = box.proxy.calls.slice(before).filter(({ verb }) => !['get', 'list'].includes(verb));
+  expect(new Set(writes.map(({ query }) => query.get('dryRun')))).toEqual(new Set(['All']));
 });
 
 test.concurrent("a selector's typo would remove every endpoint", async (context) => {
@@ -86,7 +93,7 @@ test.concurrent("a changed template stands in for the workload's pods", async (c
   expect(await findings(deployment({ ports: [{ name: 'www', containerPort: 8080 }] }))).toEqual([
     'error port-not-found',
   ]);
-  expect(await findings(deployment({}, { app: 'shop' }))).toEqual(['error no-matching-pods']);
+  expect(await findings(deployment({}, { app: 'shop' }))).toEqual(['error apply-refused']);
 });
 
 test.concurrent('scaling keeps the pods that stay', async (context) => {
@@ -101,8 +108,14 @@ test.concurrent('it tells what would break for callers, old and new', async (con
   expect(await findings(web({ spec: { ports: [{ name: 'http', port: 81, targetPort: 'http' }] } }))).toEqual([
     'error missing-service-port',
   ]);
-  expect(await findings(ingress(undefined, 'new', 'billing'))).toEqual(['error missing-service']);
-  expect(await findings(ingress(undefined, 'new', 'broken'))).toEqual(['error no-matching-pods']);
+  expect(await findings(ingress(undefined, 'new', 'billing'))).toEqual([
+    'error missing-service',
+    'warning ingress-not-served',
+  ]);
+  expect(await findings(ingress(undefined, 'new', 'broken'))).toEqual([
+    'error no-matching-pods',
+    'warning ingress-not-served',
+  ]);
 });
 
 test.concurrent(
@@ -110,8 +123,8 @@ test.concurrent(
   async (context) => {
     const { box, controller, changes, findings, web } = await running(context);
     expect(await findings(service(undefined, 'second'))).toEqual([]);
-    expect(await changes(web({ ours: { active: 'sticky' } }))).toEqual(['remove b']);
-    expect(await findings(web({ ours: { active: 'sticky' } }))).toEqual([]);
+    const ruled = web({ ours: { active: 'sticky' } });
+    expect([await changes(ruled), await findings(ruled)]).toEqual([['remove b'], []]);
     await controller.stop();
     await box.pod('c');
     expect(await findings(web())).toEqual(['error not-published']);
@@ -123,7 +136,7 @@ test.concurrent('the namespace may be new, and --live needs manifests', async (c
   const objects = [service('later', 'web'), workload('web', { app: 'web' }, { namespace: 'later' })];
   expect(await preview('explain', ...objects)).toMatchObject({
     code: 0,
-    stderr: '',
+    stderr: expect.stringContaining('their namespace does not exist yet'),
     stdout: expect.stringContaining('1 Service checked: 0 errors'),
   });
   expect(await box.cli(['diff', '--live'])).toMatchObject({

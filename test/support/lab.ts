@@ -9,6 +9,7 @@ import { publishedObjects } from '../../hack/lab/oracle.ts';
 import { PlaneAccess } from '../../hack/lab/plane-access.ts';
 import { eventually } from '../../hack/lab/process.ts';
 import { cli } from './cli.ts';
+import { expectSameFromDump } from './dump.ts';
 import { startPlane } from './start-plane.ts';
 
 /**
@@ -204,8 +205,13 @@ export class Sandbox {
     });
   }
 
-  cli(args: string[], { kubeconfig = this.proxy.kubeconfig, input = '' } = {}) {
-    return cli(args, { env: { KUBECONFIG: kubeconfig }, input });
+  async cli(args: string[], { kubeconfig = this.proxy.kubeconfig, input = '' } = {}) {
+    const result = await cli(args, { env: { KUBECONFIG: kubeconfig }, input });
+    const readsOnlyObjects =
+      args[0] === 'explain' && !args.some((word) => /^(?:-f|-k|-n|--connect|--as.*)$/.test(word));
+    if (readsOnlyObjects && result.code !== 2 && kubeconfig === this.proxy.kubeconfig)
+      await expectSameFromDump(this, args, result);
+    return result;
   }
 
   async close() {

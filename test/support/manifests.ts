@@ -32,17 +32,36 @@ export function workload(
   });
 }
 
-export function ingress(namespace, name, service, port = 80) {
+export function ingress(namespace, name, service, port = 80, { metadata, status, ...spec } = {}) {
   const backend = {
     service: { name: service, port: typeof port === 'number' ? { number: port } : { name: port } },
   };
   const rules = [{ host: 'shop.test', http: { paths: [{ path: '/', pathType: 'Prefix', backend }] } }];
-  return object('networking.k8s.io/v1', 'Ingress', namespace, name, { spec: { rules } });
+  return object('networking.k8s.io/v1', 'Ingress', namespace, name, {
+    metadata,
+    spec: { rules, ...spec },
+    status,
+  });
 }
 
-export const route = (namespace, name, backend, kind = 'HTTPRoute') =>
+export const ingressClass = (name, controller = 'shop.test/edge', metadata = {}) =>
+  object('networking.k8s.io/v1', 'IngressClass', undefined, name, { metadata, spec: { controller } });
+
+/** Its parent is Gateway `edge` of its own namespace, unless `parentRefs` says otherwise. */
+export const route = (namespace, name, backend, { kind = 'HTTPRoute', metadata, status, ...spec } = {}) =>
   object('gateway.networking.k8s.io/v1', kind, namespace, name, {
-    spec: { rules: [{ backendRefs: [{ port: 80, ...backend }] }] },
+    metadata,
+    spec: { parentRefs: [{ name: 'edge' }], rules: [{ backendRefs: [{ port: 80, ...backend }] }], ...spec },
+    status,
+  });
+
+export const gateway = (namespace, listener, fields) =>
+  object('gateway.networking.k8s.io/v1', 'Gateway', namespace, 'edge', {
+    spec: {
+      gatewayClassName: 'edge',
+      listeners: [{ name: 'http', port: 80, protocol: 'HTTP', ...listener }],
+    },
+    ...fields,
   });
 
 export const grant = (namespace, from) =>

@@ -99,6 +99,7 @@ test.each([
   ['webs', 1, '', /Did you mean "web"/],
   ['ing/shpo', 1, '', /Did you mean "shop"/],
   ['deploy/lonely', 1, '', /No Service selects/],
+  ['ingressroute/shop', 1, '', /"ingressroute" is not supported/],
   ['deploy/none', 1, '', /There is no deploy\/none/],
   ['-l team=none', 1, '', /No Service .* has the labels/],
 ])('explain %s', async (target, exit, services, remark = /^$/) => {
@@ -112,7 +113,8 @@ test.each([
 
 test.each([
   ['10.0.0.1', /use whois/],
-  ['www.shop.example.test', /expected a Service's DNS name/],
+  ['https://[::1]/', /use whois/],
+  ['web --enable-helm', /needs -k/],
   ['web -l a=b', /not both/],
 ])('explain %s is refused', async (target, message) => {
   expect(await onFiles(TOWN, 'explain', ...target.split(' '))).toMatchObject({

@@ -22,7 +22,7 @@ test.for(CASES)('%s', async ([, objects, expected, message, further = []]) => {
 });
 
 /** No file can show these. The tests in test/integration raise them on a real API server. */
-const NEED_A_CLUSTER = ['controller-down'];
+const NEED_A_CLUSTER = ['controller-down', 'routing-dropped'];
 
 test.each(FINDING_CODES)('%s has a case and a section in the docs', (code) => {
   expect(CASES.some(([, , expected]) => expected?.endsWith(` ${code}`))).toBe(!NEED_A_CLUSTER.includes(code));

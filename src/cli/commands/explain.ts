@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 import { FINDING_CODES } from '../../diagnose/checks/index.ts';
 import { examine, EXPLAIN_NEEDS } from '../../diagnose/examine.ts';
 import type { Finding } from '../../diagnose/finding.ts';
-import { judgedKind } from '../../diagnose/publication.ts';
+import { visibleKindsOf } from '../../diagnose/publication.ts';
+import { allFindings } from '../../diagnose/run-checks.ts';
 import { type Target, targetOf } from '../../diagnose/targets.ts';
 import type { Selector } from '../../model/selector.ts';
 import { UserError } from '../../runtime/errors.ts';
@@ -25,7 +26,7 @@ export function define(command: Command): void {
     .description("follow a request's path from caller to pod, and say what is wrong")
     .argument(
       '[target...]',
-      "a Service's name or DNS name, or TYPE/NAME such as ing/shop or deploy/web; default: check all, and print only the problems",
+      "a Service's name or DNS name, a URL, or TYPE/NAME such as ing/shop or deploy/web; default: check all, and print only the problems",
     )
     .option('-l, --selector <selector>', 'the Services with these labels', labelSelector)
     .option('--strict', 'exit 1 on warnings too')
@@ -50,7 +51,7 @@ async function explain(words: string[], flags: Flags): Promise<void> {
   await remarkOnInput(input, found.misses, input.cluster !== undefined && targets.length === 0);
   remarkOnPolling(input, found.services);
   const mayBeDown = remarkOnUnknownController(input, found.services);
-  const { inventory } = input;
+  const { inventory, unchecked } = input;
   const counts = ({ code }: Finding): boolean => !flags.ignore?.includes(code);
   const services = found.services.map((report) => ({
     ...report,
@@ -59,17 +60,21 @@ async function explain(words: string[], flags: Flags): Promise<void> {
     findings: report.findings.filter(counts),
   }));
   const explanation = { services, others: found.others.filter(counts) };
-  const findings = [...services.flatMap((report) => report.findings), ...explanation.others];
+  const findings = allFindings(explanation);
   if (findings.some(({ severity }) => severity === 'error' || (flags.strict && severity === 'warning')))
     process.exitCode = 1;
 
   const missing = inventory.gaps.labels('forbidden', 'failed');
   const notInstalled = inventory.gaps.labels('not-installed');
+  const visibleKinds = visibleKindsOf(inventory);
   const isUncompared =
     inventory.offline &&
-    inventory.hasRealPods &&
-    !judgedKind(inventory) &&
-    services.some(({ managed }) => managed);
+    services.some(
+      ({ managed, namespace }) =>
+        managed &&
+        (inventory.hasRealPods || inventory.holdsAll('services', namespace)) &&
+        visibleKinds(namespace).length === 0,
+    );
   const caveats = [
     ...(notInstalled.length > 0 ? [`Not installed, so not checked: ${notInstalled.join(', ')}.`] : []),
     ...(isUncompared ? ['The input holds no published endpoints to compare with its pods.'] : []),
@@ -78,10 +83,14 @@ async function explain(words: string[], flags: Flags): Promise<void> {
   switch (output) {
     case 'json':
     case 'yaml':
-      return printData({ services, findings, missing, notInstalled }, output);
+      return printData({ services, findings, missing, notInstalled, unchecked }, output);
     case 'sarif':
       return printData(
-        sarif(findings, [...missing.map((kind) => `Could not read ${kind}.`), ...caveats], inventory),
+        sarif(
+          findings,
+          [...missing.map((kind) => `Could not read ${kind}.`), ...unchecked, ...caveats],
+          inventory,
+        ),
         'json',
       );
     case 'github':
@@ -93,7 +102,7 @@ async function explain(words: string[], flags: Flags): Promise<void> {
     case 'table': {
       if (targets.length === 0)
         return print([...overview(explanation), ...caveatLines, tally(services.length, findings)]);
-      const lines = details(explanation, missing.length > 0 || isUncompared || mayBeDown);
+      const lines = details(explanation, missing.length + unchecked.length > 0 || isUncompared || mayBeDown);
       if (lines.length > 0) print([...lines, ...caveatLines]);
     }
   }

@@ -26,8 +26,11 @@ export function sarif(
 ): object {
   const results = findings.map((finding) => {
     const { code, severity, subject } = finding;
-    const place = placeOf(finding, inventory);
-    const physicalLocation = place && {
+    // GitHub refuses a whole upload if one result has no file, so a made-up path stands in.
+    const place = placeOf(finding, inventory) ?? {
+      path: ['kubernetes', subject.namespace, subject.kind, subject.name].filter(Boolean).join(sep),
+    };
+    const physicalLocation = {
       artifactLocation: { uri: uriOf(place.path) },
       region: { startLine: place.line ?? 1 },
     };

@@ -33,7 +33,10 @@ export function details({ services, others }: Explanation, isPartial: boolean): 
 
 /** Lists only the errors and warnings, without a tree for each Service. */
 export function overview({ services, others }: Explanation): string[] {
-  const isProblem = ({ severity }: Finding): boolean => severity !== 'note';
+  const shown = new Set<Finding>();
+  // A finding on a caller belongs to each Service that it calls, and is shown under the first.
+  const isProblem = (finding: Finding): boolean =>
+    finding.severity !== 'note' && !shown.has(finding) && Boolean(shown.add(finding));
   const blocks = [
     ...services.map((report) => block(`Service ${keyOf(report)}`, report.findings.filter(isProblem))),
     ...blocksBySubject(others.filter(isProblem)),

@@ -17,11 +17,14 @@ export const externalName: Check = {
     const aliased = aliasedService(target);
     if (!aliased || inventory.cluster.service(aliased) || inventory.gaps.hides('services', aliased.namespace))
       return;
-    const { offline, stores } = inventory;
+    const isCertain = inventory.holdsAll('services', aliased.namespace);
     const [near] = links.namesNear(aliased);
     yield {
-      severity: offline && stores.services.inNamespace(aliased.namespace).size === 0 ? 'note' : 'warning',
-      message: `externalName is ${target}, but ${offline ? 'the input' : 'the cluster'} has no Service ${keyOf(aliased)}.`,
+      severity:
+        !isCertain && inventory.stores.services.inNamespace(aliased.namespace).size === 0
+          ? 'note'
+          : 'warning',
+      message: `externalName is ${target}, but ${isCertain ? 'the cluster' : 'the input'} has no Service ${keyOf(aliased)}.`,
       fix: near ? `Did you mean ${near}?` : 'Create that Service, or correct the name.',
     };
   },

@@ -1,13 +1,17 @@
-import type { Check, LinkCheck, ManifestCheck } from '../check.ts';
+import type { CallerCheck, Check, LinkCheck, ManifestCheck } from '../check.ts';
+import { applyRefused } from './apply-refused.ts';
 import { backendsUnreachable } from './backends-unreachable.ts';
 import { controllerDown } from './controller-down.ts';
+import { endpointsOverwritten } from './endpoints-overwritten.ts';
 import { externalName } from './external-name.ts';
+import { extraAddress } from './extra-address.ts';
 import { failingOpen } from './failing-open.ts';
 import { fallbackUnready } from './fallback-unready.ts';
 import { foreignSlice } from './foreign-slice.ts';
 import { headlessPortMismatch } from './headless-port-mismatch.ts';
 import { hintsWithheld } from './hints-withheld.ts';
 import { hostnameNotPublished } from './hostname-not-published.ts';
+import { ingressNotServed } from './ingress-not-served.ts';
 import { invalidAnnotation } from './invalid-annotation.ts';
 import { ipFamilyMismatch } from './ip-family-mismatch.ts';
 import { loadBalancerPending } from './load-balancer-pending.ts';
@@ -26,6 +30,8 @@ import { notPublished } from './not-published.ts';
 import { portNameMismatch } from './port-name-mismatch.ts';
 import { portNotFound } from './port-not-found.ts';
 import { rolloutDropsRequests } from './rollout-drops-requests.ts';
+import { routeNotAccepted } from './route-not-accepted.ts';
+import { routingDropped } from './routing-dropped.ts';
 import { selectsJob } from './selects-job.ts';
 import { selectsUnrelated } from './selects-unrelated.ts';
 import { severalPrimaries } from './several-primaries.ts';
@@ -34,11 +40,15 @@ import { truncated } from './truncated.ts';
 import { undeclaredPort } from './undeclared-port.ts';
 import { unknownField } from './unknown-field.ts';
 import { unpublishableAddress } from './unpublishable-address.ts';
+import { unroutableBackend } from './unroutable-backend.ts';
 
 /** Findings of one severity are printed in this order. */
 export const CHECKS: readonly Check[] = [
   controllerDown,
   invalidAnnotation,
+  routingDropped,
+  unroutableBackend,
+  endpointsOverwritten,
   unpublishableAddress,
   noMatchingPods,
   noReadyPods,
@@ -67,11 +77,16 @@ export const CHECKS: readonly Check[] = [
   truncated,
   staleEndpoint,
   foreignSlice,
+  extraAddress,
   rolloutDropsRequests,
 ];
 
 export const LINK_CHECKS: readonly LinkCheck[] = [missingService, missingServicePort];
 
-export const MANIFEST_CHECKS: readonly ManifestCheck[] = [unknownField, missingSeparator];
+export const CALLER_CHECKS: readonly CallerCheck[] = [routeNotAccepted, ingressNotServed];
 
-export const FINDING_CODES = [...CHECKS, ...LINK_CHECKS, ...MANIFEST_CHECKS].map(({ code }) => code);
+export const MANIFEST_CHECKS: readonly ManifestCheck[] = [applyRefused, unknownField, missingSeparator];
+
+export const FINDING_CODES = [...CHECKS, ...LINK_CHECKS, ...CALLER_CHECKS, ...MANIFEST_CHECKS].map(
+  ({ code }) => code,
+);

@@ -11,7 +11,7 @@ export const noEndpoints: Check = {
     const listed = publication.objects.flatMap(listedAddresses);
     if (listed.some(({ ready }) => ready)) return;
     // For a Service that exists only as a manifest, no controller has had the chance to write endpoints yet.
-    const isCertain = listed.length > 0 || (!inventory.offline && service.uid !== '');
+    const isCertain = listed.length > 0 || (publication.kind !== undefined && service.uid !== '');
     yield {
       severity: isCertain ? 'warning' : 'note',
       message: `The Service has no selector, and ${listed.length > 0 ? 'none of its published addresses is ready' : 'nothing is published for it'}.`,

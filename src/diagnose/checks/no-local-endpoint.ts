@@ -9,6 +9,14 @@ export const noLocalEndpoint: Check = {
   *find(subject) {
     const { service, live } = subject;
     if (service.localPolicies.length === 0 || service.clusterIP === 'None') return;
+    if (hasNoNode(subject)) {
+      yield {
+        severity: 'error',
+        message: `${service.localPolicies.map((side) => `${side}TrafficPolicy`).join(' and ')} is Local, but no endpoint is on a Node, so every Node drops those requests.`,
+        fix: 'Set the policy to Cluster.',
+      };
+      return;
+    }
     const isGuess = live.some(({ pod }) => pod.standIn);
     const places = isGuess ? guessedPlaces(subject) : bareNodes(subject);
     if (!places) return;
@@ -28,6 +36,16 @@ export const noLocalEndpoint: Check = {
     }
   },
 };
+
+function hasNoNode({ assessment, publication }: Subject): boolean {
+  const isPlaced =
+    assessment.action === 'manage'
+      ? assessment.verdicts.map(
+          ({ backend }) => backend.nodeName !== '' || !/^(?:address|name)\//.test(backend.id),
+        )
+      : publication.objects.flatMap(listedAddresses).map(({ address }) => address.nodeName !== '');
+  return isPlaced.length > 0 && !isPlaced.includes(true);
+}
 
 const isDaemon = ({ live }: Subject): boolean => live.some(({ pod }) => pod.controller?.kind === 'DaemonSet');
 

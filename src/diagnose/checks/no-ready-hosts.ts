@@ -6,6 +6,7 @@ import {
   byReason,
   type Check,
   isBorrowed,
+  isRealCluster,
   isUnpublishedYet,
   restsOnPolling,
   unlessCovered,
@@ -19,7 +20,7 @@ export const noReadyHosts: Check = {
   explainsOutage: true,
   trustsProbes: true,
   *find(subject) {
-    const { service, assessment, hosts, pods, causes, inventory } = subject;
+    const { service, assessment, hosts, pods, causes } = subject;
     if (assessment.action !== 'manage') return;
     const { view, routing } = assessment;
     const nodeSelector = watchedNodes(routing);
@@ -34,7 +35,7 @@ export const noReadyHosts: Check = {
     const goesByPublished = restsOnPolling(subject) || (nodeSelector !== undefined && !view.knowsNodes);
     const isOutOfSight = (verdict: Verdict): boolean =>
       hasReason(verdict, 'lender-unread') ||
-      (inventory.offline && hasReason(verdict, 'lender-missing', 'lender-empty'));
+      (!isRealCluster(subject) && hasReason(verdict, 'lender-missing', 'lender-empty'));
     const isGuess =
       (goesByPublished && isUnpublishedYet(subject)) || (!lacksNodes && failing.every(isOutOfSight));
     const isLent = !lacksNodes && failing.every(isBorrowed);

@@ -8,7 +8,7 @@ export const nodeMissing: Check = {
     if (homeless.length === 0) return;
     yield {
       severity: 'warning',
-      message: `Node ${nodeNames(homeless)} does not exist, so the slices leave out ${podNames(homeless)}.`,
+      message: `Node ${nodeNames(homeless)} does not exist, so ${podNames(homeless)} must not be in the slices.`,
       fix: 'Register the Node again, or delete the pods so that they are recreated on another Node.',
     };
   },

@@ -1,10 +1,11 @@
 import type { PodDetail } from '../../inventory/model/details.ts';
 import { Annotation, Label } from '../../model/keys.ts';
+import { keyOf, type Published } from '../../model/objects.ts';
 import { ipsOfAddress } from '../../model/published.ts';
 import type { ManagedAssessment } from '../../plan/assess.ts';
 import { addressIn, titleOfBackend } from '../../plan/backend.ts';
 import { MAX_ADDRESSES } from '../../plan/endpoints/truncate.ts';
-import { listedAddresses } from '../../plan/rows.ts';
+import { type ListedAddress, listedAddresses } from '../../plan/rows.ts';
 import type { Check, Subject } from '../check.ts';
 import { type Problem, some } from '../finding.ts';
 import { destinations, readyDestinations } from '../publication.ts';
@@ -14,30 +15,37 @@ export const notPublished: Check = {
   explainsOutage: true,
   find(subject) {
     const { assessment, publication } = subject;
-    if (!publication.kind) return [];
-    return assessment.action === 'manage'
-      ? unpublishedBackends(subject, assessment)
-      : unmirroredAddresses(subject);
+    if (assessment.action !== 'manage') return unmirroredAddresses(subject);
+    // If both kinds are wrong, one finding says enough.
+    return publication.kinds
+      .flatMap((kind) => [...unpublishedBackends(subject, assessment, kind)])
+      .slice(0, 1);
   },
 };
 
 /** Returns a filter that keeps the destinations which should get traffic but were not published at either look. */
-function missingFrom({ service, publication, confirm }: Subject): (wanted: readonly string[]) => string[] {
-  const published = readyDestinations(publication.listed);
+function missingFrom(
+  { service, confirm }: Subject,
+  kind: Published['kind'],
+  listed: readonly ListedAddress[],
+): (wanted: readonly string[]) => string[] {
+  const published = readyDestinations(listed);
   return (wanted) =>
-    wanted.filter(
-      (one) => !published.has(one) && confirm(`unpublished ${service.namespace}/${service.name} ${one}`),
-    );
+    wanted.filter((one) => !published.has(one) && confirm(`unpublished ${kind} ${keyOf(service)} ${one}`));
 }
 
 function* unpublishedBackends(
   subject: Subject,
   { verdicts, families, annotated, routing }: ManagedAssessment<PodDetail>,
+  kind: Published['kind'],
 ): Iterable<Problem> {
   const { service, inventory, publication, causes, unverified } = subject;
-  const isEndpoints = publication.kind === 'Endpoints';
-  if (isEndpoints && publication.listed[0]?.object.annotations.has(Annotation.overCapacity)) return;
-  const missing = missingFrom(subject);
+  const isEndpoints = kind === 'Endpoints';
+  const endpoints = inventory.cluster.endpoints(service);
+  if (isEndpoints && endpoints?.annotations.has(Annotation.overCapacity)) return;
+  const isSecondKind = kind !== publication.kind;
+  const listed = isSecondKind ? (endpoints ? listedAddresses(endpoints) : []) : publication.listed;
+  const missing = missingFrom(subject, kind, listed);
   const lacking = verdicts.flatMap(({ state, backend }) => {
     if (state !== 'ready' || unverified.has(backend.id) || backend.pod?.standIn) return [];
     // What is added to a selector is never in the Endpoints.
@@ -57,13 +65,18 @@ function* unpublishedBackends(
       : "kube-controller-manager's endpoint controllers are running, or endpointer with --scope all";
   const unexplained = inventory.gaps.hides('events')
     ? 'Events, which may say why, could not be read'
-    : 'No controller seems to be updating this Service';
+    : `No controller seems to be updating ${isSecondKind ? 'it' : 'this Service'}`;
+  const reach = isSecondKind
+    ? ' The slices are right, so this hits only the programs that read Endpoints.'
+    : '';
+  // A cluster may do without Endpoints on purpose.
+  const mayBeOff = isSecondKind && !endpoints && !cause;
   yield {
-    severity: 'error',
-    message: `No ${publication.kind} lists ${some(lacking.sort())} as ready, though ${lacking.length > 1 ? 'they' : 'it'} should get traffic. ${cause ? `The last Warning Event says: ${cause}` : unexplained}.`,
+    severity: mayBeOff ? 'warning' : 'error',
+    message: `No ${kind} lists ${some(lacking.sort())} as ready, though ${lacking.length > 1 ? 'they' : 'it'} should get traffic. ${cause ? `The last Warning Event says: ${cause}` : unexplained}.${reach}`,
     fix: cause
       ? 'Fix the cause that the Event names. The controller retries by itself.'
-      : `Check that ${controller}.`,
+      : `Check that ${controller}.${mayBeOff ? ' If it writes only slices, add --resources endpointslices to this command.' : ''}`,
   };
 }
 
@@ -75,7 +88,7 @@ function* unmirroredAddresses(subject: Subject): Iterable<Problem> {
   const optsOut = endpoints.labels.get(Label.skipMirror) === 'true';
   // No mirror is expected if the owner writes the slices too, or if there are more addresses than stock mirrors.
   if (publication.listed.some(({ ready }) => ready) && (optsOut || wanted.length > MAX_ADDRESSES)) return;
-  const missing = missingFrom(subject);
+  const missing = missingFrom(subject, publication.kind, publication.listed);
   const lacking = wanted.flatMap(({ address, ports }) =>
     ipsOfAddress(address).filter((ip) => missing(destinations(ip, ports)).length > 0),
   );

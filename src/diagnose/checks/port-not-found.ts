@@ -1,5 +1,5 @@
 import { isCallTo } from '../../inventory/links.ts';
-import type { ServicePort } from '../../model/objects.ts';
+import type { Service, ServicePort } from '../../model/objects.ts';
 import { servesPort } from '../../plan/ports.ts';
 import { isReady } from '../../plan/verdict.ts';
 import {
@@ -7,6 +7,7 @@ import {
   declaredPorts,
   isBorrowed,
   isTransient,
+  mayGetMorePorts,
   ownersOf,
   podNames,
   type PodVerdict,
@@ -43,7 +44,8 @@ export const portNotFound: Check = {
       const lacking = pods.filter(({ backend }) => !servesPort(backend.ports, port));
       if (lacking.length === 0) continue;
       const users = callers.filter(({ call }) => isCallTo(call, port));
-      const severity = severityOf(port, pods, users.length > 0);
+      const isGuess = mayGetMorePorts(subject);
+      const severity = isGuess ? 'note' : severityOf(port, pods, users.length > 0, service);
       const isTotal = lacking.length === pods.length;
       const who = isTotal
         ? 'No pod has'
@@ -56,19 +58,30 @@ export const portNotFound: Check = {
       yield {
         severity,
         message: `${who} a ${port.protocol} port named "${port.targetPort}". They have: ${declaredPorts(lacking)}.${rest}${called}`,
-        fix: `Correct the targetPort of port ${port.port}${addition}.`,
+        fix: isGuess
+          ? 'Nothing, if the operator adds that port. Check again on the cluster.'
+          : `Correct the targetPort of port ${port.port}${addition}.`,
+        isGuess,
         culprits,
       };
     }
   },
 };
 
-function severityOf(port: ServicePort, pods: readonly PodVerdict[], isCalled: boolean): Problem['severity'] {
+function severityOf(
+  port: ServicePort,
+  pods: readonly PodVerdict[],
+  isCalled: boolean,
+  { clusterIP }: Service,
+): Problem['severity'] {
   const serves = ({ backend }: PodVerdict): boolean => servesPort(backend.ports, port);
   const serving = pods.filter(serves);
   // Charts often list a port that the pods have only when some feature is on.
-  if (serving.length === 0)
-    return !isCalled && pods.some(({ backend }) => backend.ports.ports.length > 0) ? 'warning' : 'error';
+  if (serving.length === 0) {
+    if (isCalled || !pods.some(({ backend }) => backend.ports.ports.length > 0)) return 'error';
+    // The clients of a headless Service connect straight to the pods, so only an SRV record is missing.
+    return clusterIP === 'None' ? 'note' : 'warning';
+  }
   const ready = pods.filter(isReady);
   if (ready.length > 0 && !ready.some(serves)) return 'error';
   // A Service may use named ports on purpose, to send each port to a different workload.

@@ -17,13 +17,20 @@ const SAFEGUARDS = [
 
 export const rolloutDropsRequests: Check = {
   code: 'rollout-drops-requests',
-  *find({ workloads }) {
+  *find({ service, workloads, callers }) {
+    // Most workloads lack a preStop hook, and it matters most where clients outside the cluster would see the errors.
+    const isPublic =
+      service.type === 'LoadBalancer' ||
+      callers.some(({ caller }) => ['ingress', 'route'].includes(caller.is));
+    if (!isPublic) return;
     for (const workload of workloads) {
       const { kind, replicas, template } = workload;
       if (kind !== 'Deployment' || replicas === 0) continue;
       const containers = template?.spec?.containers ?? [];
       const lacks = SAFEGUARDS.filter(({ isIn }) => !containers.some(isIn));
-      if (lacks.length === 0) continue;
+      // Whoever runs a single replica has already accepted short gaps, so the hook alone is not worth a note there.
+      if (lacks.length === 0 || (replicas === 1 && containers.some(({ readinessProbe }) => readinessProbe)))
+        continue;
       yield {
         severity: 'note',
         message: `${titleOf(workload)} has ${lacks.map(({ lack }) => lack).join('; and ')}.`,

@@ -27,9 +27,15 @@ export const selectsUnrelated: Check = {
       (owner) => owner.name !== service.name && inventory.cluster.service(owner),
     );
     if (!own || namesakes.length === 0) return;
+    // A Service may cover a canary on purpose. But two Services that each cover the other's workload cannot both be right.
+    const mutual = live.some(
+      ({ pod, owner }) =>
+        owner.name === service.name &&
+        inventory.servicesSelecting(pod).some(({ name }) => namesakes.some((other) => other.name === name)),
+    );
     yield {
-      severity: 'note',
-      message: `The selector matches not only ${titleOf(own)} but also ${some(namesakes.map(titleOf))}, which has a Service of its own name.`,
+      severity: mutual ? 'warning' : 'note',
+      message: `The selector matches not only ${titleOf(own)} but also ${some(namesakes.map(titleOf))}, which has a Service of its own name.${mutual ? " Each of the two Services sends requests to the other's pods." : ''}`,
       fix: `Unless both should get this traffic, select on a label that only ${titleOf(own)} has.`,
       culprits: namesakes,
     };

@@ -1,5 +1,16 @@
-import type { ContainerPort } from '../../model/objects.ts';
-import { type Check, declaredPorts, isTransient, listensOn, ownersOf, type Subject } from '../check.ts';
+import type { ContainerPort, ServicePort } from '../../model/objects.ts';
+import {
+  type Check,
+  declaredPorts,
+  isTransient,
+  listensOn,
+  mayGetMorePorts,
+  ownersOf,
+  type Subject,
+} from '../check.ts';
+
+/** A port with such a name is often in no Service, and cannot stand in for one that serves the application's requests. */
+const SIDE_PORT = /metric|prom|telemetry|monitor|stats|health|probe|live|ready|status|pprof|debug/;
 
 export const undeclaredPort: Check = {
   code: 'undeclared-port',
@@ -10,7 +21,8 @@ export const undeclaredPort: Check = {
       const { targetPort, protocol } = port;
       if (typeof targetPort !== 'number' || live.some(({ pod }) => listensOn(pod, port))) continue;
       // No other port is suggested for a headless Service, because its clients choose the port themselves.
-      const spare = service.clusterIP === 'None' ? undefined : untargetedPort(subject);
+      const spare =
+        service.clusterIP === 'None' || mayGetMorePorts(subject) ? undefined : untargetedPort(subject, port);
       const message = `No pod declares targetPort ${targetPort}/${protocol}. They declare: ${declaredPorts(live)}.`;
       yield {
         severity: spare ? 'warning' : 'note',
@@ -25,7 +37,7 @@ export const undeclaredPort: Check = {
 };
 
 /** A port that the pods declare and no Service targets: probably the one that was meant. */
-function untargetedPort({ live, inventory }: Subject): ContainerPort | undefined {
+function untargetedPort({ live, inventory }: Subject, wanted: ServicePort): ContainerPort | undefined {
   const pod = live.find((verdict) => !isTransient(verdict) && verdict.pod.ports.length > 0)?.pod;
   if (!pod) return undefined;
   const targets = inventory
@@ -33,6 +45,7 @@ function untargetedPort({ live, inventory }: Subject): ContainerPort | undefined
     .flatMap((id) => inventory.cluster.service(id)?.ports ?? []);
   return pod.ports.find(
     ({ name, port, protocol }) =>
+      SIDE_PORT.test(name) === SIDE_PORT.test(wanted.name) &&
       !targets.some((one) => one.protocol === protocol && [name, port].includes(one.targetPort)),
   );
 }

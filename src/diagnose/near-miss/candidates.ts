@@ -2,22 +2,31 @@ import { LabelIndex } from '../../indexes/label-index.ts';
 import { MultiMap } from '../../indexes/multimap.ts';
 import { Store } from '../../indexes/store.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
-import type { Owner } from '../../inventory/model/details.ts';
+import { type Owner, podDetail, type PodDetail } from '../../inventory/model/details.ts';
 import { type Reference, referenceKey } from '../../inventory/model/references.ts';
 import { type CustomResource, isBatch, runsToCompletion } from '../../inventory/model/workload.ts';
 import { Vocabulary } from '../../inventory/spelling.ts';
 import { compareText, keyOf, type Labels, type Named } from '../../model/objects.ts';
-import { formatSelector, type Selector } from '../../model/selector.ts';
+import { formatSelector, satisfies, type Selector } from '../../model/selector.ts';
+
+/** Label keys that name a pod's application. */
+export const IDENTITY_KEY = /^(?:.*\/)?(?:app|name|k8s-app)$/;
 
 /** A top owner whose long-running pods have these labels, or would have them. */
 export interface Candidate extends Reference {
   readonly labels: Labels;
   /** Some Service selects the owner's pods. */
   readonly isServed: boolean;
+  readonly portNames: readonly string[];
 }
 
 /** How many candidates are taken for each label. This bounds the work for a Service, however common its labels are. */
 const SAMPLE = 20;
+const MAX_WORDS = 12;
+
+/** Custom resources of such kinds are often named after an application, but they make neither its pods nor its Services. */
+const CONFIGURATION_KIND =
+  /Secret|Certificate|Issuer|Policy|Rule|Monitor|Probe|Route|Middleware|Filter|Entry|VirtualService|Authentication|Config$|Scaled|Autoscaler|Repository|Store$|GrafanaD/;
 
 /** Finds the few workloads that are worth comparing with a selector. */
 export class Candidates {
@@ -30,6 +39,7 @@ export class Candidates {
   readonly #makers: Matcher<CustomResource>;
   /** Custom resources by namespace and by their kind in lower case. */
   readonly #makersByKind = new Map<string, CustomResource>();
+  readonly #makersByName = new Map<string, CustomResource>();
 
   constructor(inventory: Inventory) {
     const all = collect(inventory);
@@ -37,7 +47,9 @@ export class Candidates {
       const { namespace, name, labels } = candidate;
       this.#namespaces.add(namespace);
       this.#byTrait.add(`${namespace} ${name}`, candidate);
+      for (const port of candidate.portNames) this.#byTrait.add(`${namespace} :${port}`, candidate);
       for (const [key, value] of labels) {
+        if (!candidate.isServed) this.#byTrait.add(`${namespace} ${key}=`, candidate);
         this.#byTrait.add(`${namespace} ${key}=${value}`, candidate);
         this.#byTrait.add(`${namespace} =${value}`, candidate);
         this.#values.add(`${namespace} ${key}`, value);
@@ -48,8 +60,10 @@ export class Candidates {
     this.#makers = matcher(
       customResources.flatMap((one) => one.labelSets.map((labels) => [one.namespace, labels, one] as const)),
     );
-    for (const one of customResources)
+    for (const one of customResources.filter(({ kind }) => !CONFIGURATION_KIND.test(kind))) {
       this.#makersByKind.set(keyOf({ ...one, name: one.kind.toLowerCase() }), one);
+      this.#makersByName.set(keyOf(one), one);
+    }
   }
 
   hasAnyIn(namespace: string): boolean {
@@ -78,6 +92,28 @@ export class Candidates {
     return found;
   }
 
+  /** The only workload that declares all of these named ports. */
+  onlyWithPorts(namespace: string, names: readonly string[]): Candidate | undefined {
+    return this.#only(`${namespace} :${names[0]}`, ({ portNames }) =>
+      names.every((name) => portNames.includes(name)),
+    );
+  }
+
+  /** The only workload without a Service that has all of the selector's keys, and is not named as another application. */
+  onlyWithKeys(namespace: string, selector: Selector): Candidate | undefined {
+    return this.#only(`${namespace} ${selector[0]?.key}=`, ({ labels }) =>
+      selector.every((term) =>
+        IDENTITY_KEY.test(term.key) ? satisfies(term, labels) : labels.has(term.key),
+      ),
+    );
+  }
+
+  #only(trait: string, fits: (candidate: Candidate) => boolean): Candidate | undefined {
+    const candidates = this.#byTrait.get(trait);
+    const fitting = candidates.size > SAMPLE ? [] : [...candidates].filter(fits);
+    return new Set(fitting.map(referenceKey)).size === 1 ? fitting[0] : undefined;
+  }
+
   /** A match in any namespace that has no Service. A match that has one is another copy of the application. */
   unservedMatch(selector: Selector): Candidate | undefined {
     return this.#unserved('', selector);
@@ -93,6 +129,18 @@ export class Candidates {
     return selector
       .flatMap(({ key, values }) => [...key.toLowerCase().split(/[./]/), ...values])
       .map((name) => this.#makersByKind.get(keyOf({ namespace, name })))
+      .find(Boolean);
+  }
+
+  /** A custom resource after which the name is formed, as `stats-ui-http` is after Dashboard `stats`. */
+  namesakeMaker({ namespace, name }: Named): CustomResource | undefined {
+    const words = name.split('-').slice(0, MAX_WORDS);
+    const parts = words.flatMap((_, start) =>
+      words.slice(start).map((__, length) => words.slice(start, start + length + 1).join('-')),
+    );
+    return parts
+      .map((part) => keyOf({ namespace, name: part }))
+      .map((key) => this.#makersByName.get(key) ?? this.#makersByKind.get(key))
       .find(Boolean);
   }
 
@@ -125,18 +173,33 @@ function matcher<T>(
 function collect(inventory: Inventory): Candidate[] {
   const { owners, stores } = inventory;
   const candidates = new Map<string, Candidate>();
-  const add = ({ kind, name }: Pick<Reference, 'kind' | 'name'>, namespace: string, labels: Labels): void => {
+  const add = (
+    { kind, name }: Pick<Reference, 'kind' | 'name'>,
+    { namespace, labels, ports }: Pick<PodDetail, 'namespace' | 'labels' | 'ports'>,
+  ): void => {
     const id = `${referenceKey({ kind, namespace, name })} ${[...labels].join()}`;
     if (candidates.has(id)) return;
     const isServed = inventory.servicesSelecting({ namespace, labels }).length > 0;
-    candidates.set(id, { kind, namespace, name, labels, isServed });
+    candidates.set(id, {
+      kind,
+      namespace,
+      name,
+      labels,
+      isServed,
+      portNames: ports.map((port) => port.name),
+    });
   };
   for (const pod of stores.pods.list()) {
     const isLasting = !pod.finished && !runsToCompletion(pod);
-    if (isLasting) add(deploymentOr(owners.topOwnerOf(pod), pod.labels), pod.namespace, pod.labels);
+    if (isLasting) add(deploymentOr(owners.topOwnerOf(pod), pod.labels), pod);
   }
   for (const workload of inventory.workloads()) {
-    if (!workload.controller && !isBatch(workload)) add(workload, workload.namespace, workload.podLabels);
+    if (!workload.controller && !isBatch(workload))
+      add(workload, {
+        namespace: workload.namespace,
+        labels: workload.podLabels,
+        ports: podDetail({ spec: workload.template?.spec }).ports,
+      });
   }
   return [...candidates]
     .sort(([idA, a], [idB, b]) => Number(a.isServed) - Number(b.isServed) || compareText(idA, idB))

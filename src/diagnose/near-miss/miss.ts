@@ -10,7 +10,7 @@ import {
   type Selector,
 } from '../../model/selector.ts';
 import { titleOf } from '../finding.ts';
-import type { Candidate } from './candidates.ts';
+import { type Candidate, IDENTITY_KEY } from './candidates.ts';
 
 export interface Miss {
   readonly candidate: Candidate;
@@ -21,8 +21,6 @@ export interface Miss {
   readonly rank: number;
 }
 
-/** Label keys that name a pod's application. */
-const IDENTITY_KEY = /^(?:.*\/)?(?:app|name|k8s-app)$/;
 /** Labels that unrelated workloads of one release share. */
 const SHARED_KEY =
   /^(?:.*\/)?(?:instance|release|managed-by|part-of|heritage|chart|version|env|environment|team)$/;

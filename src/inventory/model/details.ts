@@ -1,11 +1,11 @@
 // Fuller projections for the read-only commands. The controller holds none of this.
-import { metaOf } from '../../model/fields.ts';
+import { labelsOf, metaOf } from '../../model/fields.ts';
 import { shared } from '../../model/intern.ts';
 import { canonicalIp } from '../../model/ip.ts';
 import { Annotation } from '../../model/keys.ts';
-import type { Meta, Named, Node, Pod, Service } from '../../model/objects.ts';
+import type { Labels, Meta, Named, Node, Pod, Service } from '../../model/objects.ts';
 import { longRunningContainers, projectNode, projectPod, projectService } from '../../model/project.ts';
-import type { WireFullObject } from '../../model/wire.ts';
+import type { Dictionary, WireFullObject } from '../../model/wire.ts';
 import { distinctReferences, podReferences, type Reference, volumeSecrets } from './references.ts';
 import { READY, type Unreadiness, unreadinessOf } from './why-unready.ts';
 import type {
@@ -42,6 +42,13 @@ export interface PodDetail extends Pod, Unreadiness {
 /** The Node name of a stand-in whose template names no Node. */
 export const STAND_IN_NODE = 'stand-in';
 
+export const ALB_TARGET_TYPE = 'alb.ingress.kubernetes.io/target-type';
+const GOOGLE_ENDPOINT_GROUPS = 'cloud.google.com/neg';
+
+export interface NamespaceDetail extends Meta {
+  readonly labels: Labels;
+}
+
 export interface RoledAddress {
   readonly ip: string;
   readonly role: string;
@@ -53,6 +60,11 @@ export interface ServiceDetail extends Service {
   readonly localPolicies: readonly ('internal' | 'external')[];
   /** The Service exists in a cluster as a LoadBalancer, and has no external address yet. */
   readonly awaitsBalancer: boolean;
+  readonly albTargetType: string;
+  /** The cloud load balancer that the Service itself asks for, if that one sends requests straight to pods. */
+  readonly podBalancer: string | undefined;
+  /** Google's Ingress controller would send requests straight to the pods. */
+  readonly usesGoogleEndpointGroups: boolean;
   readonly addresses: readonly RoledAddress[];
 }
 
@@ -118,6 +130,7 @@ export function serviceDetail(wire: WireServiceDetail): ServiceDetail {
   const { spec, status } = wire;
   const balancers = (status?.loadBalancer?.ingress ?? []).map(({ ip }) => ip);
   const service = projectService(wire);
+  const annotations = wire.metadata?.annotations ?? {};
   const hasAddress = balancers.length > 0 || Boolean(spec?.externalIPs?.length);
   return {
     ...service,
@@ -126,12 +139,28 @@ export function serviceDetail(wire: WireServiceDetail): ServiceDetail {
       (side) => spec?.[`${side}TrafficPolicy`] === 'Local',
     ),
     awaitsBalancer: service.type === 'LoadBalancer' && service.uid !== '' && !hasAddress,
+    albTargetType: annotations[ALB_TARGET_TYPE] ?? '',
+    podBalancer: podBalancerOf(service, annotations),
+    usesGoogleEndpointGroups: /"ingress"\s*:\s*true/.test(annotations[GOOGLE_ENDPOINT_GROUPS] ?? ''),
     addresses: [
       ...roled('cluster IP', [spec?.clusterIP, ...(spec?.clusterIPs ?? [])]),
       ...roled('external IP', spec?.externalIPs ?? []),
       ...roled('load balancer IP', balancers),
     ],
   };
+}
+
+function podBalancerOf({ type }: Service, annotations: Dictionary): string | undefined {
+  if (annotations[GOOGLE_ENDPOINT_GROUPS]?.includes('exposed_ports'))
+    return "Google's network endpoint group";
+  const aws = (key: string): string | undefined =>
+    annotations[`service.beta.kubernetes.io/aws-load-balancer-${key}`];
+  const hasIpTargets = aws('nlb-target-type') === 'ip' || aws('type') === 'nlb-ip';
+  return type === 'LoadBalancer' && hasIpTargets ? "AWS's network load balancer with IP targets" : undefined;
+}
+
+export function namespaceDetail(wire: WireFullObject): NamespaceDetail {
+  return { ...metaOf(wire), labels: labelsOf(wire.metadata?.labels) };
 }
 
 export function nodeDetail(wire: WireNodeDetail): NodeDetail {

@@ -9,6 +9,7 @@ export interface ClusterEvent extends Meta {
   readonly about: Owner;
   readonly isWarning: boolean;
   readonly isOurs: boolean;
+  readonly component: string;
   readonly reason: string;
   readonly message: string;
   readonly count: number;
@@ -24,6 +25,7 @@ export function projectEvent(wire: WireEvent): ClusterEvent {
     about: { kind: kind ?? '', name: name ?? '', uid: uid ?? '' },
     isWarning: wire.type === 'Warning',
     isOurs: wire.source?.component === OUR_WRITER,
+    component: wire.source?.component ?? '',
     reason: wire.reason ?? '',
     message: wire.message ?? '',
     count: wire.series?.count ?? wire.count ?? 1,

@@ -16,9 +16,17 @@ export interface Misspelling {
   readonly meant: string;
 }
 
+export interface Refusal {
+  readonly cause: string;
+  /** Whether the refusal depends on how the cluster is set up. */
+  readonly isUncertain?: boolean;
+}
+
 /** An object that came from a manifest, with what only its text can tell. */
 export interface Manifested extends Reference {
   origin(): Origin;
+  /** Why the API server would refuse the manifest. */
+  readonly refusals: readonly Refusal[];
   readonly misspellings: readonly Misspelling[];
   /** Set if a missing `---` has merged two objects into one document: the line of the second `kind`. */
   readonly secondKindLine: number | undefined;

@@ -1,8 +1,13 @@
 // The kinds that refer to Services. The compiler demands each field of their manifest shapes.
-import type { Extend, List, Loose, WireFullObject } from '../../model/wire.ts';
-import type { WireLabelSelector } from './wire-details.ts';
+import type { Extend, List, Loose, NameRef, WireFullMeta, WireFullObject } from '../../model/wire.ts';
+import type { WireExplainedCondition, WireLabelSelector } from './wire-details.ts';
 
+export type WireGenerational = Extend<
+  WireFullObject,
+  { metadata: Extend<WireFullMeta, { generation: number }> }
+>;
 type WithSpec<Spec> = Extend<WireFullObject, { spec: Loose<Spec> }>;
+type WithStatus<Spec, Status> = Extend<WireGenerational, { spec: Loose<Spec>; status: Loose<Status> }>;
 
 /** `serviceName` and `servicePort` are the spelling of v1beta1. */
 export type WireIngressBackend = Loose<{
@@ -11,11 +16,20 @@ export type WireIngressBackend = Loose<{
   servicePort: number | string;
 }>;
 
-export type WireIngress = WithSpec<{
-  defaultBackend: WireIngressBackend;
-  backend: WireIngressBackend;
-  rules: List<{ host: string; http: Loose<{ paths: List<{ path: string; backend: WireIngressBackend }> }> }>;
-}>;
+export type WireIngress = WithStatus<
+  {
+    ingressClassName: string;
+    defaultBackend: WireIngressBackend;
+    backend: WireIngressBackend;
+    rules: List<{
+      host: string;
+      http: Loose<{ paths: List<{ path: string; pathType: string; backend: WireIngressBackend }> }>;
+    }>;
+  },
+  { loadBalancer: Loose<{ ingress: List<{ ip: string; hostname: string }> }> }
+>;
+
+export type WireIngressClass = WithSpec<{ controller: string }>;
 
 export type WireBackendRef = Loose<{
   group: string;
@@ -25,14 +39,51 @@ export type WireBackendRef = Loose<{
   port: number;
 }>;
 
-export type WireRoute = WithSpec<{
-  parentRefs: List<{ kind: string }>;
-  hostnames: readonly string[];
-  rules: List<{
-    backendRefs: readonly WireBackendRef[];
-    filters: List<{ requestMirror: Loose<{ backendRef: WireBackendRef }> }>;
-  }>;
+export type WireParentRef = Extend<WireBackendRef, { sectionName: string }>;
+export type WireObservedCondition = Extend<WireExplainedCondition, { observedGeneration: number }>;
+type WireCallingFilter = Loose<{ backendRef: WireBackendRef }>;
+export type WireFilter = Loose<{ requestMirror: WireCallingFilter; externalAuth: WireCallingFilter }>;
+
+export type WireRouteMatch = Loose<{
+  path: Loose<{ type: string; value: string }>;
+  /** A string in an HTTPRoute, and a mapping in a GRPCRoute. */
+  method: unknown;
+  headers: readonly NameRef[];
+  queryParams: readonly NameRef[];
 }>;
+
+export type WireRoute = WithStatus<
+  {
+    parentRefs: readonly WireParentRef[];
+    useDefaultGateways: string;
+    hostnames: readonly string[];
+    rules: List<{
+      matches: readonly WireRouteMatch[];
+      backendRefs: readonly Extend<WireBackendRef, { filters: readonly WireFilter[] }>[];
+      filters: readonly WireFilter[];
+    }>;
+  },
+  { parents: List<{ parentRef: WireParentRef; conditions: readonly WireObservedCondition[] }> }
+>;
+
+export type WireGateway = WithStatus<
+  {
+    listeners: List<{
+      name: string;
+      port: number;
+      protocol: string;
+      hostname: string;
+      allowedRoutes: Loose<{
+        kinds: List<{ kind: string }>;
+        namespaces: Loose<{ from: string; selector: WireLabelSelector }>;
+      }>;
+    }>;
+  },
+  {
+    conditions: readonly WireObservedCondition[];
+    listeners: List<{ name: string; conditions: readonly WireObservedCondition[] }>;
+  }
+>;
 
 export type WireGrant = WithSpec<{
   from: List<{ group: string; kind: string; namespace: string }>;
@@ -55,10 +106,13 @@ export type WireDefinition = WithSpec<{
   conversion: Loose<{ strategy: string; webhook: Loose<{ clientConfig: WireClientConfig }> }>;
 }>;
 
-export type WireApiService = WithSpec<{ group: string; version: string; service: WireServiceRef }>;
+export type WireApiService = WithStatus<
+  { group: string; version: string; service: WireServiceRef },
+  { conditions: readonly WireExplainedCondition[] }
+>;
 
 export type WireMonitor = WithSpec<{
   selector: WireLabelSelector;
   namespaceSelector: Loose<{ any: boolean; matchNames: readonly string[] }>;
-  endpoints: List<{ port: string }>;
+  endpoints: List<{ port: string; targetPort: number | string }>;
 }>;

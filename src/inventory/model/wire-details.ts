@@ -143,7 +143,15 @@ export type WireWorkload = Extend<
       template: WireTemplate;
       jobTemplate: Loose<{ spec: Loose<{ template: WireTemplate }> }>;
     }>;
-    status: Loose<{ conditions: readonly WireExplainedCondition[] }>;
+    status: Loose<{
+      observedGeneration: number;
+      replicas: number;
+      readyReplicas: number;
+      /** A DaemonSet has this field and the next in place of the two above. */
+      currentNumberScheduled: number;
+      numberReady: number;
+      conditions: readonly WireExplainedCondition[];
+    }>;
   }
 >;
 

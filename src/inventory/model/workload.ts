@@ -17,6 +17,8 @@ export interface Workload extends Meta {
   readonly template: WireTemplate | undefined;
   /** Why the workload cannot create pods, if its status says so. */
   readonly failure: string;
+  /** The template is a custom resource's, to which its operator may add ports and labels. */
+  readonly isPartial?: boolean;
 }
 
 /** An object of a kind that we do not know. Its operator may make pods. */

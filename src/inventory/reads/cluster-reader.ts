@@ -30,14 +30,14 @@ interface ReaderOptions extends Needs {
 export class ClusterReader {
   /** Undefined stands for all namespaces. */
   readonly namespaces: readonly string[] | undefined;
-  readonly #connection: Connection;
+  readonly connection: Connection;
   readonly #inventory: Inventory;
   readonly #options: ReaderOptions;
   readonly #listed = new Map<InventoryKind, Scope[]>();
   readonly #sightings = new Sightings();
 
   constructor(connection: Connection, inventory: Inventory, options: ReaderOptions) {
-    this.#connection = connection;
+    this.connection = connection;
     this.#inventory = inventory;
     this.#options = options;
     this.namespaces = options.namespaces;
@@ -53,7 +53,7 @@ export class ClusterReader {
   }
 
   async readVersion(): Promise<void> {
-    const minor = await this.#connection.api.minorVersion();
+    const minor = await this.connection.api.minorVersion();
     this.#inventory.settings = {
       ...this.#inventory.settings,
       stockLabelsEndpoints: stockLabelsEndpoints(minor),
@@ -69,7 +69,7 @@ export class ClusterReader {
   async missingNamespace(): Promise<MissingNamespace | undefined> {
     const { services, pods } = this.#inventory.stores;
     if (services.list().length + pods.list().length > 0) return undefined;
-    return missingNamespace(this.#connection.api, this.namespaces?.[0]);
+    return missingNamespace(this.connection.api, this.namespaces?.[0]);
   }
 
   async addLeases(services: readonly Service[]): Promise<void> {
@@ -80,7 +80,7 @@ export class ClusterReader {
   }
 
   readControllers(services: readonly Service[]): Promise<void> {
-    return readControllers(this.#connection, this.#inventory, services, this.namespaces ? this.scopes : []);
+    return readControllers(this.connection, this.#inventory, services, this.namespaces ? this.scopes : []);
   }
 
   /** Reads more objects. What the caller may not see is recorded as a gap, unless the kind is required. */
@@ -98,7 +98,7 @@ export class ClusterReader {
   /** Reads objects that only improve advice, so a 403 is no gap. Returns those that had not been read before. */
   async sample(kind: InventoryKind, scope: Scope, query: SampleQuery): Promise<Meta[]> {
     if (this.#hasListed(kind, scope)) return [];
-    const objects = await this.#connection.api.sample(kind.resource, scope, query).catch(ignoreForbidden);
+    const objects = await this.connection.api.sample(kind.resource, scope, query).catch(ignoreForbidden);
     // The API server's cache may still hold an object that a consistent list has shown to be gone.
     const isNews = (object: Meta): boolean => 'limit' in query || !this.covers(object.namespace);
     const store = kind.store(this.#inventory);
@@ -129,9 +129,9 @@ export class ClusterReader {
   /** Resolves once everything is loaded, and keeps it current for as long as the process lives. */
   async watch(onChange: () => void): Promise<void> {
     const inventory = this.#inventory;
-    const caches = new Caches(this.#connection);
+    const caches = new Caches(this.connection);
     inventory.stores.leases.subscribe(onChange);
-    followNamedLeases(this.#connection, caches, inventory.stores, inventory.settings);
+    followNamedLeases(this.connection, caches, inventory.stores, inventory.settings);
     await this.#forEachKind((kind) => {
       const store = kind.store(inventory);
       store.subscribe(onChange);
@@ -147,7 +147,11 @@ export class ClusterReader {
 
   async #readWhole(kind: InventoryKind): Promise<void> {
     if (kind.resource.clusterScoped || !this.namespaces) return this.add(kind, [{}]);
-    if (!kind.crossesNamespaces) return this.add(kind, this.scopes);
+    return kind.crossesNamespaces ? this.addEverywhere(kind) : this.add(kind, this.scopes);
+  }
+
+  /** Lists the kind in all namespaces, or in the command's own if that is forbidden. */
+  async addEverywhere(kind: InventoryKind): Promise<void> {
     const { gaps } = this.#inventory;
     const { plural } = kind.resource;
     await this.#noteGap(kind, undefined, () =>
@@ -180,7 +184,7 @@ export class ClusterReader {
       return resource.project(wire);
     };
     const listAt = (apiVersion: string): Promise<string> =>
-      this.#connection.api.list(
+      this.connection.api.list(
         { ...resource, apiVersion, project },
         scope,
         (object) => void objects.push(object),
@@ -198,7 +202,7 @@ export class ClusterReader {
 
   async #readLease({ namespace, name }: Named): Promise<void> {
     const id = { namespace, name };
-    const { api, clock } = this.#connection;
+    const { api, clock } = this.connection;
     const lease = await api.get(LEASES, id);
     const sighting = this.#sightings.note(id, lease, clock.now(), clock.wallTime());
     this.#inventory.stores.leases.put({ ...id, ...leaseStateAt(sighting, clock.now()) });

@@ -3,11 +3,9 @@ import type { Connection } from '../../kube/connection.ts';
 import { ignoreForbidden } from '../../kube/errors.ts';
 import { LEASES, type Scope } from '../../kube/resource.ts';
 import { type ControllerLease, projectControllerLease, SCOPE_LABEL } from '../../model/controller-lease.ts';
-import { OUR_WRITER } from '../../model/keys.ts';
 import { keyOf, type Service } from '../../model/objects.ts';
-import { managerOf } from '../../plan/metadata.ts';
 import { sleep } from '../../runtime/clock.ts';
-import { controllerStatus, mayDependOnUs } from '../controllers.ts';
+import { controllerStatus, mayDependOnUs, namespacesPublishedIn } from '../controllers.ts';
 import type { Inventory } from '../inventory.ts';
 
 const CONTROLLER_LEASES = { ...LEASES, project: projectControllerLease };
@@ -33,11 +31,7 @@ export async function readControllers(
     );
     return (await listing.catch(ignoreForbidden)) === undefined ? undefined : leases;
   };
-  const { slices, endpoints } = inventory.stores;
-  const ours = [...slices.list(), ...endpoints.list()].filter(
-    (object) => managerOf(object) === 'ours' || object.writer === OUR_WRITER,
-  );
-  const publishedIn = new Set(ours.map(({ namespace }) => namespace));
+  const publishedIn = namespacesPublishedIn(inventory);
   const firstRenewals = new Map<string, number>();
   // A Lease that is renewed while we look is held, even if its holder's clock makes it seem expired.
   const isHeld = (lease: ControllerLease): boolean => {

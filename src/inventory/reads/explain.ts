@@ -12,7 +12,7 @@ import { KINDS, WORKLOAD_KINDS } from '../kinds.ts';
 import type { Link } from '../links.ts';
 import type { ServiceDetail } from '../model/details.ts';
 import { aliasedService } from '../model/service-dns.ts';
-import { EVENTS, GRANTS, POLICIES } from '../path-kinds.ts';
+import { EVENTS, GRANTS, ON_DEMAND_KINDS, POLICIES } from '../path-kinds.ts';
 import type { ClusterReader } from './cluster-reader.ts';
 import { readLenders } from './lenders.ts';
 
@@ -30,9 +30,8 @@ const SAMPLED_PODS = 250;
 /** The searches are limited, because each costs a list across the whole cluster. */
 const MAX_SEARCHES_ELSEWHERE = 10;
 
-/** Lists every kind but Events, which are read only once something is wrong. */
 export function readForAll(reader: ClusterReader): Promise<void> {
-  return reader.readKinds([EVENTS]);
+  return reader.readKinds(ON_DEMAND_KINDS);
 }
 
 /** Lists the small kinds in full, and the bulky ones only for the Services with these names. */
@@ -54,7 +53,7 @@ export async function readForNamed(
       inventory.stores.services.list().filter(({ name }) => few.includes(name)),
     );
   };
-  await Promise.all([readOwnPods(), reader.readKinds([EVENTS, ...BULKY_KINDS])]);
+  await Promise.all([readOwnPods(), reader.readKinds([...ON_DEMAND_KINDS, ...BULKY_KINDS])]);
 }
 
 /** Reads the Services in other namespaces that these links and aliases lead to, and the grants for the links. */
@@ -63,14 +62,15 @@ export async function readCalled(
   links: readonly Link[],
   services: readonly ServiceDetail[],
 ): Promise<void> {
-  const calls = links.filter(({ monitor }) => !monitor).map(({ call }) => call);
+  const calls = links.flatMap(({ caller, call }) => (caller.is === 'monitor' ? [] : call));
   const aliased = services.flatMap(({ externalName }) => aliasedService(externalName) ?? []);
-  const monitored = [...new Set(links.flatMap(({ monitor }) => monitor ?? []))].flatMap(
-    ({ namespaces, selector }) =>
-      (namespaces ?? [undefined]).map((namespace) => ({
-        namespace,
-        labelSelector: formatSelector(selector) || undefined,
-      })),
+  const monitored = [
+    ...new Set(links.flatMap(({ caller }) => (caller.is === 'monitor' ? caller : []))),
+  ].flatMap(({ namespaces, selector }) =>
+    (namespaces ?? [undefined]).map((namespace) => ({
+      namespace,
+      labelSelector: formatSelector(selector) || undefined,
+    })),
   );
   await Promise.all([
     reader.add(servicesKind, [

@@ -1,7 +1,7 @@
 import type { Meta, Named } from '../../model/objects.ts';
 import type { WireObject } from '../../model/wire.ts';
-import { ConnectionError, DecodeError, ignoreNotFound } from '../errors.ts';
-import { pathOf, type Resource, type Scope } from '../resource.ts';
+import { ConnectionError, DecodeError, hasCode, ignoreNotFound } from '../errors.ts';
+import { pathOf, type Resource, rootOf, type Scope } from '../resource.ts';
 import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
 import { FrameReader } from '../wire/frames.ts';
 import { type Listing, type ListOptions, readAllPages, readFirstPage } from './pages.ts';
@@ -33,6 +33,19 @@ export interface ServerVersion {
 }
 
 export type SampleQuery = { readonly limit: number } | { readonly resourceVersion: '0' };
+
+export interface ServedResource {
+  readonly kind: string;
+  /** The plural, or PLURAL/SUBRESOURCE. */
+  readonly name: string;
+  readonly namespaced: boolean;
+}
+
+export interface DryRunPatch {
+  readonly type: string;
+  readonly patch: object;
+  readonly options: Query;
+}
 
 /** The Kubernetes verbs. What they return is already projected. */
 export class Api {
@@ -122,6 +135,33 @@ export class Api {
     return this.#call(resource, { method: 'PATCH', path, body, ...options });
   }
 
+  /** Returns the object that the patch would leave. The server stores nothing. */
+  async dryRun<T>(resource: Resource<T>, id: Named, { type, patch, options }: DryRunPatch): Promise<T> {
+    const path = `${pathOf(resource, id.namespace, id.name)}?${queryOf({ ...options, dryRun: 'All' })}`;
+    const { codec, body } = await this.#fetch({
+      method: 'PATCH',
+      path,
+      accept: JSON_TYPE,
+      body: jsonBody(patch, type),
+    });
+    return resource.project(codec.object(body, undefined) as WireObject);
+  }
+
+  /** The list is empty for a group or version that the server lacks. */
+  async resourcesOf(apiVersion: string): Promise<readonly ServedResource[]> {
+    try {
+      const { codec, body } = await this.#fetch({
+        method: 'GET',
+        path: rootOf(apiVersion),
+        accept: JSON_TYPE,
+      });
+      return (codec.object(body, undefined) as { resources?: ServedResource[] } | null)?.resources ?? [];
+    } catch (error) {
+      if (hasCode(error, 404)) return [];
+      throw error;
+    }
+  }
+
   /** Deletes exactly this version of the object, or nothing. It is no error if the object is gone already. */
   async delete(resource: Resource<unknown>, object: Meta, options?: CallOptions): Promise<void> {
     const { namespace, name, uid, resourceVersion } = object;
@@ -164,11 +204,14 @@ function collectionPath(
   { namespace, ...selectors }: Scope,
   query: Query,
 ): string {
+  return `${pathOf(resource, namespace)}?${queryOf({ ...selectors, ...query })}`;
+}
+
+function queryOf(query: Query): string {
   const parameters = new URLSearchParams();
-  for (const [key, value] of Object.entries<Query[string]>({ ...selectors, ...query })) {
+  for (const [key, value] of Object.entries(query))
     if (value !== undefined) parameters.set(key, String(value));
-  }
-  return `${pathOf(resource, namespace)}?${parameters.toString()}`;
+  return parameters.toString();
 }
 
 function acceptOf({ message }: Resource<unknown>): string {

@@ -2,6 +2,9 @@
 // of all its further errors and warnings. A case without a finding must give none at all, not even a note.
 import { BORROWING_CASES } from './borrowing.ts';
 import { CALLER_CASES } from './callers.ts';
+import { FRONT_DOOR_CASES } from './front-door.ts';
+import { INPUT_CASES } from './inputs.ts';
+import { LOOK_ALIKE_CASES } from './look-alikes.ts';
 import { POD_CASES } from './pods.ts';
 import { PUBLISHED_CASES } from './published.ts';
 import { ROUTING_CASES } from './routing.ts';
@@ -12,6 +15,9 @@ export const CASES = [
   ...SELECTOR_CASES,
   ...PUBLISHED_CASES,
   ...CALLER_CASES,
+  ...FRONT_DOOR_CASES,
+  ...INPUT_CASES,
+  ...LOOK_ALIKE_CASES,
   ...ROUTING_CASES,
   ...BORROWING_CASES,
 ];

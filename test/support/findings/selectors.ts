@@ -173,10 +173,11 @@ export const SELECTOR_CASES = [
   ],
   [
     'a careless rollout',
-    [web(), namesake({ app: 'web' }, careless)],
+    [web({ spec: { type: 'LoadBalancer' } }), namesake({ app: 'web' }, careless)],
     'note rollout-drops-requests',
     /no readiness probe.*no preStop/,
   ],
+  ['a careless rollout inside the cluster', [web(), namesake({ app: 'web' }, careless)], undefined],
   [
     'an ignored active',
     [web({ metadata: { annotations: { 'endpointer.dev/active': 'sticky' } } }), app],

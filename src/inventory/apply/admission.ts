@@ -1,8 +1,8 @@
-// What the chart's mutating admission policy would do to a manifest.
-import { RoutingKey } from '../model/keys.ts';
-import { formatSelector } from '../model/selector.ts';
-import { silencedKeysOf } from '../plan/routing.ts';
-import type { ServiceDetail } from './model/details.ts';
+// What the chart's mutating admission policy would do to a manifest that the API server could not be asked about.
+import { RoutingKey } from '../../model/keys.ts';
+import { formatSelector } from '../../model/selector.ts';
+import { silencedKeysOf } from '../../plan/routing.ts';
+import type { ServiceDetail } from '../model/details.ts';
 
 /** A live Service with `spec-selector` shows that the policy is at work, and so would move the selector again. */
 export function afterAdmission(applied: ServiceDetail, live: ServiceDetail): ServiceDetail {
