@@ -34,7 +34,9 @@ const namesOf = (objects: readonly Named[]): string[] => objects.map(({ name }) 
 /** Without targets, the focus is on every Service. */
 export function focusOn(targets: readonly Target[], input: Input): TargetFocus {
   if (targets.length === 0) {
-    const includes = ({ namespace }: Named): boolean => input.cluster?.covers(namespace) ?? true;
+    const includes = (object: Reference): boolean =>
+      (input.cluster?.covers(object.namespace) ?? true) ||
+      input.inventory.manifests.has(referenceKey(object));
     return { services: input.ownServices, includes, misses: [] };
   }
   const parts = targets.map((target) => {

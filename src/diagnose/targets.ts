@@ -34,7 +34,7 @@ function targetAt(text: string, url: URL | null, isBare = false): Target {
   const dialled = url?.hostname ?? (isBare && !text.includes(':') ? text : '');
   if (dialled === '' || /^(?:[\d.]+|\[.*\])$/.test(dialled)) {
     throw new UserError(
-      `expected a Service's DNS name, such as web.shop.svc, or a URL with a host name, but got "${text}". For an address, use whois`,
+      `expected a Service's DNS name, such as web.shop.svc, or a URL with a host name, but got "${dialled || text.replace(/\/\/.*@/, '//')}". For an address, use whois`,
     );
   }
   if (!dialled.includes('.')) return { is: 'service', name: dialled };

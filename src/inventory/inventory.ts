@@ -192,7 +192,7 @@ export class Inventory {
   #predict(id: Named): Published[] | undefined {
     const isUnpublished =
       this.offline &&
-      !this.holdsAll('endpointslices', id.namespace) &&
+      !(this.cluster.service(id)?.uid && this.holdsAll('endpointslices', id.namespace)) &&
       this.cluster.slicesOf(id).length === 0 &&
       !this.cluster.endpoints(id);
     if (!isUnpublished && !this.previews(id)) return undefined;

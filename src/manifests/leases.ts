@@ -12,7 +12,7 @@ export class DumpedLeases {
     const lease = projectControllerLease(wire);
     const { namespace, name, holder, renewed, uid } = lease;
     // Only a Lease of the API server or a kubelet tells the time, because a tenant can write any time into its own.
-    if (namespace.startsWith('kube-')) this.#lastRenewal = Math.max(this.#lastRenewal, renewed);
+    if (uid && namespace.startsWith('kube-')) this.#lastRenewal = Math.max(this.#lastRenewal, renewed);
     if (uid && wire.metadata?.labels?.[SCOPE_LABEL]) this.#ours.push(lease);
     stores.leases.put({ namespace, name, ...(holder ? { status: 'held', holder } : { status: 'released' }) });
   }

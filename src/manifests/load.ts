@@ -120,12 +120,8 @@ export class ManifestLoader {
   }
 
   /** Records why the API server would refuse the manifest. The object stays as it is on the cluster. */
-  addRefused(manifest: Manifest, defaultNamespace: string, cause: string): void {
-    const { kind } = manifest.object;
-    const isClusterScoped = this.#kinds.some(
-      ({ resource }) => resource.kind === kind && resource.clusterScoped,
-    );
-    this.#record(manifest, identified(manifest, isClusterScoped ? undefined : defaultNamespace), [{ cause }]);
+  addRefused(manifest: Manifest, namespace: string, cause: string): void {
+    this.#record(manifest, identified(manifest, namespace || undefined), [{ cause }]);
   }
 
   #addKnown(

@@ -34,13 +34,21 @@ export async function readOverlay({ settings }: Inventory, options: ReadOptions)
     .callers()
     .flatMap(({ namespace, calls }) => (namespace ? [] : calls.map(({ service }) => service)));
   const namespaces = new Set([...alone.manifests.values(), ...called].map(({ namespace }) => namespace));
+  const definitions = alone.callersOf('CustomResourceDefinition').list();
+  const definedGroups = new Set<unknown>(definitions.map(({ name }) => name.slice(name.indexOf('.') + 1)));
   return {
     namespaces: [...namespaces].filter(Boolean),
     async applyTo(inventory, dryRun) {
+      const predict = async ({ manifest: { object }, namespace }: PlacedManifest): Promise<Prediction> => {
+        const prediction = await dryRun.predict(object, namespace);
+        return prediction.is === 'refused' && definedGroups.has(object.apiVersion.split('/')[0])
+          ? { is: 'unknown', because: 'the same apply may change their definition' }
+          : prediction;
+      };
       const predicted = await Promise.all(
         manifests.map(async (placed) => ({
           ...placed,
-          prediction: await dryRun.predict(placed.manifest.object, placed.namespace),
+          prediction: await predict(placed),
         })),
       );
       apply(inventory, new ManifestLoader(inventory, options.kinds), predicted);
@@ -71,7 +79,7 @@ function apply(inventory: Inventory, loader: ManifestLoader, manifests: readonly
   );
   const answered = new Set<string>();
   for (const { manifest, namespace, prediction } of manifests) {
-    if (prediction.is === 'refused') loader.addRefused(manifest, namespace, prediction.cause);
+    if (prediction.is === 'refused') loader.addRefused(manifest, prediction.namespace, prediction.cause);
     else if (prediction.is === 'unknown') loader.add(manifest, namespace);
     else {
       const { object } = prediction;

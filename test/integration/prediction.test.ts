@@ -149,13 +149,15 @@ test.concurrent('two ports of one number, and kinds that explain does not read',
   const settings = (value) =>
     object('v1', 'ConfigMap', undefined, 'settings', { immutable: true, data: { value } });
   const { preview } = await deployed(context, [web(), dns, settings('old')]);
+  const rank = object('scheduling.k8s.io/v1', 'PriorityClass', undefined, 'rank', { value: 2e9 });
   const retired = object('extensions/v1beta1', 'Ingress', undefined, 'old');
   const { findings } = (
-    await preview('explain --ignore no-endpoints -o json', [dns, settings('new'), retired])
+    await preview('explain --ignore no-endpoints -o json', [dns, settings('new'), retired, rank])
   ).json;
   expect(findings.map(({ message }) => message)).toEqual([
     expect.stringMatching(/ConfigMap.*immutable/),
     expect.stringMatching(/no kind Ingress in extensions\/v1beta1/),
+    expect.stringMatching(/refuse PriorityClass rank: .*maximum/),
   ]);
 });
 

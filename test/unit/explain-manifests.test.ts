@@ -114,6 +114,7 @@ test.each([
 test.each([
   ['10.0.0.1', /use whois/],
   ['https://[::1]/', /use whois/],
+  ['https://me:hunter2@10.0.0.1/', /got "10.0.0.1"/],
   ['web --enable-helm', /needs -k/],
   ['web -l a=b', /not both/],
 ])('explain %s is refused', async (target, message) => {

@@ -1,6 +1,6 @@
 import { Annotation } from '../../model/keys.ts';
 import type { Endpoints } from '../../model/objects.ts';
-import { addressesOf } from '../../model/published.ts';
+import { addressesOf, podOf } from '../../model/published.ts';
 import { formatSelector } from '../../model/selector.ts';
 import { isHandWritten } from '../../plan/claim.ts';
 import type { Check } from '../check.ts';
@@ -11,13 +11,14 @@ export const endpointsOverwritten: Check = {
   *find({ service, inventory }) {
     const endpoints = inventory.cluster.endpoints(service);
     if (!service.selector || !endpoints || service.type === 'ExternalName') return;
-    const ips = isHandWritten(endpoints)
-      ? addressesOf(endpoints).map(({ ip }) => ip)
-      : lastAppliedIps(endpoints);
+    // Only a controller names pods by their UIDs.
+    const written = addressesOf(endpoints).flatMap((address) => (podOf(address)?.uid ? [] : address.ip));
+    const isStillThere = written.length > 0 && isHandWritten(endpoints);
+    const ips = isStillThere ? written : lastAppliedIps(endpoints);
     if (ips.length === 0) return;
     const isManifest = inventory.originOf(endpoints) !== undefined && !(inventory.offline && endpoints.uid);
     yield {
-      severity: isManifest && isHandWritten(endpoints) ? 'error' : 'warning',
+      severity: isManifest && isStillThere ? 'error' : 'warning',
       message: `Endpoints ${service.name} is written by hand, with ${some(ips)}. But the Service selects ${formatSelector(service.selector)}, so a controller replaces those addresses with the selected pods.`,
       fix: "Remove the Service's selector. Kustomize's commonLabels adds one to every Service; its labels field does not.",
       culprits: [endpoints],

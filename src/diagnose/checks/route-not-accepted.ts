@@ -28,7 +28,7 @@ export const routeNotAccepted: CallerCheck = {
         yield { ...problem, message: `${problem.message} The route's status says: ${said}.` };
       } else {
         yield {
-          severity: 'error',
+          severity: statusSeverity(route, inventory),
           message: `The status of ${fullTitleOf(route)} says for ${fullTitleOf(parent)}: ${said}.`,
           fix: "Fix the cause that is quoted. The Gateway's controller then looks again by itself.",
         };
@@ -36,6 +36,11 @@ export const routeNotAccepted: CallerCheck = {
     }
   },
 };
+
+/** A status describes the cluster before an apply, which may be the very repair. */
+function statusSeverity(route: Route, inventory: Inventory): Problem['severity'] {
+  return inventory.previews(route) ? 'warning' : 'error';
+}
 
 /** The conditions of these types that have the status, in words. '' if there is none. */
 function quoted(conditions: readonly Condition[], types: readonly string[], status = 'False'): string {
@@ -68,7 +73,8 @@ function faultOf(route: Route, parent: Parent, inventory: Inventory): Problem | 
     };
   }
   const taking = named.flatMap(({ listener, refusal }) => (refusal ? [] : listener));
-  if (taking.length > 0) return gatewayFault(route, parent, gateway, taking);
+  if (taking.length > 0)
+    return gatewayFault(route, parent, gateway, taking, statusSeverity(route, inventory));
   return {
     severity: 'error',
     message: `${refused}: ${some(
@@ -105,6 +111,7 @@ function gatewayFault(
   parent: Parent,
   gateway: Gateway,
   listeners: readonly Listener[],
+  severity: Problem['severity'],
 ): Problem | undefined {
   const title = `${fullTitleOf(parent)}, which ${fullTitleOf(route)} needs,`;
   const faults = listeners.flatMap(({ name, conditions }) => {
@@ -120,7 +127,7 @@ function gatewayFault(
   if (said) {
     const isClosed = refusal !== '' || faults.length === listeners.length;
     return {
-      severity: isClosed ? 'error' : 'warning',
+      severity: isClosed ? severity : 'warning',
       message: `The status of ${title} says: ${said}.`,
       fix: ASK_THE_OWNER,
     };

@@ -1,7 +1,7 @@
 // What particular callers cannot use. docs/consumers.md says where each fact comes from.
 import type { Link } from '../../inventory/links.ts';
 import type { ServiceDetail } from '../../inventory/model/details.ts';
-import { type Address, keyOf } from '../../model/objects.ts';
+import type { Address } from '../../model/objects.ts';
 import { listedAddresses } from '../../plan/rows.ts';
 import type { Check, Subject } from '../check.ts';
 import { callerTitle, fullTitleOf, type Problem, some } from '../finding.ts';
@@ -25,7 +25,7 @@ export const unavailableApi: Check = {
       if (caller.is !== 'api-server' || caller.availability?.isAvailable !== false) continue;
       // An apply may repair what the status complains about.
       yield {
-        severity: inventory.beforeApply.has(keyOf(service)) ? 'warning' : 'error',
+        severity: inventory.previews(service) ? 'warning' : 'error',
         message: `The status of ${fullTitleOf(caller)} says that it is not available: ${caller.availability.text}. That blocks ${call.blocks}.`,
         fix: "Fix the cause that is quoted. The API server needs a way to the pods' port, and must trust their certificate.",
         culprits: [caller],
@@ -60,7 +60,8 @@ function albTargetTypeOf({ caller }: Link, service: ServiceDetail): string {
 }
 
 function takesOnlyPods(link: Link, service: ServiceDetail): boolean {
-  const isGoogles = link.caller.is === 'ingress' && link.caller.annotatedClass.startsWith('gce');
+  const isGoogles =
+    link.caller.is === 'ingress' && /^(?:gce.*)?$/.test(link.caller.annotatedClass || link.caller.className);
   return albTargetTypeOf(link, service) === 'ip' || (isGoogles && service.usesGoogleEndpointGroups);
 }
 

@@ -12,7 +12,7 @@ export type TypedObject = WireFullObject & { readonly apiVersion: string; readon
 
 export type Prediction =
   | { readonly is: 'stored'; readonly object: TypedObject }
-  | { readonly is: 'refused'; readonly cause: string }
+  | { readonly is: 'refused'; readonly cause: string; readonly namespace: string }
   /** `because` completes "The API server has not checked them, because". Without it, there was nothing to ask. */
   | { readonly is: 'unknown'; readonly because?: string };
 
@@ -26,6 +26,9 @@ const INCONCLUSIVE: readonly (readonly [RegExp, string])[] = [
     'they need an object that does not exist yet',
   ],
 ];
+
+const BUILT_IN_GROUP =
+  /^(?:networking|admissionregistration|discovery|rbac\.authorization|storage|scheduling|apiextensions|apiregistration)\.k8s\.io$/;
 
 export class DryRun {
   readonly #api: Api;
@@ -42,8 +45,8 @@ export class DryRun {
     const isHook = [Annotation.helmHook, Annotation.argoHook].some((key) => metadata?.annotations?.[key]);
     if (typeof name !== 'string' || name === '' || isHook || kind === 'Secret') return { is: 'unknown' };
     const group = apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
-    const isCustom =
-      group.includes('.') && !/^(?:networking|admissionregistration|discovery)\.k8s\.io$/.test(group);
+    const isCustom = group.includes('.') && !BUILT_IN_GROUP.test(group);
+    let namespace = String(metadata?.namespace || defaultNamespace);
     try {
       const served = (await this.#resourcesOf(apiVersion)).find(
         (one) => one.kind === kind && !one.name.includes('/'),
@@ -51,8 +54,8 @@ export class DryRun {
       if (!served)
         return isCustom
           ? { is: 'unknown', because: 'their kind is not installed yet' }
-          : { is: 'refused', cause: `it serves no kind ${kind} in ${apiVersion}` };
-      const namespace = served.namespaced ? String(metadata?.namespace || defaultNamespace) : '';
+          : { is: 'refused', cause: `it serves no kind ${kind} in ${apiVersion}`, namespace };
+      if (!served.namespaced) namespace = '';
       const resource: Resource<LiveObject> = {
         apiVersion,
         kind,
@@ -71,7 +74,7 @@ export class DryRun {
       return { is: 'stored', object: (live ? stored : asNew(stored)) as TypedObject };
     } catch (error) {
       if (!(error instanceof ApiError) || error.code === 401) throw error;
-      return predictionFrom(error);
+      return predictionFrom(error, namespace);
     }
   }
 
@@ -92,7 +95,7 @@ function asNew(stored: Mapping): Mapping {
   };
 }
 
-function predictionFrom({ code, message }: ApiError): Prediction {
+function predictionFrom({ code, message }: ApiError, namespace: string): Prediction {
   const [, because] = INCONCLUSIVE.find(([pattern]) => pattern.test(message)) ?? [];
   if (because) return { is: 'unknown', because };
   const isAboutManifest =
@@ -101,6 +104,7 @@ function predictionFrom({ code, message }: ApiError): Prediction {
   // The server quotes a refused value in full, and a pod template's environment can hold credentials.
   const cause = message
     .replace(/(?<=Invalid value): (?:[\w.&[\]]*\{|"map\[|"\{|\[).*[}\]]"?(?=: )/s, '')
+    .replace(/&value\.\w+\{.*\}/s, 'another type')
     .replace(/\n[@ +-].*/s, '');
-  return { is: 'refused', cause: causeText({ message: cause }) };
+  return { is: 'refused', cause: causeText({ message: cause }), namespace };
 }

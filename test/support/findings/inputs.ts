@@ -85,6 +85,23 @@ export const INPUT_CASES = [
     /198.51.100.1/,
   ],
   [
+    'Endpoints by a distribution whose controller has another name',
+    [
+      web(),
+      running('a'),
+      {
+        ...stuck('addresses'),
+        metadata: {
+          namespace: 'ns',
+          name: 'web',
+          managedFields: [{ manager: 'kubelite', fieldsV1: { 'f:subsets': {} } }],
+        },
+      },
+      rightSlice,
+    ],
+    undefined,
+  ],
+  [
     'two addresses in one endpoint',
     [
       web({ spec: { selector: undefined } }),
