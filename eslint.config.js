@@ -14,7 +14,8 @@ const mayImport = {
   controller: ['model', 'plan', 'indexes', 'runtime', 'kube', 'cluster', 'polling'],
   inventory: ['model', 'plan', 'indexes', 'runtime', 'kube', 'cluster'],
   manifests: ['model', 'runtime', 'inventory'],
-  diagnose: ['model', 'plan', 'indexes', 'runtime', 'inventory'],
+  dial: ['model', 'runtime', 'kube', 'inventory'],
+  diagnose: ['model', 'plan', 'indexes', 'runtime', 'inventory', 'dial'],
   lookups: ['model', 'plan', 'runtime', 'cluster', 'inventory'],
 };
 const layers = [...Object.keys(mayImport), 'cli'];

@@ -118,7 +118,8 @@ function catalogue(env: Env) {
         member: 'traefik',
       },
     },
-    // Only the offline end-to-end run needs it.
+    // Only the offline end-to-end run needs these two.
+    busybox: { file: 'busybox', version: '1.37', debian: 'busybox-static', accepts: [['--help'], 'v1.37.'] },
     coredns: { file: 'coredns', version: '1.8.4', conda: 'coredns' },
     // Only the database tests need it. Debian has MariaDB, but not MySQL.
     mysqld: { file: 'mysqld', version: '9.6.0', conda: 'mysql-server', accepts: [['--version'], ' 9.6.'] },
@@ -183,7 +184,7 @@ function installWithConda({ conda, version }: Program, prefix: string, env: Env)
 
 async function download({ file, conda, release }: Program, target: string, env: Env) {
   const advice = `Install ${conda ? 'micromamba' : file}, or put ${file} in a folder and set ENDPOINTER_BIN to it.`;
-  if (!release) throw new Error(`${file} comes only from conda-forge. ${advice}`);
+  if (!release) throw new Error(`${file} has no release to download. ${advice}`);
   const get = async (url: string) => {
     const source = env.ENDPOINTER_MIRROR ? url.replace('https:/', env.ENDPOINTER_MIRROR) : url;
     const response = await fetch(source).catch((error) => ({

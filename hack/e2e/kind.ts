@@ -1,24 +1,36 @@
 import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
 import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { run, succeed } from '../lab/process.ts';
 
 export const IMAGE = 'localhost/endpointer:e2e';
 
 export const TRAEFIK_IMAGE = 'localhost/traefik:e2e';
 
-/** Traefik needs a dynamic loader. It is built on our image, whose layers the Node has anyway. */
-export async function buildTraefikImage(traefik: string) {
+/** The default of `explain --image`. With a network, the Nodes pull the official image. */
+export const BUSYBOX_IMAGE = 'busybox:1.37';
+
+async function buildImageOf(program: string, tag: string, dockerfile: string) {
   const context = mkdtempSync(join(tmpdir(), 'endpointer-'));
   try {
-    cpSync(realpathSync(traefik), join(context, 'traefik'));
-    const input = `FROM ${IMAGE}\nCOPY traefik /\nENTRYPOINT ["/traefik"]\n`;
-    await succeed('docker', ['build', `--tag=${TRAEFIK_IMAGE}`, '--file=-', context], { input });
+    cpSync(realpathSync(program), join(context, basename(program)));
+    await succeed('docker', ['build', `--tag=${tag}`, '--file=-', context], { input: dockerfile });
   } finally {
     rmSync(context, { recursive: true });
   }
 }
+
+/** Traefik needs a dynamic loader. It is built on our image, whose layers the Node has anyway. */
+export const buildTraefikImage = (traefik: string) =>
+  buildImageOf(traefik, TRAEFIK_IMAGE, `FROM ${IMAGE}\nCOPY traefik /\nENTRYPOINT ["/traefik"]\n`);
+
+export const buildBusyboxImage = (busybox: string) =>
+  buildImageOf(
+    busybox,
+    BUSYBOX_IMAGE,
+    'FROM scratch\nCOPY busybox /bin/\nRUN ["/bin/busybox", "--install", "-s", "/bin"]\n',
+  );
 
 /** The real Dockerfile, on its own base or on another. */
 export async function buildImage(base: string | undefined) {

@@ -3,7 +3,14 @@ import { parseArgs } from 'node:util';
 import { buildImageWith, imageWith, SYSTEM_NAMES, systemWith } from '../databases/systems.ts';
 import { cleanUpOnSignals, run } from '../lab/process.ts';
 import { program } from '../programs.ts';
-import { buildImage, buildTraefikImage, KindCluster, TRAEFIK_IMAGE } from './kind.ts';
+import {
+  buildBusyboxImage,
+  buildImage,
+  buildTraefikImage,
+  BUSYBOX_IMAGE,
+  KindCluster,
+  TRAEFIK_IMAGE,
+} from './kind.ts';
 import { startEngine } from './offline/engine.ts';
 import { gatherIngredients } from './offline/ingredients.ts';
 import { isSealed, runSealed } from './offline/seal.ts';
@@ -23,6 +30,7 @@ const CLUSTER_CONFIGS: Record<string, string> = {
 const BENCHMARK = 'beside-haproxy';
 const needsDatabases = (suite: string) => ['databases', BENCHMARK].includes(suite);
 const needsTraefik = (suite: string) => ['adoption', 'broken-traffic'].includes(suite);
+const needsBusybox = (suite: string) => suite === 'broken-traffic';
 
 function readArguments() {
   const { values, positionals } = parseArgs({
@@ -45,6 +53,7 @@ async function passes(suite: string, nodeImage: string | undefined) {
     await cluster.create(CLUSTER_CONFIGS[suite], nodeImage);
     if (needsDatabases(suite)) await cluster.load(imageWith('redis'));
     if (needsTraefik(suite)) await cluster.load(TRAEFIK_IMAGE);
+    if (needsBusybox(suite) && isSealed()) await cluster.load(BUSYBOX_IMAGE);
     const { code } = await run(
       'node_modules/.bin/vitest',
       ['run', '--project=e2e', '--bail=1', '--reporter=verbose', `test/e2e/${suite}.test.ts`],
@@ -61,6 +70,7 @@ async function main() {
   const { offline, suites } = readArguments();
   for (const tool of ['kind', 'kubectl', 'helm'] as const) await program(tool);
   const traefik = suites.some(needsTraefik) && (await program('traefik'));
+  const busybox = offline && suites.some(needsBusybox) && (await program('busybox'));
   const ingredients = offline ? await gatherIngredients() : undefined;
   const systems = suites.some(needsDatabases) ? SYSTEM_NAMES : [];
   for (const name of offline ? systems : []) await systemWith(name);
@@ -69,6 +79,7 @@ async function main() {
   const images = ingredients && (await startEngine(ingredients));
   await buildImage(images?.base);
   if (traefik) await buildTraefikImage(traefik);
+  if (busybox) await buildBusyboxImage(busybox);
   for (const name of systems) await buildImageWith(name, offline);
   for (const suite of suites) if (!(await passes(suite, images?.node))) return 1;
   return 0;

@@ -1,11 +1,13 @@
 // What the read-only commands say on standard error about an answer that is partial or empty.
 import { fullTitleOf, some } from '../diagnose/finding.ts';
+import type { ServiceReport } from '../diagnose/report.ts';
 import { controllerStatus } from '../inventory/controllers.ts';
 import type { Input } from '../inventory/input.ts';
 import { KINDS } from '../inventory/kinds.ts';
 import type { ServiceDetail } from '../inventory/model/details.ts';
 import type { MissingNamespace } from '../inventory/names.ts';
 import { noSuch, suggestion } from '../inventory/spelling.ts';
+import { groupBy } from '../model/group.ts';
 import { keyOf, type Named } from '../model/objects.ts';
 import { UserError } from '../runtime/errors.ts';
 import { serviceName } from './connect.ts';
@@ -59,6 +61,15 @@ export function remarkOnUnknownController({ inventory }: Input, ids: readonly Na
       : 'you are forbidden to list Leases in all namespaces';
   remark(`Partial answer: it is not known whether endpointer is alive for ${some(unknown)}, as ${cause}.`);
   return true;
+}
+
+/** Returns whether any step of `--from` or `--connect` has no verdict. */
+export function remarkOnSteps(services: readonly ServiceReport[]): boolean {
+  const open = services.flatMap(({ steps = [] }) => steps).filter(({ result }) => result === 'unknown');
+  const causes = groupBy(open, ({ detail }) => detail);
+  for (const [detail, steps] of causes)
+    remark(`Partial answer on ${some(steps.map(({ target }) => target))}: ${detail}.`);
+  return open.length > 0;
 }
 
 /** Returns the Services that the arguments name, or all without any, and remarks on the input. */

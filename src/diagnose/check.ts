@@ -15,7 +15,10 @@ import type { Warning } from '../plan/warning.ts';
 import type { Causes } from './causes.ts';
 import { type Problem, some, titleOf } from './finding.ts';
 import type { NearMisses } from './near-miss/near-misses.ts';
-import type { Policies } from './policies.ts';
+import type { CallerPods } from './path/caller-pods.ts';
+import type { ClientPath } from './path/client-path.ts';
+import type { Policies } from './path/policies.ts';
+import type { Step } from './path/step.ts';
 import type { Publication } from './publication.ts';
 
 export class PodVerdict extends Verdict<PodDetail> {
@@ -38,6 +41,9 @@ export interface Surroundings {
   readonly inventory: Inventory;
   readonly links: Links;
   readonly policies: Policies;
+  readonly callerPods: CallerPods;
+  /** Set with `--from`. */
+  readonly client: ClientPath | undefined;
   readonly causes: Causes;
   readonly nearMisses: NearMisses;
   readonly confirm: Confirm;
@@ -61,6 +67,8 @@ export interface Subject extends Surroundings {
   readonly workloads: readonly Workload[];
   readonly publication: Publication;
   readonly callers: readonly Link[];
+  /** Empty without `--from` and `--connect`. */
+  readonly steps: readonly Step[];
 }
 
 export interface Check<S = Subject> {
@@ -70,6 +78,11 @@ export interface Check<S = Subject> {
   /** The check goes by what the controller has asked the backends, so it does not run while that is out of date. */
   readonly trustsProbes?: true;
   find(subject: S): Iterable<Problem>;
+}
+
+/** A check of something that every Service depends on. Its finding is made once, and shown with each. */
+export interface ClusterCheck extends Check<Surroundings> {
+  subjectIn(inventory: Inventory): Reference | undefined;
 }
 
 export type LinkCheck = Check<Surroundings & { readonly link: Link }>;

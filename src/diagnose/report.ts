@@ -1,6 +1,6 @@
 // One Service's answer, in the shape of `explain -o json`.
 import type { Owner, PodDetail } from '../inventory/model/details.ts';
-import { formatRule } from '../inventory/model/network-policy.ts';
+import { formatIngressRule } from '../inventory/model/network-policy.ts';
 import type { Reference } from '../inventory/model/references.ts';
 import { timestampOf } from '../model/fields.ts';
 import { byName, compareText, type Named, type ServicePort } from '../model/objects.ts';
@@ -11,6 +11,7 @@ import { formatIps, formatPort, type ListedAddress, listedAddresses } from '../p
 import { isReady, isServing, type Verdict } from '../plan/verdict.ts';
 import type { Subject } from './check.ts';
 import type { Finding } from './finding.ts';
+import type { StepReport } from './path/step.ts';
 
 export interface BackendReport {
   readonly name: string;
@@ -64,11 +65,13 @@ export interface ServiceReport extends Named {
   readonly published: readonly AddressReport[] | undefined;
   readonly policies: readonly { readonly name: string; readonly admits: readonly string[] }[];
   readonly history: readonly HistoryEntry[];
+  /** Set only with `--from` or `--connect`. */
+  readonly steps: readonly StepReport[] | undefined;
   readonly findings: readonly Finding[];
 }
 
 export function reportOn(subject: Subject, findings: readonly Finding[]): ServiceReport {
-  const { service, assessment, publication, callers, live, policies, causes, unverified } = subject;
+  const { service, assessment, publication, callers, live, policies, causes, unverified, steps } = subject;
   const managed = assessment.action === 'manage' ? assessment : undefined;
   const verdicts = (managed?.verdicts ?? []).toSorted((a, b) => compareText(a.backend.id, b.backend.id));
   const ready = verdicts.filter((verdict) => isReady(verdict) && !unverified.has(verdict.backend.id));
@@ -103,13 +106,17 @@ export function reportOn(subject: Subject, findings: readonly Finding[]): Servic
       managed || isAlias ? undefined : publication.objects.flatMap(listedAddresses).map(addressReport),
     policies: [...new Set(live.flatMap(({ pod }) => policies.isolating(pod)))]
       .sort(byName)
-      .map(({ name, rules }) => ({ name, admits: rules.map(formatRule) })),
+      .map(({ name, ingress = [] }) => ({ name, admits: ingress.map(formatIngressRule) })),
     history: causes.historyOf(service).map(({ lastSeen, reason, message, count }) => ({
       time: timestampOf(lastSeen),
       reason,
       message,
       count,
     })),
+    steps:
+      steps.length > 0
+        ? steps.map(({ step, target, result, detail }) => ({ step, target, result, detail }))
+        : undefined,
     findings,
   };
 }

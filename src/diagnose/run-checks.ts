@@ -1,19 +1,23 @@
 // Runs the checks.
+import type { Dialled } from '../dial/dial.ts';
 import type { Caller, Inventory } from '../inventory/inventory.ts';
 import { type Link, Links } from '../inventory/links.ts';
 import type { Call } from '../inventory/model/callers.ts';
 import type { ServiceDetail } from '../inventory/model/details.ts';
 import { type Reference, referenceKey, serviceReference } from '../inventory/model/references.ts';
+import type { Party } from '../inventory/path/parties.ts';
 import { groupBy } from '../model/group.ts';
 import { keyOf } from '../model/objects.ts';
 import { Causes } from './causes.ts';
 import { type Check, type Confirm } from './check.ts';
-import { CALLER_CHECKS, CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
+import { CALLER_CHECKS, CHECKS, CLUSTER_CHECKS, LINK_CHECKS, MANIFEST_CHECKS } from './checks/index.ts';
 import { unavailableApi } from './checks/unroutable-backend.ts';
 import { bySeverity, type Finding, type Problem } from './finding.ts';
 import { NearMisses } from './near-miss/near-misses.ts';
 import { escalating } from './outage.ts';
-import { Policies } from './policies.ts';
+import { CallerPods } from './path/caller-pods.ts';
+import { ClientPath } from './path/client-path.ts';
+import { Policies } from './path/policies.ts';
 import { visibleKindsOf } from './publication.ts';
 import { reportOn, type ServiceReport } from './report.ts';
 import { subjectOf, workloadsByService } from './subject.ts';
@@ -27,6 +31,14 @@ export interface Focus {
   includes(object: Reference): boolean;
   /** The calls that a URL leads to. The other calls of their callers are not in focus. */
   readonly calls?: ReadonlySet<Call>;
+}
+
+/** What `--from` and `--connect` add to the objects. */
+export interface PathInput {
+  /** One party for each of the client's pods. Empty without `--from`. */
+  readonly client: readonly Party[];
+  /** What came of the connections to each Service, by `keyOf`. */
+  readonly dialled: ReadonlyMap<string, Dialled> | undefined;
 }
 
 export interface Explanation {
@@ -60,12 +72,20 @@ export function allFindings({ services, others }: Explanation): Finding[] {
   return [...new Set([...services.flatMap(({ findings }) => findings), ...others])];
 }
 
-export function runChecks(inventory: Inventory, focus: Focus, confirm: Confirm): Explanation {
+export function runChecks(
+  inventory: Inventory,
+  focus: Focus,
+  confirm: Confirm,
+  path?: PathInput,
+): Explanation {
+  const policies = new Policies(inventory);
   const surroundings = {
     inventory,
     confirm,
     links: new Links(inventory),
-    policies: new Policies(inventory),
+    policies,
+    callerPods: new CallerPods(inventory),
+    client: path?.client.length ? new ClientPath(inventory, policies, path.client) : undefined,
     causes: new Causes(inventory),
     nearMisses: new NearMisses(inventory),
   };
@@ -85,9 +105,19 @@ export function runChecks(inventory: Inventory, focus: Focus, confirm: Confirm):
   );
   const onObjects = (objects: readonly Reference[]): Finding[] =>
     [...new Set(objects.map(referenceKey))].flatMap((key) => byObject.get(key) ?? []);
+  const onCluster = CLUSTER_CHECKS.flatMap((check) => {
+    const subject = check.subjectIn(inventory);
+    return subject ? run([check], surroundings, subject, inventory) : [];
+  });
 
   const services = focus.services.map((service) => {
-    const subject = subjectOf(service, surroundings, workloadsOf, visibleKinds);
+    const subject = subjectOf(
+      service,
+      surroundings,
+      workloadsOf,
+      visibleKinds,
+      path?.dialled?.get(keyOf(service)),
+    );
     const checks = SERVICE_CHECKS.filter(
       ({ trustsProbes }) => !trustsProbes || subject.unverified.size === 0,
     );
@@ -100,7 +130,7 @@ export function runChecks(inventory: Inventory, focus: Focus, confirm: Confirm):
     ];
     if (!findings.some(({ severity }) => severity === 'error'))
       findings.push(...run([unavailableApi], subject, own, inventory));
-    return reportOn(subject, findings.sort(bySeverity));
+    return reportOn(subject, [...onCluster, ...findings].sort(bySeverity));
   });
   const reported = new Set(services.flatMap(({ findings }) => findings));
   const keys = new Set(focus.services.map(keyOf));

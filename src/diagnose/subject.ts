@@ -1,4 +1,5 @@
 // Gathers what the checks need to know about one Service.
+import type { Dialled } from '../dial/dial.ts';
 import { MultiMap } from '../indexes/multimap.ts';
 import { controllerStatus } from '../inventory/controllers.ts';
 import type { Inventory } from '../inventory/inventory.ts';
@@ -9,6 +10,7 @@ import { matches } from '../model/selector.ts';
 import { traitsOf } from '../plan/routing.ts';
 import type { Verdict } from '../plan/verdict.ts';
 import { PodVerdict, type Subject, type Surroundings } from './check.ts';
+import { connectionSteps } from './path/connection-steps.ts';
 import { publicationOf, type VisibleKinds } from './publication.ts';
 
 export function subjectOf(
@@ -16,8 +18,9 @@ export function subjectOf(
   surroundings: Surroundings,
   workloadsOf: MultiMap<string, Workload>,
   visibleKinds: VisibleKinds,
+  dialled: Dialled | undefined,
 ): Subject {
-  const { inventory, links } = surroundings;
+  const { inventory, links, client } = surroundings;
   const assessment = inventory.assess(service);
   const isManaged = assessment.action === 'manage';
   const verdicts = (isManaged ? assessment.verdicts : []).toSorted((a, b) =>
@@ -50,6 +53,7 @@ export function subjectOf(
     workloads: isManaged ? [...workloadsOf.get(keyOf(service))].sort(byName) : [],
     publication: publicationOf(inventory, service, visibleKinds(service.namespace)),
     callers: links.to(service),
+    steps: [...(client?.stepsTo(service) ?? []), ...(dialled ? connectionSteps(dialled, surroundings) : [])],
   };
 }
 

@@ -64,6 +64,8 @@ export class Inventory {
   readonly manifests = new Map<string, Manifested>();
   /** Custom resources are known only from manifests. */
   readonly customResources: CustomResource[] = [];
+  /** The kinds in the manifests that no command reads. */
+  readonly otherKinds = new Set<string>();
   offline = false;
   readonly dump = new Dump();
   /** With `--live`, the Services as they were before the apply, by `keyOf`. */

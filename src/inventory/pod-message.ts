@@ -46,6 +46,7 @@ export const REPORTED_POD = defineMessage<Body<WireReportedPod>>('Pod', {
     2,
     {
       ...POD_SPEC,
+      dnsPolicy: [6, 'string'],
       containers: [2, PROBED_CONTAINER, 'repeated'],
       initContainers: [20, PROBED_CONTAINER, 'repeated'],
     },

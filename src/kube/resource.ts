@@ -8,6 +8,7 @@ export interface Resource<T = Meta> {
   readonly kind: string;
   readonly plural: string;
   readonly clusterScoped?: true;
+  readonly subresource?: string;
   /** A resource without a protobuf message is sent and received as JSON. */
   readonly message?: Message<WireObject> | undefined;
   readonly project: (object: WireObject) => T;
@@ -45,10 +46,11 @@ export function rootOf(apiVersion: string): string {
 }
 
 export function pathOf(
-  { apiVersion, plural, clusterScoped }: Resource<unknown>,
+  { apiVersion, plural, clusterScoped, subresource }: Resource<unknown>,
   namespace?: string,
   name?: string,
 ): string {
   const scope = namespace && !clusterScoped ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `${rootOf(apiVersion)}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
+  const object = name ? `/${encodeURIComponent(name)}${subresource ? `/${subresource}` : ''}` : '';
+  return `${rootOf(apiVersion)}${scope}/${plural}${object}`;
 }

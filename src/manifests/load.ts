@@ -148,6 +148,7 @@ export class ManifestLoader {
 
   #addOther(manifest: Manifest, defaultNamespace: string): void {
     const { kind, apiVersion, metadata } = manifest.object;
+    this.#inventory.otherKinds.add(kind);
     const workload = customWorkload(manifest.object);
     if (workload)
       this.#addWorkload(

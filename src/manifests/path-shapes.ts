@@ -97,6 +97,11 @@ const WEBHOOKS = shapeOf<WireWebhooks>({
   ],
 });
 
+const policyPeers = [
+  { podSelector: selector, namespaceSelector: selector, ipBlock: { cidr: text, except: [text] } },
+] as const;
+const policyPorts = [{ port: portOrName, endPort: portNumber, protocol }] as const;
+
 export const PATH_SHAPES: Readonly<Record<string, Shape>> = {
   Ingress: shapeOf<WireIngress>({
     metadata: generational,
@@ -147,12 +152,8 @@ export const PATH_SHAPES: Readonly<Record<string, Shape>> = {
     spec: {
       podSelector: selector,
       policyTypes: [text],
-      ingress: [
-        {
-          from: [{ podSelector: selector, namespaceSelector: selector, ipBlock: { cidr: text } }],
-          ports: [{ port: portOrName, endPort: portNumber, protocol }],
-        },
-      ],
+      ingress: [{ from: policyPeers, ports: policyPorts }],
+      egress: [{ to: policyPeers, ports: policyPorts }],
     },
   }),
   Event: shapeOf<WireEvent>({

@@ -68,6 +68,7 @@ const podSpec: Outline<WirePodSpecDetail> = {
   hostnameOverride: text,
   subdomain: text,
   hostNetwork: flag,
+  dnsPolicy: text,
   serviceAccountName: text,
   imagePullSecrets: [named],
   readinessGates: [{ conditionType: text }],
@@ -104,6 +105,7 @@ export const WORKLOAD_SHAPE = shapeOf<WireWorkload>({
     readyReplicas: count,
     currentNumberScheduled: count,
     numberReady: count,
+    desiredNumberScheduled: count,
     conditions: [explainedCondition],
   },
 });

@@ -84,7 +84,7 @@ test.concurrent('with no controller, a ready pod is no all-clear', async (contex
   expect(await box.cli(['explain', 'web'])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(
-      /No findings.\nNot installed, so not checked: grpcroutes, tcproutes, tlsroutes, udproutes.\n$/,
+      /No findings\. .*\nNot installed, so not checked: grpcroutes, tcproutes, tlsroutes, udproutes.\n$/,
     ),
   });
 });

@@ -4,7 +4,7 @@ import { eventually } from '../../hack/lab/process.ts';
 import { cli } from './cli.ts';
 
 const KINDS =
-  `Namespace Node Service Pod Endpoints EndpointSlice Deployment ReplicaSet Job Lease Event Ingress IngressClass
+  `Namespace Node Service Pod Endpoints EndpointSlice Deployment ReplicaSet DaemonSet Job Lease Event Ingress IngressClass
   NetworkPolicy Gateway HTTPRoute ReferenceGrant ServiceMonitor APIService CustomResourceDefinition
   ValidatingWebhookConfiguration MutatingWebhookConfiguration`.split(/\s+/);
 
@@ -60,7 +60,7 @@ export async function expectSameFromDump({ plane, namespace }, args, first) {
     const live = known ?? (await cli([...command, `--kubeconfig=${plane.kubeconfig}`, '-n', namespace]));
     known = undefined;
     const dumped = await cli([...command, '-f', '-'], {
-      input: await dumpOf(plane.kube, namespace + live.stdout),
+      input: await dumpOf(plane.kube, [namespace, ...args, live.stdout].join()),
     });
     expect(gistOf(dumped.json, live.json, namespace), `the dump's answer to ${args.join(' ')}`).toEqual(
       gistOf(live.json, live.json, namespace),

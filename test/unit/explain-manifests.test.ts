@@ -54,7 +54,7 @@ test('the tree begins with the callers, and names the policies', async () => {
 └─ pods
    └─ app-deployment-0 (stand-in)  192.0.2.1  ready
 
-No findings.
+No findings. Objects do not show a closed port or a broken network: on a cluster, --connect tries them.
 `);
 });
 
@@ -67,7 +67,7 @@ test.each([
     /published\n.*10.0.0.9 +http:81\/TCP +ready +Endpoints\/web/,
   ],
   [[web({ spec: { type: 'ExternalName', externalName: 'db.example.test' } })], /alias of db.example.test/],
-  [[web(), running('a')], /No findings in what could be checked.\nThe input holds no published endpoints/],
+  [[web(), running('a')], /No findings in what could be checked.*\nThe input holds no published endpoints/],
 ])('the tree shows where traffic goes, or that it cannot tell %#', async (objects, text) => {
   expect((await onFiles(objects, 'explain', 'web')).stdout).toMatch(text);
 });

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { FAILED_CONNECTIONS } from '../../src/diagnose/checks/failed-connections.ts';
 import { FINDING_CODES } from '../../src/diagnose/checks/index.ts';
 import { CASES } from '../support/findings/index.ts';
 import { onFiles } from '../support/in-process.ts';
@@ -21,8 +22,8 @@ test.for(CASES)('%s', async ([, objects, expected, message, further = []]) => {
   );
 });
 
-/** No file can show these. The tests in test/integration raise them on a real API server. */
-const NEED_A_CLUSTER = ['controller-down', 'routing-dropped'];
+/** No file can show these. The integration and end-to-end tests raise them on a real cluster. */
+const NEED_A_CLUSTER = ['controller-down', 'routing-dropped', ...FAILED_CONNECTIONS.map(({ code }) => code)];
 
 test.each(FINDING_CODES)('%s has a case and a section in the docs', (code) => {
   expect(CASES.some(([, , expected]) => expected?.endsWith(` ${code}`))).toBe(!NEED_A_CLUSTER.includes(code));

@@ -1,25 +1,34 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { FINDING_CODES } from '../../diagnose/checks/index.ts';
-import { examine, EXPLAIN_NEEDS } from '../../diagnose/examine.ts';
+import { examine, EXPLAIN_NEEDS, type Question } from '../../diagnose/examine.ts';
 import type { Finding } from '../../diagnose/finding.ts';
 import { visibleKindsOf } from '../../diagnose/publication.ts';
 import { allFindings } from '../../diagnose/run-checks.ts';
 import { type Target, targetOf } from '../../diagnose/targets.ts';
+import { parseClient } from '../../inventory/path/client.ts';
 import type { Selector } from '../../model/selector.ts';
 import { UserError } from '../../runtime/errors.ts';
+import { printable } from '../../runtime/text.ts';
+import { agrees } from '../consent.ts';
 import { githubAnnotations, sarif } from '../explain/ci-formats.ts';
-import { details, overview, tally } from '../explain/text.ts';
+import { allClear, details, overview, tally } from '../explain/text.ts';
 import { type Format, labelSelector, outputOption, refuse } from '../flags.ts';
 import { addPlanningInputFlags, type InputFlags, openInput } from '../input.ts';
-import { print, printData, show, styled } from '../output.ts';
-import { remarkOnInput, remarkOnPolling, remarkOnUnknownController } from '../remarks.ts';
+import { print, printData, remark, show, styled } from '../output.ts';
+import { remarkOnInput, remarkOnPolling, remarkOnSteps, remarkOnUnknownController } from '../remarks.ts';
 
 interface Flags extends InputFlags {
   readonly output: Format | 'sarif' | 'github';
   readonly selector?: Selector;
   readonly strict?: boolean;
   readonly ignore?: readonly string[];
+  readonly from?: string;
+  readonly connect?: boolean;
+  readonly image?: string;
+  readonly yes?: boolean;
 }
+
+const DEFAULT_IMAGE = 'busybox:1.37';
 
 export function define(command: Command): void {
   command
@@ -29,6 +38,21 @@ export function define(command: Command): void {
       "a Service's name or DNS name, a URL, or TYPE/NAME such as ing/shop or deploy/web; default: check all, and print only the problems",
     )
     .option('-l, --selector <selector>', 'the Services with these labels', labelSelector)
+    .option(
+      '--from <client>',
+      "check this client's way to the Service: [NAMESPACE/]TYPE/NAME, such as pod/web-0, or an IP",
+    )
+    .addOption(
+      new Option(
+        '--connect',
+        'open real connections to a few backends; with --from, also from inside that client',
+      ).conflicts(['filename', 'kustomize']),
+    )
+    .option(
+      '--image <image>',
+      `with --connect --from, the BusyBox image to run in the client; default: ${DEFAULT_IMAGE}`,
+    )
+    .option('-y, --yes', 'with --connect --from, add the container to the client without asking')
     .option('--strict', 'exit 1 on warnings too')
     .option('--ignore <code>', 'drop findings with this code; repeatable', findingCodes)
     .addOption(outputOption('output format', 'sarif', 'github'));
@@ -41,16 +65,36 @@ function findingCodes(text: string, previous: readonly string[] = []): string[] 
   return codes.every(isKnown) ? [...previous, ...codes] : refuse(`one of ${FINDING_CODES.join(', ')}`);
 }
 
-async function explain(words: string[], flags: Flags): Promise<void> {
-  const { selector, output } = flags;
+function questionOf(words: readonly string[], flags: Flags): Question {
+  const { selector, from, connect, image, yes } = flags;
   if (selector && words.length > 0) throw new UserError('give either targets or -l, not both');
   const targets: Target[] = selector ? [{ is: 'labels', selector }] : words.map(targetOf);
+  if (connect && targets.length === 0)
+    throw new UserError('--connect needs a target, such as the name of a Service');
+  if (image !== undefined && !(connect && from)) throw new UserError('--image needs --connect and --from');
+  const container = {
+    image: image ?? DEFAULT_IMAGE,
+    agrees: async (question: string) => yes === true || agrees(printable(question), 'no container was added'),
+    onProgress: remark,
+  };
+  return {
+    targets,
+    client: from === undefined ? undefined : parseClient(from),
+    connect: connect ? container : undefined,
+  };
+}
+
+async function explain(words: string[], flags: Flags): Promise<void> {
+  const { output } = flags;
+  const question = questionOf(words, flags);
+  const { targets } = question;
   const namespaces = targets.map((target) => (target.is === 'service' ? target.namespace : undefined));
   const input = await openInput(flags, EXPLAIN_NEEDS, { standIns: true, namespaces });
-  const found = await examine(input, targets);
+  const found = await examine(input, question);
   await remarkOnInput(input, found.misses, input.cluster !== undefined && targets.length === 0);
   remarkOnPolling(input, found.services);
   const mayBeDown = remarkOnUnknownController(input, found.services);
+  const hasOpenSteps = remarkOnSteps(found.services);
   const { inventory, unchecked } = input;
   const counts = ({ code }: Finding): boolean => !flags.ignore?.includes(code);
   const services = found.services.map((report) => ({
@@ -102,7 +146,8 @@ async function explain(words: string[], flags: Flags): Promise<void> {
     case 'table': {
       if (targets.length === 0)
         return print([...overview(explanation), ...caveatLines, tally(services.length, findings)]);
-      const lines = details(explanation, missing.length + unchecked.length > 0 || isUncompared || mayBeDown);
+      const isPartial = missing.length + unchecked.length > 0 || isUncompared || mayBeDown || hasOpenSteps;
+      const lines = details(explanation, allClear(isPartial, flags, inventory.offline));
       if (lines.length > 0) print([...lines, ...caveatLines]);
     }
   }

@@ -1,5 +1,5 @@
 // Renders the result of `explain` as text.
-import { type Finding, fullTitleOf, SEVERITIES } from '../../diagnose/finding.ts';
+import { type Finding, fullTitleOf, SEVERITIES, some } from '../../diagnose/finding.ts';
 import type { ServiceReport } from '../../diagnose/report.ts';
 import type { Explanation } from '../../diagnose/run-checks.ts';
 import { groupBy } from '../../model/group.ts';
@@ -15,12 +15,26 @@ const STYLES: Readonly<Record<string, Style>> = {
   unready: 'yellow',
   unknown: 'yellow',
   'left-out': 'red',
+  ok: 'green',
+  failed: 'red',
+  skipped: 'dim',
 };
 const MAX_HISTORY = 20;
 
-/** Each Service's tree, with all findings. `isPartial`: something that bears on the answer could not be read. */
-export function details({ services, others }: Explanation, isPartial: boolean): string[] {
-  const allClear = isPartial ? 'No findings in what could be checked.' : 'No findings.';
+/** The line for a Service without findings. `isPartial`: something that bears on the answer could not be checked. */
+export function allClear(
+  isPartial: boolean,
+  flags: { from?: string; connect?: boolean },
+  isOffline: boolean,
+): string {
+  const verdict = isPartial ? 'No findings in what could be checked.' : 'No findings.';
+  if (flags.connect)
+    return flags.from ? verdict : `${verdict} No client's own path was tried: add --from pod/NAME.`;
+  return `${verdict} Objects do not show a closed port or a broken network: ${isOffline ? 'on a cluster, ' : ''}--connect tries them.`;
+}
+
+/** Each Service's tree, with all findings. */
+export function details({ services, others }: Explanation, allClear: string): string[] {
   const reports = services.map((report) => [
     ...tree(treeOf(report)),
     '',
@@ -105,9 +119,32 @@ function treeOf(report: ServiceReport): Tree {
         ? [branch(report.pods.some(({ name }) => name.includes('/')) ? 'backends' : 'pods', podLines(report))]
         : []),
       ...(published ? [branch('published', columns(published))] : []),
+      ...unlessEmpty('steps', stepLines(report)),
       ...unlessEmpty('history', historyLines(report)),
     ],
   };
+}
+
+/** Steps that differ only in their target share a line. */
+function stepLines({ steps = [] }: ServiceReport): string[] {
+  const groups = [...groupBy(steps, ({ step, result, detail }) => [step, result, detail].join()).values()];
+  const firstBroken = groups.find(([{ result }]) => result === 'failed');
+  return columns(
+    groups.map((group) => {
+      const [{ step, result, detail }] = group;
+      const targets = some(
+        group.map(({ target }) => target),
+        2,
+      );
+      return [
+        styled('red', group === firstBroken ? '>' : ''),
+        styled(STYLES[result], result),
+        step,
+        targets,
+        detail,
+      ];
+    }),
+  );
 }
 
 function historyLines({ history }: ServiceReport): string[] {

@@ -1,10 +1,13 @@
-import type { CallerCheck, Check, LinkCheck, ManifestCheck } from '../check.ts';
+import type { CallerCheck, Check, ClusterCheck, LinkCheck, ManifestCheck } from '../check.ts';
 import { applyRefused } from './apply-refused.ts';
 import { backendsUnreachable } from './backends-unreachable.ts';
+import { clientBlocked } from './client-blocked.ts';
+import { clusterDnsDown } from './cluster-dns-down.ts';
 import { controllerDown } from './controller-down.ts';
 import { endpointsOverwritten } from './endpoints-overwritten.ts';
 import { externalName } from './external-name.ts';
 import { extraAddress } from './extra-address.ts';
+import { FAILED_CONNECTIONS } from './failed-connections.ts';
 import { failingOpen } from './failing-open.ts';
 import { fallbackUnready } from './fallback-unready.ts';
 import { foreignSlice } from './foreign-slice.ts';
@@ -29,6 +32,7 @@ import { nodeNotReady } from './node-not-ready.ts';
 import { notPublished } from './not-published.ts';
 import { portNameMismatch } from './port-name-mismatch.ts';
 import { portNotFound } from './port-not-found.ts';
+import { proxyDown } from './proxy-down.ts';
 import { rolloutDropsRequests } from './rollout-drops-requests.ts';
 import { routeNotAccepted } from './route-not-accepted.ts';
 import { routingDropped } from './routing-dropped.ts';
@@ -65,7 +69,9 @@ export const CHECKS: readonly Check[] = [
   selectsJob,
   selectsUnrelated,
   ipFamilyMismatch,
+  clientBlocked,
   networkPolicyBlocks,
+  ...FAILED_CONNECTIONS,
   noLocalEndpoint,
   loadBalancerPending,
   externalName,
@@ -81,12 +87,18 @@ export const CHECKS: readonly Check[] = [
   rolloutDropsRequests,
 ];
 
+export const CLUSTER_CHECKS: readonly ClusterCheck[] = [clusterDnsDown, proxyDown];
+
 export const LINK_CHECKS: readonly LinkCheck[] = [missingService, missingServicePort];
 
 export const CALLER_CHECKS: readonly CallerCheck[] = [routeNotAccepted, ingressNotServed];
 
 export const MANIFEST_CHECKS: readonly ManifestCheck[] = [applyRefused, unknownField, missingSeparator];
 
-export const FINDING_CODES = [...CHECKS, ...LINK_CHECKS, ...CALLER_CHECKS, ...MANIFEST_CHECKS].map(
-  ({ code }) => code,
-);
+export const FINDING_CODES = [
+  ...CHECKS,
+  ...CLUSTER_CHECKS,
+  ...LINK_CHECKS,
+  ...CALLER_CHECKS,
+  ...MANIFEST_CHECKS,
+].map(({ code }) => code);

@@ -16,14 +16,13 @@ export const networkPolicyBlocks: Check = {
         );
         const isOpen =
           !target ||
-          applying.some(({ rules }) => rules.some((rule) => opensPort(rule, target, verdict.pod.ports)));
+          applying.some(({ ingress = [] }) =>
+            ingress.some((rule) => opensPort(rule, target, verdict.pod.ports)),
+          );
         return isOpen ? [] : { verdict, applying, port: `${target.port}/${protocol}` };
       });
       if (closed.length === 0) continue;
-      const culprits = [...new Set(closed.flatMap(({ applying }) => applying))].map((policy) => ({
-        ...policy,
-        kind: 'NetworkPolicy',
-      }));
+      const culprits = [...new Set(closed.flatMap(({ applying }) => applying))];
       const owners = ownersOf(closed.map(({ verdict }) => verdict));
       const ports = some(closed.map(({ port }) => port));
       yield {

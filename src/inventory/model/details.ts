@@ -33,6 +33,8 @@ export interface PodDetail extends Pod, Unreadiness {
   /** The port numbers that the pod's probes call. */
   readonly probedPorts: readonly number[];
   readonly isHook: boolean;
+  /** The kubelet makes the cluster's DNS Service the pod's resolver. */
+  readonly usesClusterDns: boolean;
   /** Empty for a pod that was read as protobuf. */
   readonly references: readonly Reference[];
   /** The pod was made up from a workload's manifest. Its addresses and its status are not real. */
@@ -99,9 +101,14 @@ export function podDetail(wire: WirePodDetail | WireReportedPod): PodDetail {
     controller: controllerOf(wire),
     probedPorts: probedPorts(longRunningContainers(wire)),
     isHook: isHook(wire),
+    usesClusterDns: usesClusterDns(wire.spec?.dnsPolicy || 'ClusterFirst', pod.hostNetwork),
     references: podReferences(wire as WirePodDetail),
     standIn: false,
   });
+}
+
+function usesClusterDns(dnsPolicy: string, hostNetwork: boolean): boolean {
+  return dnsPolicy === 'ClusterFirstWithHostNet' || (dnsPolicy === 'ClusterFirst' && !hostNetwork);
 }
 
 /** Whether Helm or Argo CD runs the object only once, around a release or as a test. */

@@ -83,6 +83,7 @@ export type WirePodSpecDetail = Extend<
     containers: readonly WireContainerDetail[];
     initContainers: readonly WireContainerDetail[];
     ephemeralContainers: readonly WireContainerDetail[];
+    dnsPolicy: string;
     serviceAccountName: string;
     imagePullSecrets: readonly NameRef[];
     volumes: readonly WireVolume[];
@@ -110,7 +111,11 @@ export type WireReportedPod = Extend<
     metadata: Omit<WireFullMeta, 'generateName' | 'finalizers' | 'managedFields'>;
     spec: Extend<
       WirePodSpec,
-      { containers: readonly WireProbedContainer[]; initContainers: readonly WireProbedContainer[] }
+      {
+        containers: readonly WireProbedContainer[];
+        initContainers: readonly WireProbedContainer[];
+        dnsPolicy: string;
+      }
     >;
     status: WirePodStatusDetail;
   }
@@ -150,6 +155,7 @@ export type WireWorkload = Extend<
       /** A DaemonSet has this field and the next in place of the two above. */
       currentNumberScheduled: number;
       numberReady: number;
+      desiredNumberScheduled: number;
       conditions: readonly WireExplainedCondition[];
     }>;
   }
@@ -177,20 +183,22 @@ export type WireEvent = Extend<
   }
 >;
 
+export type WirePolicyPeer = Loose<{
+  podSelector: WireLabelSelector;
+  namespaceSelector: WireLabelSelector;
+  ipBlock: Loose<{ cidr: string; except: readonly string[] }>;
+}>;
+
+export type WirePolicyPort = Loose<{ port: number | string; endPort: number; protocol: string }>;
+
 export type WireNetworkPolicy = Extend<
   WireFullObject,
   {
     spec: Loose<{
       podSelector: WireLabelSelector;
       policyTypes: readonly string[];
-      ingress: List<{
-        from: List<{
-          podSelector: WireLabelSelector;
-          namespaceSelector: WireLabelSelector;
-          ipBlock: Loose<{ cidr: string }>;
-        }>;
-        ports: List<{ port: number | string; endPort: number; protocol: string }>;
-      }>;
+      ingress: List<{ from: readonly WirePolicyPeer[]; ports: readonly WirePolicyPort[] }>;
+      egress: List<{ to: readonly WirePolicyPeer[]; ports: readonly WirePolicyPort[] }>;
     }>;
   }
 >;

@@ -17,6 +17,8 @@ export interface Workload extends Meta {
   readonly template: WireTemplate | undefined;
   /** Why the workload cannot create pods, if its status says so. */
   readonly failure: string;
+  /** A DaemonSet's count of the Nodes that should run its pod, and of those where it is ready. */
+  readonly nodes: { readonly wanted: number; readonly ready: number } | undefined;
   /** The template is a custom resource's, to which its operator may add ports and labels. */
   readonly isPartial?: boolean;
 }
@@ -38,6 +40,7 @@ export function projectWorkload(kind: string, wire: WireWorkload): Workload {
   const selector = labelSelector(wire.spec?.selector ?? labels ?? {});
   const controller = controllerOf(wire);
   const failure = conditionOf(wire.status?.conditions, 'ReplicaFailure');
+  const wanted = wire.status?.desiredNumberScheduled;
   return {
     ...metaOf(wire),
     kind,
@@ -47,6 +50,7 @@ export function projectWorkload(kind: string, wire: WireWorkload): Workload {
     podLabels: labelsOf(labels),
     template: kind === 'ReplicaSet' && controller ? undefined : template,
     failure: failure?.status === 'True' ? causeText(failure) : '',
+    nodes: wanted == null ? undefined : { wanted, ready: wire.status?.numberReady ?? 0 },
   };
 }
 

@@ -68,7 +68,8 @@ export class ClusterReader {
   /** Asks only if nothing was found, because the API server lists a namespace that does not exist as an empty one. */
   async missingNamespace(): Promise<MissingNamespace | undefined> {
     const { services, pods } = this.#inventory.stores;
-    if (services.list().length + pods.list().length > 0) return undefined;
+    if ([...services.list(), ...pods.list()].some(({ namespace }) => this.covers(namespace)))
+      return undefined;
     return missingNamespace(this.connection.api, this.namespaces?.[0]);
   }
 
@@ -93,6 +94,11 @@ export class ClusterReader {
         else await this.#noteGap(kind, isOwn ? undefined : (scope.namespace ?? OTHER_NAMESPACES), load);
       }),
     );
+  }
+
+  /** Reads objects that the user has not asked about, so a 403 is no gap. */
+  async addIfAllowed(kind: InventoryKind, scope: Scope): Promise<void> {
+    await this.#addScope(kind, scope).catch(ignoreForbidden);
   }
 
   /** Reads objects that only improve advice, so a 403 is no gap. Returns those that had not been read before. */

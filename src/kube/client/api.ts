@@ -5,7 +5,7 @@ import { pathOf, type Resource, rootOf, type Scope } from '../resource.ts';
 import { encodeProtobuf, JSON_TYPE, PROTOBUF_TYPE, type WatchEvent } from '../wire/codec.ts';
 import { FrameReader } from '../wire/frames.ts';
 import { type Listing, type ListOptions, readAllPages, readFirstPage } from './pages.ts';
-import { type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
+import { type Prepared, type Request, REQUEST_TIMEOUT_MS, type Transport } from './transport.ts';
 
 const PAGE_SIZE = 500;
 const MERGE_PATCH_TYPE = 'application/merge-patch+json';
@@ -130,8 +130,13 @@ export class Api {
     return this.#call(resource, { method: 'PUT', path, body: bodyOf(resource, object), ...options });
   }
 
-  patch<T>(resource: Resource<T>, id: Named, patch: object, options?: CallOptions): Promise<T> {
-    const [path, body] = [pathOf(resource, id.namespace, id.name), jsonBody(patch, MERGE_PATCH_TYPE)];
+  patch<T>(
+    resource: Resource<T>,
+    id: Named,
+    patch: object,
+    { type = MERGE_PATCH_TYPE, ...options }: CallOptions & { type?: string } = {},
+  ): Promise<T> {
+    const [path, body] = [pathOf(resource, id.namespace, id.name), jsonBody(patch, type)];
     return this.#call(resource, { method: 'PATCH', path, body, ...options });
   }
 
@@ -172,6 +177,11 @@ export class Api {
       preconditions: { uid, resourceVersion },
     });
     await this.#fetch({ method: 'DELETE', path, accept: JSON_TYPE, body, ...options }).catch(ignoreNotFound);
+  }
+
+  /** For the requests whose reply is no Kubernetes object, such as a pod's log. */
+  prepare(path: string): Promise<Prepared> {
+    return this.#transport.prepare(path);
   }
 
   #fetch(request: Omit<Request, 'timeoutMs'> & CallOptions): ReturnType<Transport['fetch']> {

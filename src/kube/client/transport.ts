@@ -29,6 +29,11 @@ export interface Request {
   readonly beforeSend?: (() => void) | undefined;
 }
 
+/** All that another client needs to send a request with the user's credentials. */
+export interface Prepared extends Access {
+  readonly url: string;
+}
+
 type RequestObserver = (method: string, result: string) => void;
 
 export interface TransportOptions {
@@ -98,6 +103,12 @@ export class Transport {
       this.#credentials.discard(access);
       return this.#exchange(request, await this.#access(request), receive);
     }
+  }
+
+  async prepare(path: string): Promise<Prepared> {
+    const { agent, headers } = await this.#credentials.access();
+    const url = this.origin + this.#server.prefix + path;
+    return { url, agent, headers: { ...this.#headers, 'Accept-Encoding': 'identity', ...headers } };
   }
 
   close(): void {

@@ -5,6 +5,7 @@ import { CALLER_CASES } from './callers.ts';
 import { FRONT_DOOR_CASES } from './front-door.ts';
 import { INPUT_CASES } from './inputs.ts';
 import { LOOK_ALIKE_CASES } from './look-alikes.ts';
+import { PATH_CASES } from './path.ts';
 import { POD_CASES } from './pods.ts';
 import { PUBLISHED_CASES } from './published.ts';
 import { ROUTING_CASES } from './routing.ts';
@@ -16,6 +17,7 @@ export const CASES = [
   ...PUBLISHED_CASES,
   ...CALLER_CASES,
   ...FRONT_DOOR_CASES,
+  ...PATH_CASES,
   ...INPUT_CASES,
   ...LOOK_ALIKE_CASES,
   ...ROUTING_CASES,
