@@ -11,7 +11,7 @@ async function scene(context) {
   const [box, other] = [await lab.sandbox(context), await lab.sandbox(context)];
   const team = { team: box.namespace };
   await box.service();
-  await box.pod('web-0', { node: '' });
+  await box.pod('web-0');
   await box.publishes(['web-0']);
   await box.kube.create(
     policy(box.namespace, 'team', [{ from: [{ namespaceSelector: { matchLabels: team } }] }]),
@@ -34,7 +34,7 @@ test.concurrent(
   async (context) => {
     const { box, other, joinTeam, explain } = await scene(context);
     const ip = `10.77.${parseInt(box.namespace.slice(-2), 16)}.9`;
-    await box.kube.create(pod(other.namespace, 'client', { ips: [ip], node: '', labels: { app: 'client' } }));
+    await box.kube.create(pod(other.namespace, 'client', { ips: [ip], labels: { app: 'client' } }));
     await box.kube.create(workload('idle', { app: 'idle' }, { namespace: other.namespace, replicas: 0 }));
     const clients = [`${other.namespace}/pod/client`, `${other.namespace}/deploy/idle`];
     for (const client of [...clients, ip])
@@ -57,7 +57,7 @@ test.concurrent("an ingress controller's pods are found in another namespace", a
   await box.kube.create(ingress(box.namespace, 'shop', 'web', 80, { ingressClassName: box.namespace }));
   const blocked = async () => (await explain([])).findings.filter(({ code }) => code === 'client-blocked');
   expect(await blocked()).toEqual([]);
-  await other.pod('edge', { node: '', labels: { 'app.kubernetes.io/name': 'haproxy-ingress' } });
+  await other.pod('edge', { labels: { 'app.kubernetes.io/name': 'haproxy-ingress' } });
   expect(await blocked()).toMatchObject([
     { severity: 'warning', message: expect.stringContaining(`${other.namespace}/edge`) },
   ]);
@@ -68,7 +68,7 @@ test.concurrent("an ingress controller's pods are found in another namespace", a
 test.concurrent('--live judges the client by the policies after the apply', async (context) => {
   const box = await lab.sandbox(context);
   await box.service();
-  await box.pod('web-0', { node: '' });
+  await box.pod('web-0');
   await box.publishes(['web-0']);
   const input = asList([
     workload('new', { app: 'new' }, { namespace: box.namespace }),

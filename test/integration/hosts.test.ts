@@ -121,9 +121,11 @@ test.concurrent('only the leader probes, and the next one starts from what is pu
   dns.zone.set('db.test', ['10.9.0.2', '10.8.0.1']);
   const probe = `http:${hosts.port}/healthz`;
   const service = await box.service('web', withoutPods({ addresses: 'db.test,10.9.0.1,10.9.0.3', probe }));
-  const leader = box.launch(args);
+  // The leader is frozen below for as long as `explain` takes, and must not lose its Lease meanwhile.
+  const patient = [...args, '--leader-elect-lease-duration=1h', '--leader-elect-renew-deadline=30m'];
+  const leader = box.launch(patient);
   await box.publishes(['10.9.0.1', '10.9.0.2', '!10.9.0.3']);
-  const standby = box.launch(args);
+  const standby = box.launch(patient);
   await standby.logged('standing by');
 
   leader.child.kill('SIGSTOP');
@@ -137,7 +139,7 @@ test.concurrent('only the leader probes, and the next one starts from what is pu
   expect(hosts.dialled).toEqual(dialled);
 
   const versions = await box.versions();
-  await leader.stop();
+  await leader.stop('SIGTERM');
   await standby.idle();
   const before = hosts.dialled.get('10.9.0.1');
   await eventually(() => hosts.dialled.get('10.9.0.1') > before + 3);

@@ -13,6 +13,17 @@ import { type Step, targetOf } from './step.ts';
 const MESH_PROXIES = ['istio-proxy', 'linkerd-proxy', 'kuma-sidecar', 'consul-dataplane'];
 const MESH = "a mesh's proxy accepts every connection, so that says nothing about the program behind it";
 
+const LISTENS_ON_LOOPBACK = {
+  code: 'listens-on-loopback',
+  lead: 'No request from outside the pod can reach',
+  fix: 'Make the program listen on 0.0.0.0 or ::, and not on 127.0.0.1 or localhost.',
+};
+const NOT_LISTENING = {
+  code: 'not-listening',
+  lead: 'Nothing listens on',
+  fix: "Set the Service's targetPort to the port on which the program listens, or see in the pod's log why it does not listen.",
+};
+
 type Context = Pick<Surroundings, 'inventory' | 'policies'>;
 
 export function connectionSteps(dialled: Dialled, context: Context): Step[] {
@@ -131,23 +142,18 @@ function listeningStep(backend: DialledBackend, client: Party | undefined, conte
     direct?.is === 'refused' &&
     client !== undefined &&
     DIRECTIONS.every((way) => context.policies.ruleOn(way, client, destination).result === 'ok');
-  if (isRefusedByPod && inside.is === 'accepted')
-    return {
-      ...step('failed', "the port is open on localhost inside the pod, and refused at the pod's IP"),
-      fault: {
-        code: 'listens-on-loopback',
-        lead: 'No request from outside the pod can reach',
-        fix: 'Make the program listen on 0.0.0.0 or ::, and not on 127.0.0.1 or localhost.',
-      },
-    };
-  if (isRefusedByPod || (isClientRefused && inside.is === 'refused')) {
+  if (inside.is === 'accepted') {
+    if (isRefusedByPod)
+      return {
+        ...step('failed', "the port is open on localhost inside the pod, and refused at the pod's IP"),
+        fault: LISTENS_ON_LOOPBACK,
+      };
+  } else if (isRefusedByPod || (isClientRefused && inside.is === 'refused')) {
     const detail =
       inside.is === 'refused'
         ? "the port is refused at the pod's IP, and on localhost inside the pod"
-        : `the port is refused at the pod's IP. Localhost inside the pod could not be tried, as ${inside.is === 'accepted' ? '' : inside.why}`;
-    const fix =
-      "Set the Service's targetPort to the port on which the program listens, or see in the pod's log why it does not listen.";
-    return { ...step('failed', detail), fault: { code: 'not-listening', lead: 'Nothing listens on', fix } };
+        : `the port is refused at the pod's IP. Localhost inside the pod could not be tried, as ${inside.why}`;
+    return { ...step('failed', detail), fault: NOT_LISTENING };
   }
   const outside =
     atPodIp.is === 'refused' ? 'the API server is refused, but a NetworkPolicy may cause that' : atPodIp.why;
