@@ -95,7 +95,10 @@ test.concurrent(
 
     for (const ip of Object.values(IPS)) hosts.down(ip);
     await box.publishes(['a', 'b', 'c']);
-    expect(await box.warned('BackendsUnreachable')).toContain('reaches no pod (connection refused)');
+    // Pod b may not have been probed again yet, and then its last cause is still its silence.
+    expect(await box.warned('BackendsUnreachable')).toMatch(
+      /reaches no pod \((connection refused|no answer)/,
+    );
     expect(await controller.metric('endpointer_degraded_services{reason="BackendsUnreachable"')).toBe(1);
     expect((await box.cli(['explain', 'web'])).stdout).toContain('warning: backends-unreachable');
     await hosts.up(IPS.a);
