@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
+import { joinIpAndPort } from '../model/ip.ts';
 import { messageOf, UserError } from '../runtime/errors.ts';
 
 export interface ListenAddress {
@@ -49,7 +50,7 @@ export async function serveHealth(
 
 export function addressOf(server: Server): string {
   const { address, port } = server.address() as AddressInfo;
-  return `${address.includes(':') ? `[${address}]` : address}:${port}`;
+  return joinIpAndPort(address, port);
 }
 
 function reply(response: ServerResponse, status: number, body: string, type = 'text/plain'): void {

@@ -1,6 +1,7 @@
 // Tries a port at a pod's IP, through the API server's proxy.
 import type { Api } from '../kube/client/api.ts';
 import { pathOf } from '../kube/resource.ts';
+import { joinIpAndPort } from '../model/ip.ts';
 import type { Named } from '../model/objects.ts';
 import { ACCEPTED, type Outcome, REFUSED, untried } from './outcome.ts';
 import { DIALLED_PODS } from './pod-spec.ts';
@@ -33,7 +34,7 @@ export function outcomeOf(reply: RawReply | undefined, ip: string, port: number)
   if (!message.startsWith(PROXY_ERROR)) return untried(`the API server says: ${message}`);
 
   // An error counts only if it names the pod's address, because a tunnel on the way fails in the same words.
-  const address = `${ip.includes(':') ? `[${ip}]` : ip}:${port}`;
+  const address = joinIpAndPort(ip, port);
   const cause = message.slice(PROXY_ERROR.length);
   if (cause.includes(` ${address}: connect: connection refused`)) return REFUSED;
   const hasSpoken =

@@ -54,3 +54,8 @@ export function isInRanges(ranges: readonly Cidr[], canonical: string): boolean 
   const address = ipaddr.parse(canonical);
   return ranges.some(([base, bits]) => address.kind() === base.kind() && address.match(base, bits));
 }
+
+/** An IPv6 address stands in brackets, as in a URL. */
+export function joinIpAndPort(ip: string, port: number): string {
+  return `${familyOf(ip) === 'IPv6' ? `[${ip}]` : ip}:${port}`;
+}

@@ -4,6 +4,7 @@ import type { Outcome } from '../../dial/outcome.ts';
 import { opensPort } from '../../inventory/model/network-policy.ts';
 import type { Party } from '../../inventory/path/parties.ts';
 import { POLICIES } from '../../inventory/path-kinds.ts';
+import { joinIpAndPort } from '../../model/ip.ts';
 import { plural } from '../../runtime/text.ts';
 import type { Surroundings } from '../check.ts';
 import { some } from '../finding.ts';
@@ -89,7 +90,7 @@ function clusterIpSteps({ port, clusterIps, backends }: DialledPort, client: Par
     fix,
   };
   return clusterIps.map(({ ip, outcome }) => {
-    const target = `${ip.includes(':') ? `[${ip}]` : ip}:${port.port}/${port.protocol}`;
+    const target = `${joinIpAndPort(ip, port.port)}/${port.protocol}`;
     const step = connectionStep('cluster-ip', target, outcome, client);
     return step.result === 'failed' ? { ...step, fault } : step;
   });

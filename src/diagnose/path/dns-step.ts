@@ -50,10 +50,12 @@ export function dnsStep(inventory: Inventory, policies: Policies, clients: reado
   const real = (service ? destinationsOf(inventory, service) : []).filter(
     ({ port, party }) => port.name === portName && party.pod,
   );
+  // The ingress policies of DNS pods that cannot be seen are not known either.
+  const directions = real.length > 0 ? DIRECTIONS : (['egress'] as const);
   const steps = resolving.flatMap((client) => {
     const servers = real.length > 0 ? real.filter((server) => canDial(client, server)) : [usualDns()];
     return servers.flatMap((server) =>
-      DIRECTIONS.slice(0, real.length > 0 ? 2 : 1).map((direction): Step => {
+      directions.map((direction): Step => {
         const ruling = policies.ruleOn(direction, client, server);
         const { fault } = stepFor(ruling, direction, client, server);
         if (fault && direction === 'egress' && mayReachOtherDns(policies, client, service, real.length > 0))

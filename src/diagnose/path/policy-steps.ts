@@ -1,6 +1,6 @@
 // What NetworkPolicies say about a client's connections to a Service's backends.
 import type { Inventory } from '../../inventory/inventory.ts';
-import type { Direction } from '../../inventory/model/network-policy.ts';
+import { type Direction, peersOf } from '../../inventory/model/network-policy.ts';
 import { canDial, type Destination, type Party } from '../../inventory/path/parties.ts';
 import { isInRanges } from '../../model/ip.ts';
 import type { Policies, Ruling } from './policies.ts';
@@ -51,9 +51,7 @@ export function stepFor(
 /** Returns a function that keeps one of each group of parties that no policy can tell apart. */
 export function distinguisher({ stores }: Inventory): (parties: readonly Party[]) => Party[] {
   const policies = stores.policies.list();
-  const peers = policies.flatMap(({ ingress = [], egress = [] }) =>
-    [...ingress, ...egress].flatMap((rule) => rule.peers),
-  );
+  const peers = policies.flatMap(peersOf);
   const selectors = [
     ...policies.map(({ selector }) => selector),
     ...peers.flatMap((peer) => (peer.is === 'pods' ? [peer.pods] : [])),

@@ -112,3 +112,8 @@ function formatPeer(peer: Peer): string {
   const place = peer.namespaces ? among('namespaces', peer.namespaces) : 'its namespace';
   return `${among('pods', peer.pods)} in ${place}`;
 }
+
+/** The peers of all of a policy's rules, in both directions. */
+export function peersOf({ ingress = [], egress = [] }: NetworkPolicy): Peer[] {
+  return [...ingress, ...egress].flatMap(({ peers }) => peers);
+}

@@ -8,6 +8,7 @@ import type { Input } from '../input.ts';
 import type { Inventory } from '../inventory.ts';
 import { KINDS, OWNER_KINDS, WORKLOAD_KINDS } from '../kinds.ts';
 import type { Link } from '../links.ts';
+import { peersOf } from '../model/network-policy.ts';
 import { podsFoundBy, searchesFor } from '../path/caller-pods.ts';
 import { type ClientName, clientParties } from '../path/client.ts';
 import { DNS_SERVICES, dnsService, SYSTEM_NAMESPACE } from '../path/cluster-dns.ts';
@@ -140,10 +141,8 @@ async function readSelectedNamespaces(
 ): Promise<void> {
   const selectors = inventory.stores.policies
     .list()
-    .flatMap(({ ingress = [], egress = [] }) => [...ingress, ...egress])
-    .flatMap(({ peers }) =>
-      peers.flatMap((peer) => (peer.is === 'pods' && peer.namespaces ? [peer.namespaces] : [])),
-    );
+    .flatMap(peersOf)
+    .flatMap((peer) => (peer.is === 'pods' && peer.namespaces ? [peer.namespaces] : []));
   const names = [...new Set(objects.map(({ namespace }) => namespace))];
   await readNamespaces(
     reader,
