@@ -119,7 +119,7 @@ export async function audit(
         .sort(),
     );
     const elsewhere = other ? objectsOf(other).flatMap(routedIn).map(nameOf) : [];
-    // Behind a Service that asks for roles, the history decides which others are left out: rivals, and newcomers that are silent.
+    // Behind a Service that asks for roles, the history decides which others are left out: rivals, and those that are silent.
     const isKept = (name: string) => !asksForRoles(followed) || inSlices.includes(name);
     const eligible = members.filter((member) => !elsewhere.includes(member.name) && isKept(member.name));
     const wanted = await wantedOf(kube, namespace, intent, eligible, inSlices);

@@ -86,16 +86,16 @@ export class Scene {
     return this;
   }
 
-  assess() {
-    return assess(WEB, this.cluster, this.settings);
+  assess(name = WEB.name) {
+    return assess({ ...WEB, name }, this.cluster, this.settings);
   }
 
   get warnings() {
     return this.assess().warnings.map(({ reason, message }) => `${reason}: ${message}`);
   }
 
-  writes() {
-    return pendingWrites(this.assess());
+  writes(name?: string) {
+    return pendingWrites(this.assess(name));
   }
 
   apply({ verb, object }: Write) {
@@ -105,14 +105,14 @@ export class Scene {
   }
 
   /** One round of writes, as `verb Kind`. */
-  sync() {
-    const writes = this.writes();
+  sync(name?: string) {
+    const writes = this.writes(name);
     for (const write of writes) this.apply(write);
     return writes.map(({ verb, object }) => `${verb} ${object.kind}`);
   }
 
-  settle() {
-    for (let round = 0; this.sync().length > 0; round++)
+  settle(name?: string) {
+    for (let round = 0; this.sync(name).length > 0; round++)
       if (round > 2) throw new Error('the plans never come to rest');
     return this;
   }

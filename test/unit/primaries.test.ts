@@ -128,14 +128,32 @@ describe('by their own claims', () => {
     ['P P r', 'db-2'],
     ['x P* r', 'db-2'],
     ['x x x', 'db-1 db-2'],
+    ['P x r', 'db-2'],
+    ['x x r', 'db-2'],
+    ['P r? r', 'db-1 db-2'],
+    ['P x x', 'db-1 db-2'],
     ['r r r', 'db-0 db-1 db-2'],
   ])('once the answers are "%s", the standbys are %s', (words, standbys) => {
     const scene = databaseScene(POSTGRES).service(
       { ours: { 'standbys-of': 'web' }, spec: specOf('IPv4') },
       'reads',
     );
-    expect(readyIn(scene.says('P r r').settle().says(words).settle(), 'reads')).toBe(standbys);
+    expect(readyIn(scene.says('P r r').settle().settle('reads').says(words).settle(), 'reads')).toBe(
+      standbys,
+    );
   });
+
+  test.each([{ ready: false }, TERMINATING])(
+    'a silent standby stays while the one that answers is %o',
+    (state) => {
+      const scene = databaseScene(POSTGRES).service(
+        { ours: { 'standbys-of': 'web' }, spec: specOf('IPv4') },
+        'reads',
+      );
+      scene.says('P r r').settle().settle('reads').pod('db-2', state);
+      expect(readyIn(scene.says('P x r').settle(), 'reads')).toBe('db-1');
+    },
+  );
 
   test('a port name is looked up in each pod, and a pod without it is not dialled', () => {
     const scene = databaseScene({ active: 'redis:db' }, 2).pod('db-0', {

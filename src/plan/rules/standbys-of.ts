@@ -49,7 +49,10 @@ function leaveOutActive(
   return undefined;
 }
 
-/** A rival primary is no standby. And a killed primary must not turn into one, only because it has lost the writes. */
+/**
+ * A rival primary is no standby, and a killed primary must not turn into one only because it has lost the writes. A
+ * standby that falls silent loses its reads only if another can take them, because the silence may be our own fault.
+ */
 function leaveOutByRole(
   verdicts: readonly Verdict[],
   backends: readonly Editable<'exclusion'>[],
@@ -61,12 +64,16 @@ function leaveOutByRole(
     return (backend) =>
       found.some((one) => one.id === backend.id || (isSameHost(one, backend) && !one.ipv4 !== !backend.ipv4));
   };
-  const [isPrimary, isUnreachable] = [hostsThatAre('primary'), hostsThatAre('unreachable')];
-  // If no primary answers either, the silence is probably our fault, and says nothing about the backend.
+  const isPrimary = hostsThatAre('primary');
+  const isReplica = hostsThatAre('not-primary');
+  const isUnreachable = hostsThatAre('unreachable');
   const hasPrimary = verdicts.some(({ backend }) => backend.role?.outcome === 'primary');
-  for (const backend of hasPrimary ? backends : []) {
+  const hasStandby = backends.some(
+    (one) => isReplica(one) && one.healthy && one.tier === 0 && !one.terminating && !one.exclusion,
+  );
+  for (const backend of backends) {
     if (isPrimary(backend)) backend.exclusion ??= { code: 'claims-role' };
-    else if (isUnreachable(backend) && !published.listsAsSuch(backend))
+    else if (isUnreachable(backend) && (hasStandby || (hasPrimary && !published.listsAsSuch(backend))))
       backend.exclusion ??= { code: 'role-unknown' };
   }
 }
