@@ -39,6 +39,11 @@ export function titleOf({ kind, name }: Pick<Owner, 'kind' | 'name'>): string {
   return `${kind} ${name}`;
 }
 
+/** A pod that has no owner stands for itself. */
+export function podsOfOwners(owners: readonly Pick<Owner, 'kind' | 'name'>[]): string {
+  return `${owners.every(({ kind }) => kind === 'Pod') ? '' : 'the pods of '}${some(owners.map(titleOf))}`;
+}
+
 export function fullTitleOf(object: Reference): string {
   return object.namespace ? `${object.kind} ${keyOf(object)}` : titleOf(object);
 }

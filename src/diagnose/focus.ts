@@ -161,7 +161,7 @@ function selecting(target: TargetOf<'workload'>, input: Input): TargetFocus {
   ];
   return found(
     ids.flatMap((id) => inventory.cluster.service(id) ?? []),
-    () => `No Service selects the pods of ${title}.`,
+    () => `No Service selects ${isTypeOf('Pod', target.type) ? '' : 'the pods of '}${title}.`,
   );
 }
 

@@ -3,8 +3,9 @@ import { expect, test } from 'vitest';
 import { FAILED_CONNECTIONS } from '../../src/diagnose/checks/failed-connections.ts';
 import { FINDING_CODES } from '../../src/diagnose/checks/index.ts';
 import { CASES } from '../support/findings/index.ts';
+import { running, web } from '../support/findings/scene.ts';
 import { onFiles } from '../support/in-process.ts';
-import { kindsOf } from '../support/manifests.ts';
+import { kindsOf, workload } from '../support/manifests.ts';
 
 const alarmsAmong = (kinds) => kinds.filter((kind) => !kind.startsWith('note')).sort();
 
@@ -20,6 +21,14 @@ test.for(CASES)('%s', async ([, objects, expected, message, further = []]) => {
   expect(alarmsAmong(kindsOf(findings)), JSON.stringify(findings)).toEqual(
     alarmsAmong([expected, ...further]),
   );
+});
+
+test.each([
+  ['Pod web', running('web', { labels: { app: 'webb' } })],
+  ['the pods of Deployment web', workload('web', { app: 'webb' })],
+])('a fix speaks of %s', async (words, candidate) => {
+  const { json } = await onFiles([web(), candidate], 'explain', '-o', 'json');
+  expect(json.findings[0].fix).toBe(`Select app=webb, or make ${words} match app=web.`);
 });
 
 /** No file can show these. The integration and end-to-end tests raise them on a real cluster. */

@@ -1,6 +1,6 @@
 import { opensPort } from '../../inventory/model/network-policy.ts';
 import { type Check, isTransient, ownersOf } from '../check.ts';
-import { some, titleOf } from '../finding.ts';
+import { podsOfOwners, some, titleOf } from '../finding.ts';
 
 export const networkPolicyBlocks: Check = {
   code: 'network-policy-blocks',
@@ -27,7 +27,7 @@ export const networkPolicyBlocks: Check = {
       const ports = some(closed.map(({ port }) => port));
       yield {
         severity: 'warning',
-        message: `${some(culprits.map(titleOf))} isolates the pods of ${some(owners.map(titleOf))}, and no rule admits anyone on port ${ports}.`,
+        message: `${some(culprits.map(titleOf))} isolates ${podsOfOwners(owners)}, and no rule admits anyone on port ${ports}.`,
         fix: `Add an ingress rule for ${ports}. A policy names the pods' port, not the Service's.`,
         culprits,
       };

@@ -2,7 +2,7 @@ import { isBatch } from '../../inventory/model/workload.ts';
 import { lacksPorts } from '../../plan/backend.ts';
 import { hasReason } from '../../plan/verdict.ts';
 import { type Check, isTransient, ownersOf } from '../check.ts';
-import { some, titleOf } from '../finding.ts';
+import { podsOfOwners, some, titleOf } from '../finding.ts';
 
 export const selectsJob: Check = {
   code: 'selects-job',
@@ -14,7 +14,7 @@ export const selectsJob: Check = {
       ...workloads.filter((workload) => !isBatch(workload)),
     ];
     if (culprits.length === 0 || others.length === 0) return;
-    const [batch, lasting] = [some(culprits.map(titleOf)), some(others.map(titleOf))];
+    const [batch, lasting] = [podsOfOwners(culprits), some(others.map(titleOf))];
     // A pod that is still starting counts: it gets traffic as soon as it is ready.
     const takesTraffic = jobPods.some(
       (verdict) => !hasReason(verdict, 'finished') && !lacksPorts(verdict.backend, service),
@@ -26,8 +26,8 @@ export const selectsJob: Check = {
       jobPods.every(({ backend }) => lacksPorts(backend, service));
     yield {
       severity: takesTraffic ? 'error' : isHarmless ? 'note' : 'warning',
-      message: `The selector matches not only ${lasting} but also the pods of ${batch}.${takesTraffic ? ' They get traffic too.' : ''}`,
-      fix: `Give the pods of ${batch} other labels, or select on one that only ${lasting} has.`,
+      message: `The selector matches not only ${lasting} but also ${batch}.${takesTraffic ? ' They get traffic too.' : ''}`,
+      fix: `Give ${batch} other labels, or select on one that only ${lasting} has.`,
       culprits,
     };
   },

@@ -9,7 +9,7 @@ import {
   satisfies,
   type Selector,
 } from '../../model/selector.ts';
-import { titleOf } from '../finding.ts';
+import { podsOfOwners, titleOf } from '../finding.ts';
 import { type Candidate, IDENTITY_KEY } from './candidates.ts';
 
 export interface Miss {
@@ -88,11 +88,12 @@ export function describe({ candidate, unmet }: Miss, selector: Selector): string
 export function fixFor({ candidate, unmet, fault }: Miss, selector: Selector): string {
   const { labels } = candidate;
   const wanted = formatSelector(unmet);
+  const pods = podsOfOwners([candidate]);
   if (fault === 'lacks-key')
-    return `Unless something sets it at run time, add ${wanted} to the pods of ${titleOf(candidate)}, or take it out of the selector.`;
+    return `Unless something sets it at run time, add ${wanted} to ${pods}, or take it out of the selector.`;
   const actual = unmet.flatMap((term) => {
     const key = labels.has(term.key) ? term.key : otherKeyFor(term, labels, selector);
     return key ? `${key}=${labels.get(key)}` : [];
   });
-  return `Select ${actual.join(',')}, or make the pods of ${titleOf(candidate)} match ${wanted}.`;
+  return `Select ${actual.join(',')}, or make ${pods} match ${wanted}.`;
 }
