@@ -3,10 +3,12 @@ import type { Caches } from '../cluster/watches/caches.ts';
 import type { Coverage } from '../cluster/watches/coverage.ts';
 import type { Connection } from '../kube/connection.ts';
 import { type ElectionOptions, Elector, type Term } from '../kube/elector.ts';
+import { listeningFeed } from '../kube/feed.ts';
 import { leaseLock, type Marks } from '../kube/lease-lock.ts';
 import { LEASES, onlyNamed } from '../kube/resource.ts';
-import type { Named } from '../model/objects.ts';
+import type { Lease, Named } from '../model/objects.ts';
 import { sleep } from '../runtime/clock.ts';
+import { HolderWatch } from './holder-watch.ts';
 
 /** The right to write during one term of leadership. */
 export interface Permit {
@@ -17,6 +19,8 @@ export interface Permit {
 
 export interface Election extends ElectionOptions {
   readonly lease: Named;
+  /** Whether the replicas run in pods of the Lease's namespace, and name themselves in their termination logs. */
+  readonly watchesHolder: boolean;
 }
 
 /** Does the leader's work. It resolves once the permit has ended and no write is in flight. */
@@ -71,8 +75,13 @@ export class Leadership {
       Math.max(1000, election.renewDeadlineMs / 3),
     );
     const elector = new Elector(lock, election, connection);
-    const wake = (): void => elector.wake();
-    const feed = { get: () => undefined, put: wake, delete: wake, replace: wake };
+    const holders = new HolderWatch(this.#caches, election.lease.namespace, (holder) =>
+      elector.noteEnded(holder),
+    );
+    const feed = listeningFeed<Lease>(({ holder }) => {
+      if (election.watchesHolder) holders.follow(holder === election.identity ? '' : holder);
+      elector.wake();
+    });
     this.#caches.start(LEASES, onlyNamed(election.lease), feed, 'none');
 
     while ((this.#term = await elector.campaign(() => !this.#coverage.hasLostWatches, stop))) {

@@ -50,8 +50,8 @@ export function checkTimings(timings: Omit<ElectionOptions, 'identity'>): void {
 
 /**
  * Leader election on a Lease. No two clocks are compared: a holder has expired once this process has seen its record
- * unchanged for the Lease's duration. A leader stops at its renew deadline, before any standby can take over. This is
- * not fencing: a request that has already been sent can still arrive later.
+ * unchanged for the Lease's duration, or is known to have ended. A leader stops at its renew deadline, before any standby
+ * can take over. This is not fencing: a request that has already been sent can still arrive later.
  */
 export class Elector {
   readonly #lock: Lock;
@@ -64,6 +64,7 @@ export class Elector {
   #hasCampaigned = false;
   /** We have led, and have not seen the Lease held by another replica, or released, since then. */
   #isLatestLeader = false;
+  #endedHolder: string | undefined;
 
   constructor(lock: Lock, options: ElectionOptions, { clock, log }: { clock: Clock; log: Logger }) {
     this.#lock = lock;
@@ -75,6 +76,13 @@ export class Elector {
   /** Makes a standby look at the Lease now. Every decision still rests on a fresh read. */
   wake(): void {
     this.#wake.abort();
+  }
+
+  /** Lets a standby take the Lease from this holder at once. The caller must have proof that its process has ended. */
+  noteEnded(holder: string): void {
+    if (holder !== this.#endedHolder) this.#log.info("the leader's container has ended", { leader: holder });
+    this.#endedHolder = holder;
+    this.wake();
   }
 
   /** Waits for leadership, and takes it only while `isFit` holds. Resolves to undefined if `stop` aborts first. */
@@ -218,9 +226,10 @@ export class Elector {
   /** How many more milliseconds must pass before another holder's Lease has expired. */
   #heldForMs(): number {
     const observed = this.#observed;
-    if (!observed?.lease.spec?.holderIdentity || this.#isOurs(observed.lease)) return 0;
+    const holder = observed?.lease.spec?.holderIdentity;
+    if (!holder || holder === this.#endedHolder || this.#isOurs(observed.lease)) return 0;
     const durationMs =
-      (observed.lease.spec.leaseDurationSeconds ?? 0) * 1000 || this.#options.leaseDurationMs;
+      (observed.lease.spec?.leaseDurationSeconds ?? 0) * 1000 || this.#options.leaseDurationMs;
     return observed.since + durationMs - this.#clock.now();
   }
 }

@@ -1,4 +1,4 @@
-import type { Meta, Named } from '../model/objects.ts';
+import type { Meta } from '../model/objects.ts';
 import { isSameVersion, NO_VERSION } from '../model/version.ts';
 import { type Backoff, backoffDelay } from '../runtime/backoff.ts';
 import { type Clock, sleep } from '../runtime/clock.ts';
@@ -8,20 +8,8 @@ import { CatchUps } from './catch-ups.ts';
 import type { ListOptions } from './client/pages.ts';
 import { Cursor, type Checkpoint } from './cursor.ts';
 import { ConnectionError, DecodeError, hasCode, isRefusal, retryAfterOf, TimeoutError } from './errors.ts';
+import type { Feed } from './feed.ts';
 import type { ListWatch } from './list-watch.ts';
-
-/** Receives the objects that an informer lists and watches. */
-export interface Feed<T> {
-  get(id: Named): T | undefined;
-  put(object: T): void;
-  delete(object: T): void;
-  /** Called before each list but the first. */
-  relisting?(namespace: string | undefined): void;
-  /** Ends a list, after each of its objects has been `put`. */
-  replace(objects: readonly T[], namespace: string | undefined, resourceVersion: string): void;
-  /** Whether the feed holds changes that the informer has not delivered yet, such as our own writes. */
-  isAhead?(namespace: string | undefined): boolean;
-}
 
 type State =
   | { readonly name: 'listing' }

@@ -30,6 +30,7 @@ import {
   stockIs,
   upgradeWouldChangeControllers,
 } from './documented.ts';
+import { leaderInReach } from './signals.ts';
 import { fromClient, overOneUdpFlow, reaches, resolves, toggleReadiness, withoutLoss } from './traffic.ts';
 import { backends, CLIENTS } from './workloads.ts';
 
@@ -145,6 +146,31 @@ test("new connections, open UDP flows and DNS follow a Lease's holder, and its e
   await hold(second, 2);
   await reaches('primary', ['failed']);
   await kubectl('delete', 'service/primary', 'service/primary-dns');
+});
+
+test('a frozen leader keeps its Lease to the end, and a killed one does not', async () => {
+  const lease = async () => (await get('lease', 'endpointer', SYSTEM)).spec;
+  const frozen = await leaderInReach();
+  await frozen.signal('SIGSTOP');
+  const held = await lease();
+  await eventually(async () => (await leaseHolder()) !== held.holderIdentity, 60_000);
+  expect(Date.parse((await lease()).acquireTime) - Date.parse(held.renewTime)).toBeGreaterThanOrEqual(15_000);
+  await frozen.signal('SIGCONT');
+  await eventually(async () =>
+    expect(await kubectl('logs', SYSTEM, frozen.pod.metadata.name)).toMatch(/lost the Lease[^]*standing by/),
+  );
+
+  const { pod, signal } = await leaderInReach();
+  const holder = await leaseHolder();
+  await signal('SIGKILL');
+  await eventually(async () =>
+    expect(await kubectl('logs', SYSTEM, frozen.pod.metadata.name)).toMatch(
+      new RegExp(`${holder}.*container has ended|container has ended.*${holder}`),
+    ),
+  );
+  await eventually(async () => (await leaseHolder()) !== holder);
+  await kubectl('wait', '--for=condition=Ready', `pod/${pod.metadata.name}`, SYSTEM);
+  await noDrift();
 });
 
 test('the documented steps opt out a headless Service that has never had a selector', async () => {

@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { QUICK_ELECTION } from '../../hack/lab/chaos.ts';
 import { FaultProxy, isWrite } from '../../hack/lab/fault-proxy.ts';
@@ -85,6 +87,43 @@ test.concurrent('a leader that was frozen past its Lease writes nothing when it 
   await box.publishes(['!a', 'b']);
   expect(box.proxy.writes).toEqual([]);
 });
+
+test.concurrent(
+  "the kubelet's report of a crash ends the Lease, and the successor first catches up",
+  async (context) => {
+    const box = await lab.sandbox(context);
+    const standbyProxy = await FaultProxy.start(lab.plane, box.namespace);
+    context.onTestFinished(() => standbyProxy.close());
+    const logOf = (name) => join(lab.plane.folder, `${box.namespace}-${name}`);
+    const launch = (name, kubeconfig) => {
+      writeFileSync(logOf(name), '');
+      // So long a Lease is never taken by waiting.
+      const args = ['--scope=all', '--leader-elect-lease-duration=1h', `--termination-log=${logOf(name)}`];
+      return box.launch(args, kubeconfig);
+    };
+    const [a] = await Promise.all([box.pod('a'), box.service()]);
+    const leader = launch('leader');
+    await leader.idle();
+    const standby = launch('standby', standbyProxy.kubeconfig);
+    const [podName] = (await standby.logged('standing by')).leader.split('_');
+    const pod = await box.pod(podName, { labels: {} });
+    const report = (name) => {
+      const terminated = { exitCode: 137, message: readFileSync(logOf(name), 'utf8') };
+      const status = { name: 'app', image: 'app', imageID: '', state: { terminated } };
+      return box.kube.patch(pod, { status: { containerStatuses: [status] } });
+    };
+    await report('standby');
+    await box.pod('b');
+    await box.publishes(['a', 'b']);
+    expect(standby.isLeading).toBe(false);
+
+    await leader.stop('SIGKILL');
+    await box.setReady(a, false);
+    await report('leader');
+    await box.publishes(['!a', 'b']);
+    expect(standbyProxy.writes.map(({ status }) => status)).toEqual([200, 200]);
+  },
+);
 
 test.concurrent('a holder is judged by its renewals, not by its clock', async (context) => {
   const box = await lab.sandbox(context);

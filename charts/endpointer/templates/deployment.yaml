@@ -68,6 +68,7 @@ spec:
             {{- else }}
             - --leader-elect-namespace={{ .Release.Namespace }}
             - --leader-elect-resource-name={{ include "endpointer.name" . }}
+            - --termination-log=/dev/termination-log
             {{- end }}
             {{- range .Values.namespaces }}
             - --namespace={{ . }}

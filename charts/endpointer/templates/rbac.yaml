@@ -35,6 +35,8 @@
 {{- if not .Values.dryRun }}
 # RBAC cannot limit a create to a name.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+# A standby watches the leader's pod, to take over as soon as its container has ended.
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 {{- end }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

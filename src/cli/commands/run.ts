@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import { type Command, Option } from 'commander';
@@ -7,7 +8,7 @@ import type { ClusterFlags } from '../../kube/client/kubeconfig.ts';
 import { checkTimings } from '../../kube/elector.ts';
 import { isDnsName } from '../../model/selector-parser.ts';
 import type { Settings } from '../../plan/settings.ts';
-import { UserError } from '../../runtime/errors.ts';
+import { messageOf, UserError } from '../../runtime/errors.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
 import {
   addClusterFlags,
@@ -43,6 +44,7 @@ interface Flags extends ClusterFlags, PlannerFlags, ResourcesFlag {
   readonly leaderElectLeaseDuration: number;
   readonly leaderElectRenewDeadline: number;
   readonly leaderElectRetryPeriod: number;
+  readonly terminationLog?: string;
   readonly listen: ListenAddress;
   readonly logLevel: LogLevel;
   readonly logFormat?: 'json' | 'text';
@@ -101,6 +103,10 @@ export function define(command: Command): void {
     .addOption(timing('--leader-elect-lease-duration', 'how long a standby waits', '15s'))
     .addOption(timing('--leader-elect-renew-deadline', 'how long a leader goes on without a renewal', '10s'))
     .addOption(timing('--leader-elect-retry-period', 'time between attempts', '2s'))
+    .option(
+      '--termination-log <file>',
+      "the container's termination log, for a quick take-over after a crash",
+    )
     .addOption(
       parsed('--listen <host:port>', 'for /healthz, /readyz and /metrics', listenAddress, '127.0.0.1:8080'),
     )
@@ -124,8 +130,9 @@ async function run(flags: Flags): Promise<void> {
   // A second signal finds no handler, and so ends the process at once.
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
   // The signal handlers are installed first, because loading these modules takes most of the start-up time.
-  const [{ serve }, { findContext }, { createLogger }] = await Promise.all([
+  const [{ serve }, { terminationMessage }, { findContext }, { createLogger }] = await Promise.all([
     import('../../controller/serve.ts'),
+    import('../../controller/holder-watch.ts'),
     import('../../kube/client/kubeconfig.ts'),
     import('../../runtime/logger.ts'),
   ]);
@@ -136,11 +143,21 @@ async function run(flags: Flags): Promise<void> {
   };
   // POD_NAME comes first, because on the host network the host name is the Node's.
   const identity = `${process.env['POD_NAME'] ?? hostname()}_${randomUUID()}`;
+  const log = createLogger(flags.logLevel, flags.logFormat ?? (process.stderr.isTTY ? 'text' : 'json'));
+  const watchesHolder = flags.terminationLog !== undefined;
+  // The kubelet makes the file. One that we created would never be reported.
+  if (watchesHolder)
+    await writeFile(flags.terminationLog, terminationMessage(identity), { flag: 'r+' }).catch(
+      (error: unknown) =>
+        log.warn('cannot write the termination log, so a crash of this replica costs the whole Lease', {
+          error: messageOf(error),
+        }),
+    );
 
   await serve(
     {
       context,
-      log: createLogger(flags.logLevel, flags.logFormat ?? (process.stderr.isTTY ? 'text' : 'json')),
+      log,
       settings: {
         scope: flags.scope,
         ...maintainedKinds(flags),
@@ -159,7 +176,7 @@ async function run(flags: Flags): Promise<void> {
       },
       polling: { dnsServer: flags.dnsServer, probePeriodMs: flags.probePeriod },
       listen: flags.listen,
-      election: flags.leaderElect ? { lease, identity, ...timings } : undefined,
+      election: flags.leaderElect ? { lease, identity, watchesHolder, ...timings } : undefined,
       // Loaded on demand: a controller that writes has no use for tables.
       dryRun: flags.dryRun ? (await import('../desired-view.ts')).dryRunPrinter(flags.output) : undefined,
     },

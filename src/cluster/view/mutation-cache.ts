@@ -1,5 +1,5 @@
 import type { Listener, Store } from '../../indexes/store.ts';
-import type { Feed } from '../../kube/informer.ts';
+import type { Feed } from '../../kube/feed.ts';
 import { fromKey, keyOf, type Named, type Published } from '../../model/objects.ts';
 import { isOlder, isSameVersion, NO_VERSION } from '../../model/version.ts';
 

@@ -1,6 +1,7 @@
 import type { Connection } from '../../kube/connection.ts';
 import type { Checkpoint } from '../../kube/cursor.ts';
-import { type Feed, Informer } from '../../kube/informer.ts';
+import type { Feed } from '../../kube/feed.ts';
+import { Informer } from '../../kube/informer.ts';
 import type { ListWatch } from '../../kube/list-watch.ts';
 import type { Meta } from '../../model/objects.ts';
 

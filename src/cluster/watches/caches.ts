@@ -1,7 +1,7 @@
 import type { Store } from '../../indexes/store.ts';
 import type { Connection } from '../../kube/connection.ts';
 import type { Checkpoint } from '../../kube/cursor.ts';
-import type { Feed } from '../../kube/informer.ts';
+import type { Feed } from '../../kube/feed.ts';
 import { listWatchOf } from '../../kube/list-watch.ts';
 import { type Pace, paced } from '../../kube/paced.ts';
 import type { Resource, Scope } from '../../kube/resource.ts';

@@ -1,5 +1,5 @@
 import { Store } from '../../indexes/store.ts';
-import type { Feed } from '../../kube/informer.ts';
+import type { Feed } from '../../kube/feed.ts';
 import { groupBy } from '../../model/group.ts';
 import type { Meta, Named } from '../../model/objects.ts';
 import { isSameVersion } from '../../model/version.ts';
