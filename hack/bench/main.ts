@@ -8,7 +8,7 @@ import { cleanUpOnSignals, range } from '../lab/process.ts';
 import { Arena, type Launch } from './arena.ts';
 import { type Bar, drawChart } from './chart.ts';
 import { measureFailOver, SIGNALS } from './fail-over.ts';
-import { peakRssOf, quantile, watchSteal } from './gauges.ts';
+import { cpuMsOf, peakRssOf, quantile, watchSteal } from './gauges.ts';
 import { printMachine, printTable, round } from './report.ts';
 import { type Shape, SHAPES } from './shapes.ts';
 
@@ -43,6 +43,7 @@ const MEASURES = [
   ['cpuMs', 'CPU a change', 'ms'],
   ['rssMiB', 'peak RSS', 'MiB'],
   ['coldStartS', 'cold start', 's'],
+  ['coldCpuS', 'CPU of a cold start', 's'],
   ['medianMs', 'median latency', 'ms'],
   ['p99Ms', '99th percentile', 'ms'],
   ['apiCpuMs', 'API server CPU a change', 'ms'],
@@ -79,12 +80,13 @@ async function steady() {
     for (const [index, name] of range(runs).flatMap(() => [...names.entries()])) {
       const figures = await undisturbed(shape, name, async (arena) => {
         const coldStartS = await arena.launch(CONTENDERS[name](UNLIMITED));
+        const coldCpuS = cpuMsOf(arena.pid) / 1000;
         const { cpuMs, apiCpuMs } = await arena.churn(BUSY, 1000);
         const { medianMs, p99Ms } = await arena.churn(CALM, 300);
         const rssMiB = peakRssOf(arena.pid);
         const content = await arena.content();
         ok(content === (reference ??= content), `${name} published something else than the first run`);
-        return { cpuMs, rssMiB, coldStartS, medianMs, p99Ms, apiCpuMs };
+        return { cpuMs, rssMiB, coldStartS, coldCpuS, medianMs, p99Ms, apiCpuMs };
       });
       results[index].push(figures);
     }

@@ -24,7 +24,7 @@ export class Controller extends Process {
         '127.0.0.1:0',
         ...args,
       ],
-      { env: { ...process.env, MALLOC_ARENA_MAX: '1' } },
+      { env: { ...process.env, MALLOC_ARENA_MAX: '1', NODE_EXTRA_CA_CERTS: '' } },
     );
   }
 
