@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
 /** These files mostly wait for real timeouts. They start first, so that the others use the cores meanwhile. */
-const WAITING = /integration\/(faults|tenants|demand|stale-views|releases|replicas)\./;
+const WAITING = /(integration|slow)\/(faults|tenants|demand|stale-views|releases|replicas)\./;
 
 class WaitingFirst extends BaseSequencer {
   async sort(files) {
@@ -12,8 +12,12 @@ class WaitingFirst extends BaseSequencer {
 }
 
 const WITH_SERVERS = { setupFiles: 'test/support/clean-up.ts', testTimeout: 240_000, hookTimeout: 180_000 };
+const ON_SHARED_PLANES = { ...WITH_SERVERS, globalSetup: 'test/support/shared-planes.ts' };
 
 const project = (name, options) => ({ test: { name, include: [`test/${name}/**/*.test.ts`], ...options } });
+
+// The servers under test are written in Go. With this, they spend a little memory to collect garbage far less often.
+process.env.GOGC ??= '400';
 
 export default defineConfig({
   test: {
@@ -23,12 +27,8 @@ export default defineConfig({
     sequence: { sequencer: WaitingFirst },
     projects: [
       project('unit', { testTimeout: 120_000, isolate: false }),
-      project('integration', {
-        globalSetup: 'test/support/shared-planes.ts',
-        // Node would read this bundle each time that a test starts a controller.
-        env: { NODE_EXTRA_CA_CERTS: '' },
-        ...WITH_SERVERS,
-      }),
+      project('integration', ON_SHARED_PLANES),
+      project('slow', ON_SHARED_PLANES),
       project('long', { ...WITH_SERVERS, testTimeout: 480_000, fileParallelism: false }),
       project('databases', { ...WITH_SERVERS, testTimeout: 480_000, fileParallelism: false }),
       project('alerts', { testTimeout: 60_000 }),

@@ -24,6 +24,7 @@ jobs:
       - run: npm ci
       - run: npm run check
       - run: npm test
+      - run: npm run test:slow
       - run: npm run test:long
       - run: npm run test:alerts
       - run: bash hack/check-package.sh

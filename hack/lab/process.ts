@@ -72,19 +72,24 @@ export async function runToItsEnd(file: string, args: string[]) {
   return code ?? 1;
 }
 
-/** Retries until the check neither throws nor returns false. */
+/**
+ * Retries until the check neither throws nor returns false. By default the pauses grow with the time waited, so that
+ * many waiting tests do not take the cores from what they wait for.
+ */
 export async function eventually<T>(
   check: () => T | Promise<T>,
   timeoutMs = 30_000,
-  everyMs = 100,
+  everyMs?: number,
 ): Promise<T> {
-  for (const deadline = performance.now() + timeoutMs; ; await sleep(everyMs)) {
+  const began = performance.now();
+  const waitedMs = () => performance.now() - began;
+  for (; ; await sleep(everyMs ?? Math.min(50 + waitedMs() / 4, 500))) {
     try {
       const result = await check();
       if (result === false) throw new Error(`still false after ${timeoutMs} ms: ${check}`);
       return result;
     } catch (error) {
-      if (performance.now() > deadline) throw error;
+      if (waitedMs() > timeoutMs) throw error;
     }
   }
 }
