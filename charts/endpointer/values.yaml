@@ -4,7 +4,7 @@ enabled: true
 nameOverride: ''
 fullnameOverride: ''
 
-# No image is published: build the Dockerfile, and load or push it. See docs/install.md.
+# No image is published: build the Dockerfile, and load or push it. See docs/guides/install.md.
 image:
   repository: endpointer
   tag: '' # default: the chart's appVersion
@@ -88,3 +88,5 @@ monitoring:
   dashboard: false
   # For the three above, so that your Prometheus and Grafana select them.
   labels: {}
+  # Where your team reads docs/runbooks.md. Each alert links to its section there.
+  runbookUrl: '' # default: that path in this repository

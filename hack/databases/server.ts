@@ -2,7 +2,7 @@ import { chmodSync, cpSync, mkdtempSync, readFileSync } from 'node:fs';
 import { eventually, Process, succeed } from '../lab/process.ts';
 import { ROOT } from './sealed.ts';
 
-/** The user that endpointer logs in as. It has only the rights that docs/databases.md names. */
+/** The user that endpointer logs in as. It has only the rights that docs/guides/databases.md names. */
 export const USER = 'endpointer';
 export const PASSWORD = 'pa55 "wörd\'';
 
@@ -13,7 +13,7 @@ export interface Certificate {
 
 /** The arguments of chroot that run a program of the Debian system, as a user that every server accepts. */
 export const inDebian = (...command: string[]) => ['--userspec=postgres:postgres', ROOT, ...command];
-export const DEBIAN_ENV = { PATH: '/usr/lib/postgresql/17/bin:/usr/sbin:/usr/bin', LANG: 'C.UTF-8' };
+const DEBIAN_ENV = { PATH: '/usr/lib/postgresql/17/bin:/usr/sbin:/usr/bin', LANG: 'C.UTF-8' };
 export const runInDebian = (...command: string[]) =>
   succeed('chroot', inDebian(...command), { env: DEBIAN_ENV });
 

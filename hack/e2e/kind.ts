@@ -45,6 +45,7 @@ export async function buildImage(base: string | undefined) {
 export class KindCluster {
   readonly #program: string;
   readonly #folder = mkdtempSync(join(tmpdir(), 'endpointer-'));
+  readonly name = `endpointer-${process.pid}`;
   readonly kubeconfig = join(this.#folder, 'kubeconfig');
 
   constructor(kind: string) {
@@ -54,12 +55,11 @@ export class KindCluster {
   }
 
   /** Without an image, from the official one that this version of kind pins. */
-  async create(config: string, nodeImage: string | undefined) {
-    const image = nodeImage ? [`--image=${nodeImage}`] : [];
-    await succeed(
-      ...this.#kind('create', 'cluster', `--config=${config}`, '--retain', '--wait=3m', ...image),
+  async create(config: string | undefined, nodeImage: string | undefined) {
+    const options = [config && `--config=${config}`, nodeImage && `--image=${nodeImage}`].flatMap(
+      (one) => one ?? [],
     );
-    await this.load(IMAGE);
+    await succeed(...this.#kind('create', 'cluster', '--retain', '--wait=3m', ...options));
   }
 
   async load(image: string) {
@@ -83,6 +83,6 @@ export class KindCluster {
 
   #kind(...args: string[]) {
     const options = { stdio: 'inherit', env: { ...process.env, KUBECONFIG: this.kubeconfig } } as const;
-    return [this.#program, [...args, `--name=endpointer-${process.pid}`], options] as const;
+    return [this.#program, [...args, `--name=${this.name}`], options] as const;
   }
 }

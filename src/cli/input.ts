@@ -46,7 +46,7 @@ export function addInputFlags(command: Command, defaultNamespace = "the context'
     .option('-k, --kustomize <folder>', 'read what `kubectl kustomize` makes of the folder', path)
     .option('--enable-helm', 'with -k, let the kustomization render Helm charts');
   addNamespaceFlags(command, `${defaultNamespace}; with -f, the namespace of objects that name none`);
-  return addPlannerFlags(addConnectionFlags(command), '; without this flag, all count as allowed');
+  return addPlannerFlags(addConnectionFlags(command), '; with none, all count as allowed');
 }
 
 /** Adds the input flags of the commands that compute what a Service's endpoints should be. */

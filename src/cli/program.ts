@@ -28,12 +28,12 @@ export function complain(message: string): void {
 
 async function parseAndRun(words: readonly string[]): Promise<void> {
   const program = new Command('endpointer')
-    .description('Keeps Endpoints and EndpointSlices right, and says why a Service has none.')
+    .description('Decides where a Kubernetes Service sends its traffic, and says why it sends none.')
     .version(packageJson.version)
     .configureOutput({ outputError: (text) => complain(text.replace(/^error: /, '')) })
     .addHelpText(
       'after',
-      '\nExit codes: 0 fine; 1 drift, an error finding or no match; 2 bad usage, bad input or no cluster.',
+      '\nTo debug a Service, start with: endpointer explain NAME\nExit codes: 0 fine; 1 drift, an error finding or no match; 2 bad usage, bad input or no cluster.',
     )
     .exitOverride();
   for (const [name, load] of COMMANDS) {

@@ -18,6 +18,8 @@ export interface BackendReport {
   /** A backend that only serves is `unready` here, with `serving` set. `unknown`: only the controller, which is down, could tell. */
   readonly state: Exclude<Verdict['state'], 'serving'> | 'unknown';
   readonly serving: boolean;
+  /** Only a rule keeps the traffic from this `unready` backend, so it is not listed at all. */
+  readonly withheld: boolean;
   readonly reason: string;
   readonly addresses: readonly string[];
   readonly node: string;
@@ -151,6 +153,7 @@ function backendReport(
     name: backend.id,
     state: !isKnown ? 'unknown' : state === 'serving' ? 'unready' : state,
     serving: isKnown && isServing(verdict),
+    withheld: isKnown && state === 'unready' && verdict.isWithheld,
     reason: isKnown
       ? causes.reasonFor(verdict)
       : `nothing checks it; it was last known to get ${isServing(verdict) ? '' : 'no '}traffic`,

@@ -403,7 +403,7 @@ describe('with real connections', () => {
         '--connect',
         `--kubeconfig=${kubeconfig}`,
       ]);
-      await eventually(hasTunnel, 5_000);
+      await eventually(hasTunnel, 5_000, 50);
       explain.child.kill('SIGINT');
       await explain.exited;
       expect(explain.stdout).toBe('');

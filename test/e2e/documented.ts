@@ -1,27 +1,31 @@
-// The steps of docs/install.md, run as they are written.
-import { readFileSync } from 'node:fs';
+// The steps of the guides, run as they are written.
 import { dump, load } from 'js-yaml';
 import { expect } from 'vitest';
 import { BIN } from '../../hack/lab/endpointer.ts';
 import { service } from '../../hack/lab/objects.ts';
-import { eventually, sleep, succeed } from '../../hack/lab/process.ts';
+import { eventually, run, sleep, succeed } from '../../hack/lab/process.ts';
+import { program } from '../../hack/programs.ts';
+import { blockWith } from '../support/manual.ts';
 import { apply, CONTROL_PLANE, get, HELM, kubeconfig, KUBECTL, kubectl, slicesOf } from './cluster.ts';
 import { backends } from './workloads.ts';
 
-const BLOCKS = [...readFileSync('docs/install.md', 'utf8').matchAll(/^ *```\w+\n(.*?)^ *```$/gms)];
+const PROGRAMS = Object.entries({
+  kubectl: `'${KUBECTL}'`,
+  helm: `'${HELM}'`,
+  kind: `'${await program('kind')}'`,
+  endpointer: `node '${BIN}'`,
+})
+  .map(([name, command]) => `${name}() { ${command} "$@"; }`)
+  .join('\n');
 
-function blockWith(text) {
-  const found = BLOCKS.map(([, block]) => block).filter((block) => block.includes(text));
-  expect(found, text).toHaveLength(1);
-  return found[0];
+/** Runs commands as a reader of the manual would, in a shell that knows the cluster. */
+export const inShell = (script) =>
+  run('bash', ['-ec', `${PROGRAMS}\n${script}`], { env: { ...process.env, KUBECONFIG: kubeconfig } });
+
+export async function runAtDesk(text) {
+  const { code, stderr } = await inShell(blockWith(text));
+  expect(code, stderr).toBe(0);
 }
-
-const PROGRAMS = `kubectl() { '${KUBECTL}' "$@"; }; helm() { '${HELM}' "$@"; }; endpointer() { node '${BIN}' "$@"; }`;
-
-export const runAtDesk = (text) =>
-  succeed('bash', ['-ec', `${PROGRAMS}\n${blockWith(text)}`], {
-    env: { ...process.env, KUBECONFIG: kubeconfig },
-  });
 
 const onControlPlane = (...command) => succeed('docker', ['exec', CONTROL_PLANE, ...command]);
 

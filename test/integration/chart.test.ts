@@ -179,7 +179,7 @@ test('the alerts, the dashboard and the docs use only metrics that exist', async
   const served = await (await controller.fetch('/metrics')).text();
   const text =
     JSON.stringify([await render(...MONITORING), await render(...MONITORING, 'dryRun=true')]) +
-    readFileSync('docs/operations.md', 'utf8');
+    readFileSync('docs/reference/metrics.md', 'utf8');
   const used = new Set(text.match(/\bendpointer_\w+/g).map((name) => name.replace(/_bucket$/, '')));
   expect([...used].sort()).toEqual(
     [...served.matchAll(/^# TYPE (endpointer_\w+)/gm)].map(([, name]) => name).sort(),

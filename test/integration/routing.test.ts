@@ -32,7 +32,7 @@ test.concurrent(
     await box.start();
     await isActive('b');
     expect([guard.violations, guard.seen.has('EndpointSlice web b')]).toEqual([[], true]);
-    expect((await box.cli(['explain', 'web'])).stdout).toMatch(/a .*unready +standby: b was chosen earlier/);
+    expect((await box.cli(['explain', 'web'])).stdout).toMatch(/a .*withheld +standby: b was chosen earlier/);
     expect((await box.cli(['diff'])).code).toBe(0);
   },
 );

@@ -1,5 +1,5 @@
 // The chart's admission policies on a real API server, under the tools that people apply Services with.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Controller } from '../../hack/lab/endpointer.ts';
@@ -11,6 +11,7 @@ import { Annotation, RoutingKey } from '../../src/model/keys.ts';
 import { serviceAnnotationsOf } from '../../src/model/service-annotations.ts';
 import { CHART, SHOP_CHART } from '../support/chart.ts';
 import { startPlane } from '../support/start-plane.ts';
+import { blockWith } from '../support/manual.ts';
 
 const TOOLS = ['helm', 'helm3', 'client-side', 'server-side'];
 const [MOVED, ACTIVE] = ['endpointer.dev/spec-selector', { 'endpointer.dev/active': 'sticky' }];
@@ -231,17 +232,13 @@ describe('the validating policy', () => {
 });
 
 describe('without a mutating policy, the documented recipe', () => {
-  const blocks = [...readFileSync('docs/install.md', 'utf8').matchAll(/^```yaml\n(.*?)^```$/gms)].map(
-    ([, block]) => block,
-  );
-  const recipe = (text) => blocks.find((block) => block.includes(text));
   const chart = () => tool('helm', ['template', 'shop', SHOP_CHART]);
 
   test("of a second Service follows the chart's own", async () => {
     await tool(
       'kubectl',
       ['apply', '-n', 'validating', '-f', '-'],
-      `${await chart()}\n---\n${recipe('services: shop')}`,
+      `${await chart()}\n---\n${blockWith('services: shop')}`,
     );
     await routes('validating', 'shop', ['front-0', 'front-1']);
     await eventually(async () => expect(await routed('validating', 'shop-active')).toHaveLength(1));
@@ -251,7 +248,7 @@ describe('without a mutating policy, the documented recipe', () => {
     const folder = join(plane.folder, 'kustomization');
     mkdirSync(folder);
     writeFileSync(join(folder, 'shop.yaml'), await chart());
-    writeFileSync(join(folder, 'kustomization.yaml'), recipe('patches:'));
+    writeFileSync(join(folder, 'kustomization.yaml'), blockWith('patches:'));
     await tool('kubectl', ['apply', '-n', 'validating', '-k', folder]);
     await eventually(async () => expect(await routed('validating', 'shop')).toHaveLength(1));
   });

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { service } from '../../hack/lab/objects.ts';
 import { range } from '../../hack/lab/process.ts';
@@ -186,13 +186,3 @@ test.each(readdirSync('examples').filter((file) => file.endsWith('.yaml')))(
     expect(code).toBe(file === 'broken-app.yaml' ? 1 : 0);
   },
 );
-
-test.each(
-  ['README.md', ...readdirSync('docs').map((file) => `docs/${file}`)].flatMap((page) => {
-    return [...readFileSync(page, 'utf8').matchAll(/^\$ endpointer (.* -f examples\/.*)\n([^`$]*)/gm)].map(
-      ([, command, output]) => [command, output],
-    );
-  }),
-)('the docs show the real output of: %s', async (command, output) => {
-  expect((await inProcess(...command.split(' '))).stdout.trim()).toBe(output.trim());
-});

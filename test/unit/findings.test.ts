@@ -36,5 +36,5 @@ const NEED_A_CLUSTER = ['controller-down', 'routing-dropped', ...FAILED_CONNECTI
 
 test.each(FINDING_CODES)('%s has a case and a section in the docs', (code) => {
   expect(CASES.some(([, , expected]) => expected?.endsWith(` ${code}`))).toBe(!NEED_A_CLUSTER.includes(code));
-  expect(readFileSync('docs/diagnosis.md', 'utf8')).toContain(`### ${code}`);
+  expect(readFileSync('docs/reference/findings.md', 'utf8')).toContain(`### ${code}`);
 });

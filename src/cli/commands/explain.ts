@@ -30,8 +30,17 @@ interface Flags extends InputFlags {
 
 const DEFAULT_IMAGE = 'busybox:1.37';
 
+const EXAMPLES = `
+Examples:
+  endpointer explain web -n shop                     why does this Service get no traffic?
+  endpointer explain https://shop.example.com/cart   why does this URL fail?
+  endpointer explain api --from deploy/web           why can't this client reach it?
+  endpointer explain api --connect                   does anything listen there?
+  helm template . | endpointer explain -f -          will these manifests work?`;
+
 export function define(command: Command): void {
   command
+    .addHelpText('after', EXAMPLES)
     .description("follow a request's path from caller to pod, and say what is wrong")
     .argument(
       '[target...]',

@@ -179,11 +179,13 @@ function portLines({ ports, pods, managed, findings }: ServiceReport): string[] 
 
 function podLines({ pods }: ServiceReport): string[] {
   return columns(
-    pods.map(({ name, standIn, addresses, node, state, serving, reason }) => [
+    pods.map(({ name, standIn, addresses, node, state, serving, withheld, reason }) => [
       standIn ? `${name} (stand-in)` : name,
       addresses.join(','),
       standIn ? '' : node,
-      styled(STYLES[state], serving && state === 'unready' ? 'serving' : state.replace('-', ' ')),
+      withheld
+        ? styled('dim', 'withheld')
+        : styled(STYLES[state], serving && state === 'unready' ? 'serving' : state.replace('-', ' ')),
       reason,
     ]),
   );

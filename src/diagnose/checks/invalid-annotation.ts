@@ -26,7 +26,7 @@ export const invalidAnnotation: Check = {
   },
 };
 
-/** How to get `spec.selector` out of a rule's way. docs/routing.md has the recipes. */
+/** How to get `spec.selector` out of a rule's way. docs/guides/opt-in.md has the recipes. */
 function recipeFor({ service, inventory, live }: Subject): string {
   const origin = inventory.originOf(serviceReference(service));
   if (!origin || service.annotations.has(RoutingKey.selector))

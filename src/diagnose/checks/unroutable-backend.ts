@@ -1,4 +1,4 @@
-// What particular callers cannot use. docs/consumers.md says where each fact comes from.
+// What particular callers cannot use. docs/reference/consumers.md says where each fact comes from.
 import type { Link } from '../../inventory/links.ts';
 import type { ServiceDetail } from '../../inventory/model/details.ts';
 import type { Address } from '../../model/objects.ts';

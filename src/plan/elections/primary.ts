@@ -1,4 +1,4 @@
-// Chooses the backend that says that it is the primary. docs/databases.md has the rules as a table.
+// Chooses the backend that says that it is the primary. docs/reference/primaries.md has the rules as a table.
 import { compareText } from '../../model/objects.ts';
 import type { Backend } from '../backend.ts';
 import type { RuleContext } from '../phases.ts';
