@@ -34,7 +34,7 @@ snapshot >"$scratch/before"
 
 # With job control it gets a process group, as at a terminal, where Ctrl-C goes to all of that.
 set -m
-TMPDIR=$scratch/tmp npm run e2e -- --offline </dev/null &>"$scratch/log" &
+TMPDIR=$scratch/tmp npm run e2e -- --offline with-stock </dev/null &>"$scratch/log" &
 interrupted=$!
 set +m
 until grep -q 'Joining worker nodes' "$scratch/log"; do
