@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { program } from '../programs.ts';
+import { kubernetesMinor, program } from '../programs.ts';
 import { Client, type Json } from './client.ts';
 import { Process } from './process.ts';
 
@@ -73,6 +73,8 @@ export class PlaneAccess {
         '--leader-elect=false',
         `--controllers=${controllers}`,
       ],
+      // The tests turn this gate on in the API server, and stock must know the field too.
+      ...(kubernetesMinor() === 30 ? ['--feature-gates=ServiceTrafficDistribution=true'] : []),
       ...args,
     ]);
   }
