@@ -42,7 +42,7 @@ export function desiredTable(
     ]);
   });
   const withheld = [...(verdicts?.values() ?? [])]
-    .filter(({ isWithheld, state }) => isWithheld && state !== 'left-out')
+    .filter(({ showsAsWithheld }) => showsAsWithheld)
     .sort((a, b) => compareText(a.backend.id, b.backend.id));
   for (const [index, { backend, service }] of withheld.entries()) {
     const { id, ports, hostname, nodeName, node } = backend;

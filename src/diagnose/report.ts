@@ -153,7 +153,7 @@ function backendReport(
     name: backend.id,
     state: !isKnown ? 'unknown' : state === 'serving' ? 'unready' : state,
     serving: isKnown && isServing(verdict),
-    withheld: isKnown && state === 'unready' && verdict.isWithheld,
+    withheld: isKnown && verdict.showsAsWithheld,
     reason: isKnown
       ? causes.reasonFor(verdict)
       : `nothing checks it; it was last known to get ${isServing(verdict) ? '' : 'no '}traffic`,

@@ -72,7 +72,7 @@ function withheldMatches(inventory: Inventory, ip: string): Match[] {
     const verdict = verdictsById(inventory.assess({ namespace, name })).get(
       identityOf({ ip, target: undefined }),
     );
-    if (!verdict?.isWithheld || verdict.state === 'left-out') return [];
+    if (!verdict?.showsAsWithheld) return [];
     const [kind, role] = ['Service', `withheld address (${reasonText(verdict)})`];
     return { ip, kind, namespace, name, status: 'live', role, owner: { kind, name }, services: [name] };
   });

@@ -42,6 +42,11 @@ export class Verdict<P extends Pod = Pod> {
     return standby || (isReadyPod && !this.serving && !this.ready);
   }
 
+  /** Whether the commands call the backend "withheld". A backend that is also left out is shown as that. */
+  get showsAsWithheld(): boolean {
+    return this.isWithheld && this.state !== 'left-out';
+  }
+
   // The remaining getters say what is written. To equal stock, a kind can list a backend whose state is `left-out`:
   // slices list a pod that has none of the ports, and Endpoints list a pod whose Node is missing.
 
