@@ -179,9 +179,9 @@ test('random policies get the verdicts of the oracle', async () => {
       closedInAll += closed.length;
       expect(closed).toEqual(closedByOracle(client, some));
     }),
-    { seed: 1, numRuns: 200 },
+    { seed: 1, numRuns: 400 },
   );
-  expect(closedInAll).toBeGreaterThan(1000);
+  expect(closedInAll).toBeGreaterThan(2000);
 });
 
 test('the suggested rules admit the client, and no other', async () => {
