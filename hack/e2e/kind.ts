@@ -56,10 +56,10 @@ export class KindCluster {
 
   /** Without an image, from the official one that this version of kind pins. */
   async create(config: string | undefined, nodeImage: string | undefined) {
-    const options = [config && `--config=${config}`, nodeImage && `--image=${nodeImage}`].flatMap(
-      (one) => one ?? [],
-    );
-    await succeed(...this.#kind('create', 'cluster', '--retain', '--wait=3m', ...options));
+    const args = ['create', 'cluster', '--retain', '--wait=3m'];
+    if (config) args.push(`--config=${config}`);
+    if (nodeImage) args.push(`--image=${nodeImage}`);
+    await succeed(...this.#kind(...args));
   }
 
   async load(image: string) {

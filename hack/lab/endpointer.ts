@@ -24,6 +24,7 @@ export class Controller extends Process {
         '127.0.0.1:0',
         ...args,
       ],
+      // Node would read the machine's extra certificates at each start, which the image does not do.
       { env: { ...process.env, MALLOC_ARENA_MAX: '1', NODE_EXTRA_CA_CERTS: '' } },
     );
   }

@@ -8,14 +8,14 @@ import { useLab } from '../support/lab.ts';
 
 const lab = useLab();
 
-async function pair(context, timings = []) {
+async function pair(context, timings = [], ownArgs = () => []) {
   const box = await lab.sandbox(context);
   const standbyProxy = await FaultProxy.start(lab.plane, box.namespace);
   context.onTestFinished(() => standbyProxy.close());
   const [a] = await Promise.all([box.pod('a'), box.service()]);
-  const leader = box.launch(['--scope', 'all', ...timings]);
+  const leader = box.launch(['--scope', 'all', ...timings, ...ownArgs('leader')]);
   await leader.idle();
-  const standby = box.launch(['--scope', 'all', ...timings], standbyProxy.kubeconfig);
+  const standby = box.launch(['--scope', 'all', ...timings, ...ownArgs('standby')], standbyProxy.kubeconfig);
   await standby.logged('standing by');
   return {
     box,
@@ -91,20 +91,14 @@ test.concurrent('a leader that was frozen past its Lease writes nothing when it 
 test.concurrent(
   "the kubelet's report of a crash ends the Lease, and the successor first catches up",
   async (context) => {
-    const box = await lab.sandbox(context);
-    const standbyProxy = await FaultProxy.start(lab.plane, box.namespace);
-    context.onTestFinished(() => standbyProxy.close());
-    const logOf = (name) => join(lab.plane.folder, `${box.namespace}-${name}`);
-    const launch = (name, kubeconfig) => {
-      writeFileSync(logOf(name), '');
-      // So long a Lease is never taken by waiting.
-      const args = ['--scope=all', '--leader-elect-lease-duration=1h', `--termination-log=${logOf(name)}`];
-      return box.launch(args, kubeconfig);
-    };
-    const [a] = await Promise.all([box.pod('a'), box.service()]);
-    const leader = launch('leader');
-    await leader.idle();
-    const standby = launch('standby', standbyProxy.kubeconfig);
+    const logOf = (name) => join(lab.plane.folder, `${name}.termination-log`);
+    for (const name of ['leader', 'standby']) writeFileSync(logOf(name), '');
+    // So long a Lease is never taken by waiting.
+    const { box, a, leader, standby, standbyProxy } = await pair(
+      context,
+      ['--leader-elect-lease-duration=1h'],
+      (name) => [`--termination-log=${logOf(name)}`],
+    );
     const [podName] = (await standby.logged('standing by')).leader.split('_');
     const pod = await box.pod(podName, { labels: {} });
     const report = (name) => {

@@ -145,13 +145,16 @@ async function run(flags: Flags): Promise<void> {
   const identity = `${process.env['POD_NAME'] ?? hostname()}_${randomUUID()}`;
   const log = createLogger(flags.logLevel, flags.logFormat ?? (process.stderr.isTTY ? 'text' : 'json'));
   const watchesHolder = flags.terminationLog !== undefined;
-  // The kubelet makes the file. One that we created would never be reported.
+  // The flag `r+` creates no file, because the kubelet reports only the one that it has made itself.
   if (watchesHolder)
     await writeFile(flags.terminationLog, terminationMessage(identity), { flag: 'r+' }).catch(
       (error: unknown) =>
-        log.warn('cannot write the termination log, so a crash of this replica costs the whole Lease', {
-          error: messageOf(error),
-        }),
+        log.warn(
+          'cannot write the termination log, so after a crash of this replica a standby must wait out the Lease',
+          {
+            error: messageOf(error),
+          },
+        ),
     );
 
   await serve(
