@@ -26,7 +26,7 @@ export const selectsJob: Check = {
       jobPods.every(({ backend }) => lacksPorts(backend, service));
     yield {
       severity: takesTraffic ? 'error' : isHarmless ? 'note' : 'warning',
-      message: `The selector matches not only ${lasting} but also ${batch}.${takesTraffic ? ' They get traffic too.' : ''}`,
+      message: `The selector matches not only ${lasting} but also ${batch}.${takesTraffic ? ' Traffic goes to both.' : ''}`,
       fix: `Give ${batch} other labels, or select on one that only ${lasting} has.`,
       culprits,
     };
